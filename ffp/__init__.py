@@ -1,0 +1,1 @@
+"""Bit-accurate integer specs of every stage, and the formats that the host and the gateware share."""

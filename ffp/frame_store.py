@@ -1,0 +1,33 @@
+"""The map of the board's SDRAM, in 16-bit words: frame slots first, then the tables that the host uploads."""
+
+import numpy as np
+
+ADDRESS_BITS = 24
+SLOT_BITS = 3
+SLOT_ADDRESS_BITS = ADDRESS_BITS - SLOT_BITS
+SLOTS = (1 << SLOT_BITS) - 1
+
+SIDE_BITS = 11
+MAX_SIDE = (1 << SIDE_BITS) - 1
+MAX_PIXELS = 1 << 20
+
+# A slot's grey plane takes at most its first half, which leaves the second to a colour plane of a word a pixel.
+CASCADE_ADDRESS = SLOTS << SLOT_ADDRESS_BITS
+SCAN_PLAN_ADDRESS = CASCADE_ADDRESS + (1 << 20)
+
+
+def slot_address(slot: int) -> int:
+    return slot << SLOT_ADDRESS_BITS
+
+
+def fits(width: int, height: int) -> bool:
+    return max(width, height) <= MAX_SIDE and width * height <= MAX_PIXELS
+
+
+def row_words(width: int) -> int:
+    """Each row starts on a word: two pixels a word, the left one in the low byte."""
+    return (width + 1) // 2
+
+
+def grey_plane(grey: np.ndarray) -> bytes:
+    return np.pad(grey, ((0, 0), (0, grey.shape[1] % 2))).tobytes()

@@ -1,0 +1,37 @@
+"""The size of the on-chip memory that the cores take turns to use."""
+
+from dataclasses import dataclass
+
+from ffp.errors import FfpError, require_range
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScratchSizes:
+    """Word `index` lives in bank `index % banks`, at row `index // banks`."""
+
+    banks: int = 16
+    rows: int = 512
+    word_bits: int = 18
+
+    def __post_init__(self) -> None:
+        require_range("scratch banks", self.banks, 2, 64)
+        require_range("scratch rows", self.rows, 16, 1 << 14)
+        require_range("scratch word_bits", self.word_bits, 16, 24)
+        if self.words.bit_count() != 1:
+            raise FfpError(f"scratch banks and rows must be powers of two, not {self.banks} and {self.rows}")
+
+    @property
+    def words(self) -> int:
+        return self.banks * self.rows
+
+    @property
+    def bank_bits(self) -> int:
+        return self.banks.bit_length() - 1
+
+    @property
+    def row_bits(self) -> int:
+        return self.rows.bit_length() - 1
+
+    @property
+    def index_bits(self) -> int:
+        return self.bank_bits + self.row_bits

@@ -1,0 +1,43 @@
+"""The interfaces that join a core to the link and to the SDRAM."""
+
+from typing import Any
+
+from amaranth import signed, unsigned
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp import frame_store
+from ffp.records import Record
+
+
+def layout_of(record: Record) -> data.StructLayout:
+    return data.StructLayout(
+        {name: signed(-width) if width < 0 else unsigned(width) for name, width in record.widths.items()}
+    )
+
+
+MEMORY_REQUEST = data.StructLayout({"address": frame_store.ADDRESS_BITS, "write": 1, "data": 16})
+
+# A client's side of the SDRAM: a word a clock while rows stay open. Read words return in order, some clocks later,
+# and cannot be stalled, so a client asks only for what it has room for.
+MEMORY_PORT = wiring.Signature(
+    {
+        "request": Out(stream.Signature(MEMORY_REQUEST)),
+        "response": In(stream.Signature(16, always_ready=True)),
+    }
+)
+
+# A write to a core's on-chip table, from the link's side. A core ignores addresses outside its table.
+TABLE_WRITE = stream.Signature(data.StructLayout({"address": 16, "data": 32}), always_ready=True)
+
+
+def core_members(job: Record) -> dict[str, Any]:
+    """The ports that every core has.
+
+    A job stays valid, and so unchanged, while the core works: `job.ready` rises for one clock once the last result
+    byte has been taken and no read is in flight. Any job, however wrong, ends.
+
+    A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))) and `table`
+    (In(TABLE_WRITE)); the top level connects those that it finds.
+    """
+    return {"job": In(stream.Signature(layout_of(job))), "result": Out(stream.Signature(8))}

@@ -1,0 +1,108 @@
+"""The banked on-chip memory that holds the detector's integral tile or the network's activations, in turn."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp.scratch import ScratchSizes
+from hdl.pipeline import delayed
+from hdl.ram import Ram
+
+PORTS = 2
+
+
+def _rotation_clocks(sizes: ScratchSizes) -> int:
+    return (sizes.bank_bits + 1) // 2
+
+
+def write_data_delay(sizes: ScratchSizes) -> int:
+    """Clocks from `write_banks` and `write_row` to their `write_data`. Late data spares a wide delay line."""
+    return _rotation_clocks(sizes) + 1
+
+
+def read_latency(sizes: ScratchSizes) -> int:
+    """Clocks from `rows` and `offsets` to their `words`."""
+    return 2 * _rotation_clocks(sizes) + 4
+
+
+def scratch_port(sizes: ScratchSizes) -> wiring.Signature:
+    """A core's side of the scratch memory, which has one lane for each bank.
+
+    On every clock, lane `i` of port `p` reads the word at index `rows[i] * banks + i + offsets[p]`, wrapping at the
+    end. With `rows` at zero that is a run of words from any index.
+
+    A write puts `write_data[b]` into row `write_row` of each bank `b` in `write_banks`. It takes the place of port 0's
+    read on that clock; reads from the next clock on see it.
+    """
+    words = data.ArrayLayout(sizes.word_bits, sizes.banks)
+    return wiring.Signature(
+        {
+            "rows": Out(data.ArrayLayout(sizes.row_bits, sizes.banks)),
+            "offsets": Out(sizes.index_bits).array(PORTS),
+            "words": In(words).array(PORTS),
+            "write_banks": Out(sizes.banks),
+            "write_row": Out(sizes.row_bits),
+            "write_data": Out(words),
+        }
+    )
+
+
+def _rotated(m: Module, items: list[Any], amount: Any, direction: int) -> list[Any]:
+    """Item `i` becomes `items[i + direction * amount]`, two bits of `amount` a clock."""
+    for low in range(0, len(amount), 2):
+        for bit in range(low, min(low + 2, len(amount))):
+            step = direction << bit
+            items = [Mux(amount[bit], items[(i + step) % len(items)], item) for i, item in enumerate(items)]
+            wires = [Signal(len(item), name="rotated") for item in items]
+            m.d.comb += [wire.eq(item) for wire, item in zip(wires, items, strict=True)]
+            items = list(wires)
+        items, amount = [delayed(m, item) for item in items], delayed(m, amount)
+    return items
+
+
+class Scratch(wiring.Component):
+    """Serves the client that `owner` names. Two words a bank and clock, through barrel rotators."""
+
+    def __init__(self, sizes: ScratchSizes, clients: int = 1) -> None:
+        self.sizes = sizes
+        super().__init__({"owner": In(range(clients)), "clients": In(scratch_port(sizes)).array(clients)})
+
+    def _owners(self, m: Module, values: list[Any]) -> Any:
+        chosen = Signal.like(values[0], name="owned", reset_less=True)
+        with m.Switch(self.owner):
+            for client, value in enumerate(values[:-1]):
+                with m.Case(client):
+                    m.d.sync += chosen.eq(value)
+            with m.Default():
+                m.d.sync += chosen.eq(values[-1])
+        return chosen
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        sizes, rotation = self.sizes, _rotation_clocks(self.sizes)
+        rows = self._owners(m, [client.rows for client in self.clients])
+        write_banks = delayed(m, self._owners(m, [client.write_banks for client in self.clients]), rotation)
+        write_row = delayed(m, self._owners(m, [client.write_row for client in self.clients]), rotation)
+        write_data = self._owners(m, [client.write_data for client in self.clients])
+
+        banks = [Ram(sizes.word_bits, sizes.rows, name="scratch", read_ports=PORTS) for _ in range(sizes.banks)]
+        for number, bank in enumerate(banks):
+            m.submodules[f"bank{number}"] = bank
+            m.d.comb += bank.write.data.eq(write_data[number])
+            m.d.sync += bank.write.enable.eq(write_banks[number])
+
+        for port in range(PORTS):
+            offset = self._owners(m, [client.offsets[port] for client in self.clients])
+            bank_rows = _rotated(m, list(rows), offset[: sizes.bank_bits], -1)
+            early, offset = delayed(m, offset, rotation - 1), delayed(m, offset, rotation)
+            for number, bank in enumerate(banks):
+                wrapped = delayed(m, number < early[: sizes.bank_bits])
+                row = (bank_rows[number] + offset[sizes.bank_bits :] + wrapped)[: sizes.row_bits]
+                address = delayed(m, Mux(write_banks[number], write_row, row) if port == 0 else row)
+                m.d.comb += bank.read[port].address.eq(address)
+            amount = delayed(m, offset[: sizes.bank_bits], 3)
+            for lane, word in enumerate(_rotated(m, [bank.read[port].data for bank in banks], amount, 1)):
+                m.d.comb += [client.words[port][lane].eq(word) for client in self.clients]
+        return m

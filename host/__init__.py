@@ -1,0 +1,1 @@
+"""Devices, the pipeline and the `ffp` command."""

@@ -1,0 +1,1 @@
+"""The compiled virtual board, models of outside chips, and cocotb testbenches."""

@@ -1,0 +1,1 @@
+"""Data sets, the genetic algorithm, gradient seeding, evaluation and ROM export."""
