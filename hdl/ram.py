@@ -13,9 +13,10 @@ from hdl.pipeline import delayed
 class Ram(wiring.Component):
     """One write port and one or two read ports, in shapes that M9K and ECP5 blocks have.
 
-    `read[i].data` follows `read[i].address` by `latency` clocks, on every clock; a latency of 2 uses the block's
-    output register. With two read ports the block is true dual-port: the writer shares the first port and its
-    `read[0].address`, and that read is lost on a clock that writes. The word being written reads as undefined on that clock.
+    `read[i].data` follows `read[i].address` by `latency` clocks; a latency of 2 uses the block's output register.
+    While `read[i].enable` is low (it is high unless driven) the port keeps the word that it read last. With two read
+    ports the block is true dual-port: the writer shares the first port and its `read[0].address`, and that read is
+    lost on a clock that writes. The word being written reads as undefined on that clock.
 
     A platform that has `get_ram(ram)` supplies the vendor's primitive. `name` is the memory's line in the ledger,
     and the name of its ROM image if it has `init`.
@@ -30,7 +31,7 @@ class Ram(wiring.Component):
         self.name, self.latency, self.init = name, latency, init
         own_address = {"address": Out(range(depth))} if read_ports == 1 else {}
         write = wiring.Signature({**own_address, "data": Out(shape), "enable": Out(1)})
-        read = wiring.Signature({"address": Out(range(depth)), "data": In(shape)})
+        read = wiring.Signature({"address": Out(range(depth)), "enable": Out(1, init=1), "data": In(shape)})
         super().__init__({"write": In(write), "read": In(read).array(read_ports)})
 
     def elaborate(self, platform: Any) -> Any:
@@ -46,5 +47,9 @@ class Ram(wiring.Component):
         ]
         for port in self.read:
             read = words.read_port()
-            m.d.comb += [read.addr.eq(port.address), port.data.eq(delayed(m, read.data, self.latency - 1))]
+            m.d.comb += [
+                read.addr.eq(port.address),
+                read.en.eq(port.enable),
+                port.data.eq(delayed(m, read.data, self.latency - 1)),
+            ]
         return m
