@@ -1,0 +1,42 @@
+"""What a board file states."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+SIZE_SECTIONS = ("scratch", "haar", "network")
+RESOURCES = ("logic", "ram_blocks", "multipliers")
+SDRAM_PINS = ("clk", "cke", "cs_n", "ras_n", "cas_n", "we_n", "ba", "a", "dqm", "dq")
+PINS = ("oscillator", "reset_n", "uart_rx", "uart_tx", "leds", *(f"sdram_{name}" for name in SDRAM_PINS))
+
+
+class BoardError(ValueError):
+    """An unknown board or a faulty board file. The message is meant for the user."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    name: str
+    family: str  # picks the tool flow: "cyclone4e" or "ecp5"
+    part: str  # the FPGA's ordering code
+    budget: Mapping[str, int]  # how many of each of RESOURCES the part has; multipliers are 18x18
+    oscillator_mhz: float
+    clock_mhz: float = 100
+    pins: Mapping[str, str]  # package pins for each of PINS, least significant bit first
+    link: Mapping[str, Any]  # "baud": the UART's rate
+    sdram: Mapping[str, Any]  # geometry, and the data sheet's timings in nanoseconds
+    sdram_phase_degrees: float = 180  # how far the SDRAM's clock pin lags the other SDRAM pins' clock
+    sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by section, over the de0nano build's
+
+    def __post_init__(self) -> None:
+        for what, given, needed in (("pins", self.pins, PINS), ("budget", self.budget, RESOURCES)):
+            if missing := [name for name in needed if name not in given]:
+                raise BoardError(f"{what} lacks {', '.join(missing)}")
+        pins = " ".join(self.pins.values()).split()
+        if repeated := sorted({pin for pin in pins if pins.count(pin) > 1}):
+            raise BoardError(f"pins used twice: {', '.join(repeated)}")
+        if unknown := sorted(set(self.sizes) - set(SIZE_SECTIONS)):
+            raise BoardError(f"sizes has the sections {', '.join(SIZE_SECTIONS)}, not {', '.join(unknown)}")
+        if not 0 <= self.sdram_phase_degrees < 360:
+            raise BoardError(f"sdram_phase_degrees must be from 0 to under 360, not {self.sdram_phase_degrees}")
+        object.__setattr__(self, "sizes", {section: dict(self.sizes.get(section, {})) for section in SIZE_SECTIONS})

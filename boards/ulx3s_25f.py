@@ -1,0 +1,12 @@
+"""Radiona ULX3S with an LFE5U-25F: the same circuit board around a smaller FPGA."""
+
+from dataclasses import replace
+
+from boards import ulx3s_85f
+
+BOARD = replace(
+    ulx3s_85f.BOARD,
+    name="ulx3s-25f",
+    part="LFE5U-25F-6BG381C",
+    budget={"logic": 24_288, "ram_blocks": 56, "multipliers": 28},
+)

@@ -1,0 +1,44 @@
+"""Radiona ULX3S with an LFE5U-85F, linked through its own USB serial port."""
+
+from boards.board import Board
+
+BOARD = Board(
+    name="ulx3s-85f",
+    family="ecp5",
+    part="LFE5U-85F-6BG381C",
+    budget={"logic": 83_640, "ram_blocks": 208, "multipliers": 156},
+    oscillator_mhz=25,
+    pins={
+        "oscillator": "G2",
+        "reset_n": "D6",  # the PWR button
+        "uart_rx": "M1",
+        "uart_tx": "L4",
+        "leds": "B2 C2 C1 D2 D1 E2 E1 H3",
+        "sdram_clk": "F19",
+        "sdram_cke": "F20",
+        "sdram_cs_n": "P20",
+        "sdram_ras_n": "R20",
+        "sdram_cas_n": "T19",
+        "sdram_we_n": "T20",
+        "sdram_ba": "P19 N20",
+        "sdram_a": "M20 M19 L20 L19 K20 K19 K18 J20 J19 H20 N19 G20 G19",
+        "sdram_dqm": "U19 E20",
+        "sdram_dq": "J16 L18 M18 N18 P18 T18 T17 U20 E19 D20 D19 C20 E18 F18 J18 J17",
+    },
+    link={"baud": 921_600},
+    sdram={  # batches carry different chips: the smallest geometry and the slowest timings suit them all
+        "banks": 4,
+        "rows": 8192,
+        "columns": 512,
+        "cas_latency": 3,
+        "t_rcd": 21,
+        "t_rp": 21,
+        "t_rc": 70,
+        "t_rfc": 70,
+        "t_ras": 45,
+        "t_rrd": 15,
+        "t_wr": 20,
+        "t_refi": 7800,
+        "t_power_up": 200_000,
+    },
+)
