@@ -1,0 +1,1 @@
+"""cocotb testbenches, which run the emitted Verilog."""
