@@ -1,0 +1,89 @@
+"""How a `Ram` is laid over a chip's RAM blocks."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth import Array, Instance, Module, Signal
+
+from hdl.pipeline import delayed
+from hdl.ram import Ram
+
+# Width: depth. The widest shape of each takes both ports' wires, so it has only one read port.
+M9K = {1: 8192, 2: 4096, 4: 2048, 9: 1024, 18: 512, 36: 256}
+DP16KD = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """`columns` blocks of `width` x `depth` side by side make a word, and `rows` of those make the depth."""
+
+    width: int
+    depth: int
+    columns: int
+    rows: int
+
+    @classmethod
+    def of(cls, ram: Ram, shapes: dict[int, int]) -> "Tiling":
+        """The fewest blocks, then the fewest rows, since rows cost a multiplexer."""
+        tilings = [
+            cls(width, depth, -(-ram.width // width), -(-ram.depth // depth))
+            for width, depth in shapes.items()
+            if len(ram.read) == 1 or width < max(shapes)
+        ]
+        return min(tilings, key=lambda tiling: (tiling.columns * tiling.rows, tiling.rows))
+
+
+@dataclass(frozen=True)
+class BlockPort:
+    address: Any
+    enable: Any
+    data: Any
+
+
+@dataclass(frozen=True)
+class Block:
+    """One block's share of a `Ram`. With two `reads`, `write` has the address of the first."""
+
+    ram: Ram
+    width: int
+    init: Sequence[int]
+    write: BlockPort
+    reads: Sequence[BlockPort]
+
+
+def tile(ram: Ram, shapes: dict[int, int], primitive: Callable[[Block], Instance]) -> Module:
+    """`ram` built from one `primitive` for each block."""
+    m = Module()
+    tiling = Tiling.of(ram, shapes)
+    low = tiling.depth.bit_length() - 1
+    write_address = ram.read[0].address if len(ram.read) == 2 else ram.write.address
+    write_data = Signal(tiling.width * tiling.columns)
+    m.d.comb += write_data.eq(ram.write.data)
+    words = [[Signal.like(write_data, name="word") for _ in range(tiling.rows)] for _ in ram.read]
+
+    for row in range(tiling.rows):
+        write_enable = ram.write.enable & (write_address[low:] == row) if tiling.rows > 1 else ram.write.enable
+        init = ram.init[row * tiling.depth : (row + 1) * tiling.depth]
+        for column in range(tiling.columns):
+            bits = slice(column * tiling.width, (column + 1) * tiling.width)
+            block = Block(
+                ram=ram,
+                width=tiling.width,
+                init=[int(word) >> bits.start & (1 << tiling.width) - 1 for word in init],
+                write=BlockPort(write_address[:low], write_enable, write_data[bits]),
+                reads=[
+                    BlockPort(port.address[:low], port.enable, rows[row][bits])
+                    for port, rows in zip(ram.read, words, strict=True)
+                ],
+            )
+            m.submodules[f"block{row}_{column}"] = primitive(block)
+
+    for port, rows in zip(ram.read, words, strict=True):
+        if tiling.rows == 1:
+            m.d.comb += port.data.eq(rows[0])
+        else:
+            with m.If(port.enable):
+                row_read = delayed(m, port.address[low:])
+            m.d.comb += port.data.eq(Array(rows)[delayed(m, row_read, ram.latency - 1)])
+    return m
