@@ -1,0 +1,88 @@
+"""Examples and their targets, in the form that every trainer takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ffp.errors import FfpError
+from ffp.model_file import CLASSES
+from ffp.network import Head, Network
+
+ACTION_UNITS = "action_units"
+EYES = Head(name="eyes", labels=("left_x", "left_y", "right_x", "right_y"), kind="linear")
+NOMINAL_EYES = np.array([0.31, 0.39, 0.69, 0.39])  # 0 to 1 spans the crop's outer edges
+EYE_GAIN = 8  # an output of the eyes head is the offset from the nominal place, times this
+
+_BATCH = 256
+
+
+def head_columns(heads: Sequence[Head]) -> dict[str, slice]:
+    """Where each head lies in a row of outputs or targets."""
+    ends = np.cumsum([len(head.labels) for head in heads]).tolist()
+    return {head.name: slice(end - len(head.labels), end) for head, end in zip(heads, ends, strict=True)}
+
+
+def prepare(network: Network, inputs: np.ndarray) -> np.ndarray:
+    """What `network.run` takes for these crops or raw vectors."""
+    if network.preprocessing is None or not len(inputs):
+        return inputs
+    batches = range(0, len(inputs), _BATCH)
+    return np.concatenate([network.preprocessing.prepare(inputs[start : start + _BATCH]) for start in batches])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    inputs: np.ndarray  # grey crops of the network's input size, not yet normalised; or raw vectors of signed bytes
+    heads: tuple[Head, ...]
+    targets: np.ndarray  # a column for each label of each head; NaN is unknown and costs nothing
+    labels: np.ndarray  # the right class, or -1 where there is no clear one
+    names: np.ndarray  # for messages
+
+    def __post_init__(self) -> None:
+        expected = (len(self.inputs), sum(len(head.labels) for head in self.heads))
+        if self.targets.shape != expected or not len(self.labels) == len(self.names) == len(self.inputs):
+            raise FfpError(
+                f"expected targets of shape {expected} and a label and a name for each input, "
+                f"not {self.targets.shape}, {len(self.labels)} labels and {len(self.names)} names"
+            )
+
+    @classmethod
+    def of_classes(
+        cls, inputs: np.ndarray, labels: np.ndarray, class_names: Sequence[str], names: Sequence[str] | None = None
+    ) -> "Dataset":
+        return cls(
+            inputs=inputs,
+            heads=(Head(name=CLASSES, labels=tuple(class_names)),),
+            targets=(labels[:, None] == np.arange(len(class_names))).astype(np.float32),
+            labels=labels,
+            names=np.array([f"example {number}" for number in range(len(inputs))] if names is None else names),
+        )
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Dataset":
+        return replace(
+            self, inputs=self.inputs[rows], targets=self.targets[rows], labels=self.labels[rows], names=self.names[rows]
+        )
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return next((head.labels for head in self.heads if head.name == CLASSES), ())
+
+    def targets_of(self, head: str) -> np.ndarray:
+        return self.targets[:, head_columns(self.heads)[head]]
+
+    def with_head(self, head: Head, targets: np.ndarray) -> "Dataset":
+        return replace(self, heads=(*self.heads, head), targets=np.hstack([self.targets, targets], dtype=np.float32))
+
+    def chances(self, balance: float) -> np.ndarray:
+        """How likely each example is to be drawn. A balance of 0 treats all examples alike, and 1 all classes."""
+        chances = np.ones(len(self))
+        if self.class_names:
+            targets = self.targets_of(CLASSES)
+            known = ~np.isnan(targets).any(axis=1)
+            top = targets[known].argmax(axis=1)
+            chances[known] = (np.bincount(top)[top] / max(len(top), 1) * len(self.class_names)) ** -balance
+        return chances / chances.sum()

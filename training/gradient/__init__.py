@@ -1,0 +1,1 @@
+"""Gradient descent, which seeds the genetic algorithm. The modules here need PyTorch."""

@@ -1,0 +1,34 @@
+"""FFP layers in real numbers. Tensors are (batch, channels, height, width); weights keep FFP's shapes."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ffp.layers import Pool, Weighted
+from ffp.network import Network
+from training.quantise import INPUT_FRACTION_BITS
+
+
+def as_input(network: Network, prepared: Tensor) -> Tensor:
+    return (prepared.float() / (1 << INPUT_FRACTION_BITS)).reshape(-1, *network.input_shape).permute(0, 3, 1, 2)
+
+
+def as_rows(values: Tensor) -> Tensor:
+    return values.permute(0, 2, 3, 1).flatten(1)
+
+
+def weigh(layer: Weighted, values: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+    top, left, bottom, right = layer.padding
+    if not layer.shared or (top, left) != (bottom, right):
+        values, top, left = functional.pad(values, (left, right, top, bottom)), 0, 0
+    if layer.shared:
+        return functional.conv2d(values, weights.permute(0, 3, 1, 2), bias, layer.stride, (top, left), 1, layer.groups)
+    windows = values.unfold(2, layer.window[0], layer.stride[0]).unfold(3, layer.window[1], layer.stride[1])
+    sums = torch.einsum(
+        "ngiyxhw,yxgchwi->nyxgc", windows.unflatten(1, (layer.groups, -1)), weights.unflatten(2, (layer.groups, -1))
+    ).flatten(3)
+    return (sums if bias is None else sums + bias).permute(0, 3, 1, 2)
+
+
+def pool(layer: Pool, values: Tensor) -> Tensor:
+    return (functional.max_pool2d if layer.kind == "max" else functional.avg_pool2d)(values, layer.window, layer.stride)

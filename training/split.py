@@ -1,0 +1,74 @@
+"""Holding examples out of training, and finding near copies that would flatter the score."""
+
+import re
+
+import cv2
+import numpy as np
+
+from ffp.errors import FfpError
+from training.dataset import Dataset
+
+# The folder inside the class folder or, without one, the file's name up to the first underscore, hyphen or space.
+PERSON_PATTERN = r"^[^/]+/([^/]+(?=/)|[^/_\- .]+)"
+NEAR_COPY_CORRELATION = 0.95
+
+_THUMBNAIL = 12
+_BATCH = 256
+
+
+def people_of(dataset: Dataset, pattern: str) -> np.ndarray:
+    """Whom each image shows: the pattern's first group (or its whole match) in the image's path."""
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise FfpError(f"--person {pattern!r} is not a regular expression: {error}") from None
+    people = []
+    for name in dataset.names:
+        match = expression.search(name)
+        if match is None:
+            raise FfpError(f"{name}: the pattern {pattern!r} finds no person in this name")
+        people.append(match[min(expression.groups, 1)] or "")
+    return np.array(people)
+
+
+def hold_out(dataset: Dataset, share: float, rng: np.random.Generator, people: np.ndarray | None = None) -> np.ndarray:
+    """Marks about `share` of the examples: of each class, or whole people. Every class keeps some for training."""
+    held = np.zeros(len(dataset), bool)
+    if people is None:
+        for label in np.unique(dataset.labels):
+            rows = np.flatnonzero(dataset.labels == label)
+            held[rng.permutation(rows)[: min(round(share * len(rows)), len(rows) - 1)]] = True
+        return held
+    left = np.bincount(dataset.labels + 1)
+    present = left > 0
+    for person in rng.permutation(np.unique(people)):
+        if held.sum() >= share * len(dataset):
+            break
+        rows = people == person
+        after = left - np.bincount(dataset.labels[rows] + 1, minlength=len(left))
+        if after[present].all():
+            held, left = held | rows, after
+    if share and not held.any():
+        raise FfpError("no person can be held out without emptying a class: give each class at least two people")
+    return held
+
+
+def near_copies(images: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each image, the row of `others` that is nearly the same picture, mirrored or not; or -1."""
+    found = np.full(len(images), -1)
+    if not len(others):
+        return found
+    references = _thumbnails(others).T
+    for start in range(0, len(images), _BATCH):
+        batch = images[start : start + _BATCH]
+        correlations = np.maximum(_thumbnails(batch) @ references, _thumbnails(batch[:, :, ::-1]) @ references)
+        close = correlations.max(axis=1) >= NEAR_COPY_CORRELATION
+        found[start : start + _BATCH] = np.where(close, correlations.argmax(axis=1), -1)
+    return found
+
+
+def _thumbnails(images: np.ndarray) -> np.ndarray:
+    size = (_THUMBNAIL, _THUMBNAIL)
+    rows = np.array([cv2.resize(image, size, interpolation=cv2.INTER_AREA).ravel() for image in images], np.float32)
+    rows -= rows.mean(axis=1, keepdims=True)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
