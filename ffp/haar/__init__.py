@@ -1,0 +1,1 @@
+"""The Haar cascade detector in integers: cascades, the image pyramid, the scan, and their forms on the board."""

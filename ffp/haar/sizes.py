@@ -1,0 +1,92 @@
+"""The sizes that a detector is built with, and the widths that follow from them."""
+
+from dataclasses import dataclass, replace
+
+from ffp.errors import FfpError, require_range
+from ffp.haar.cascade import NORM_DROPPED_BITS, Cascade
+from ffp.scratch import ScratchSizes
+
+COLUMN_BITS = 8
+MAX_WINDOW_HEIGHT = 63
+
+
+@dataclass(frozen=True, kw_only=True)
+class HaarSizes:
+    """The detector has a lane for each scratch bank. Every size here is a power of two."""
+
+    window_area: int = 512  # the largest window, inset by one pixel
+    window_rows: int = 32  # the tallest, likewise
+    strip_columns: int = 128  # the widest strip of a level
+    history_pixels: int = 2048  # the last rows of a strip, a window high, for the running sums
+    list_slots: int = 64  # windows that wait between stages, for each lane
+    cached_entries: int = 512  # of the cascade, on chip; the whole of it is in SDRAM
+
+    def __post_init__(self) -> None:
+        for name, low, high in (
+            ("window_area", 64, 1 << 13),
+            ("window_rows", 8, 64),
+            ("strip_columns", 16, 1 << COLUMN_BITS),
+            ("history_pixels", 64, 1 << 14),
+            ("list_slots", 8, 1024),
+            ("cached_entries", 32, 4096),
+        ):
+            require_range(name, getattr(self, name), low, high)
+            if getattr(self, name).bit_count() != 1:
+                raise FfpError(f"{name} must be a power of two, not {getattr(self, name)}")
+
+    @property
+    def spread_bits(self) -> int:
+        """Pixels deviate by at most half of their range."""
+        return ((self.window_area * 255) ** 2 // 4 >> 2 * NORM_DROPPED_BITS).bit_length()
+
+    @property
+    def root_bits(self) -> int:
+        return (self.spread_bits + 1) // 2
+
+
+def widest_strip(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> int:
+    """In columns, the integral image's leading one included. It leaves room to pad a row to any bank."""
+    height = cascade.window[1]
+    return min(
+        sizes.strip_columns - 1,
+        (sizes.history_pixels - 1) // (height - 2),
+        scratch.words // (height + 1) - scratch.banks,
+    )
+
+
+def require_fit(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> None:
+    width, height = cascade.window
+    if cascade.feature_bits > scratch.word_bits:
+        raise FfpError(
+            f"the cascade's features need {cascade.feature_bits} bits, and the detector has {scratch.word_bits}"
+        )
+    if (
+        cascade.inner_area > sizes.window_area
+        or height > min(sizes.window_rows + 2, MAX_WINDOW_HEIGHT)
+        or width >= widest_strip(cascade, sizes, scratch)
+    ):
+        raise FfpError(f"the cascade's {width}x{height} window is too large for this detector")
+
+
+def sizes_for(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> tuple[HaarSizes, ScratchSizes]:
+    """These sizes, grown where the cascade needs more."""
+
+    def grown(size: int, need: int) -> int:
+        return max(size, 1 << (need - 1).bit_length())
+
+    width, height = cascade.window
+    columns = width + min(width, 24)  # narrower strips would be mostly overlap
+    sizes = replace(
+        sizes,
+        window_area=grown(sizes.window_area, cascade.inner_area),
+        window_rows=grown(sizes.window_rows, min(height, MAX_WINDOW_HEIGHT) - 2),
+        strip_columns=grown(sizes.strip_columns, columns + 1),
+        history_pixels=grown(sizes.history_pixels, columns * (min(height, MAX_WINDOW_HEIGHT) - 2) + 1),
+    )
+    scratch = replace(
+        scratch,
+        word_bits=max(scratch.word_bits, cascade.feature_bits),
+        rows=grown(scratch.rows, -(-(columns + scratch.banks) * (height + 1) // scratch.banks)),
+    )
+    require_fit(cascade, sizes, scratch)
+    return sizes, scratch
