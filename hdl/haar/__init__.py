@@ -1,0 +1,5 @@
+"""The Haar detector core."""
+
+from hdl.haar.core import HaarCore
+
+__all__ = ["HaarCore"]

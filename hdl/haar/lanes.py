@@ -1,0 +1,94 @@
+"""The lanes: each runs the same stump on its own window."""
+
+from typing import Any
+
+from amaranth import C, Cat, Module, Mux, Signal, signed
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp.haar.cascade import LIMIT_SHIFT, SCORE_BITS
+from ffp.haar.program import MIN_STUMP_CLOCKS
+from ffp.haar.sizes import HaarSizes
+from ffp.scratch import ScratchSizes
+from hdl.haar.layouts import lane_window
+from hdl.haar.sequencer import OFFSET_DELAY, OPERATION
+from hdl.pipeline import delayed, narrowed, timeline
+from hdl.scratch import read_latency
+
+
+def seat(sizes: HaarSizes, scratch: ScratchSizes) -> data.StructLayout:
+    return data.StructLayout({"taken": 1, "window": lane_window(sizes, scratch)})
+
+
+def swap_clocks(scratch: ScratchSizes) -> int:
+    """Clocks from a swap to when the waiting seats hold the last batch's survivors, and may shift."""
+    return OFFSET_DELAY + read_latency(scratch) + 5
+
+
+class Lanes(wiring.Component):
+    """Each lane has a working seat and a waiting seat. The waiting seats form a shift register, lane 0 first.
+
+    So one batch of windows is shifted out and another in while a third is at work, and a swap costs no clock: it runs
+    down the pipeline with the batch's first operation. A window that fails the stage loses its seat in the swap.
+    """
+
+    def __init__(self, sizes: HaarSizes, scratch: ScratchSizes) -> None:
+        self.scratch, self.seat = scratch, seat(sizes, scratch)
+        super().__init__(
+            {
+                "operation": In(OPERATION),
+                "bias": In(signed(SCORE_BITS)),
+                "arriving": In(stream.Signature(self.seat, always_ready=True)),
+                "leaving": Out(self.seat),
+                "rows": Out(data.ArrayLayout(scratch.row_bits, scratch.banks)),
+                "words": In(data.ArrayLayout(scratch.word_bits, scratch.banks)).array(2),
+            }
+        )
+
+    def _held_vote(self, m: Module, closes: list[Any], due: int) -> Any:
+        """The vote from clock `due` on. Votes are MIN_STUMP_CLOCKS apart, so each register can cover that many."""
+        vote = self.operation.vote
+        for clock in reversed(range(due, 0, -MIN_STUMP_CLOCKS)):
+            with m.If(closes[clock - 1]):
+                vote = delayed(m, vote)
+        return vote
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        operation, bits = self.operation, self.scratch.word_bits
+        read = OFFSET_DELAY + read_latency(self.scratch)  # the clock on which an operation's corners arrive
+        swap = timeline(m, operation.swap, read + 4, reset=True)
+        closes = timeline(m, operation.closes_stump, read + 3, reset=True)
+        weight, opens = delayed(m, operation.weight, read + 1), delayed(m, operation.opens_stump, read + 2)
+        vote = self._held_vote(m, closes, read + 2)
+
+        waiting = [Signal(self.seat, name=f"waiting{lane}", reset_less=True) for lane in range(self.scratch.banks)]
+        m.d.comb += self.leaving.eq(waiting[0])
+        for lane, (standby, behind) in enumerate(zip(waiting, [*waiting[1:], self.arriving.payload], strict=True)):
+            working = Signal(self.seat, name=f"working{lane}", reset_less=True)
+            feature = Signal(signed(bits), name=f"feature{lane}", reset_less=True)
+            score = Signal(signed(SCORE_BITS), name=f"score{lane}", reset_less=True)
+
+            difference = narrowed(m, self.words[0][lane] - self.words[1][lane], bits)
+            term = narrowed(m, Mux(weight[0], difference, 0) + Mux(weight[1], difference << 1, 0), bits)
+            m.d.sync += feature.eq(Mux(opens, term, feature + term))
+            limit = delayed(m, vote.threshold * Cat(C(1, 1), working.window.root) >> LIMIT_SHIFT)
+            with m.If(delayed(m, closes[read + 3] & (feature <= limit))):
+                m.d.sync += score.eq(score + vote.vote)
+
+            with m.If(self.arriving.valid):
+                m.d.sync += standby.eq(behind)
+            for field, clock in (("row", OFFSET_DELAY - 1), ("root", read + 2)):
+                with m.If(swap[clock]):
+                    m.d.sync += [
+                        working.window[field].eq(standby.window[field]),
+                        standby.window[field].eq(working.window[field]),
+                    ]
+            with m.If(swap[read + 4]):
+                m.d.sync += [
+                    working.taken.eq(standby.taken),
+                    standby.taken.eq(working.taken & ~score[-1]),
+                    score.eq(self.bias),
+                ]
+            m.d.comb += self.rows[lane].eq(working.window.row)
+        return m
