@@ -3,7 +3,6 @@
 import contextlib
 import io
 import struct
-import warnings
 from pathlib import Path
 
 import cv2
@@ -37,8 +36,7 @@ pillow_heif.register_heif_opener(thumbnails=False)
 def read_image(path: str | Path) -> np.ndarray:
     """The first picture in a file, upright: RGB as (height, width, 3) or grey as (height, width)."""
     try:
-        # Pillow warns of odd metadata, and of sizes that are within our own limit.
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=list(_SUFFIXES)) as image:
+        with Image.open(path, formats=list(_SUFFIXES)) as image:
             return from_pillow(image)
     except Image.DecompressionBombError:
         raise FfpError(f"{path}: {_TOO_LARGE}") from None
@@ -50,13 +48,17 @@ def read_image(path: str | Path) -> np.ndarray:
 
 def from_pillow(image: Image.Image) -> np.ndarray:
     """What `read_image` gives for the file that `image` was opened from."""
-    if image.width * image.height > MAX_PIXELS:
-        raise FfpError(f"{_TOO_LARGE}: it is {image.width}x{image.height}")
+    require_size(*image.size)
     try:
         image.load()
         return _eight_bits(ImageOps.exif_transpose(image) if _is_turned(image) else image)
     except _DECODER_ERRORS as error:
         raise FfpError(_cause(error)) from None
+
+
+def require_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise FfpError(f"{_TOO_LARGE}: it is {width}x{height}")
 
 
 def to_grey(pixels: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""What each subcommand of `ffp` does. `host.cli` imports only the one that is called."""

@@ -1,0 +1,93 @@
+"""`ffp analyze`."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ffp.errors import FfpError
+from host.analyzer import Analyzer
+from host.drawing import draw_faces, encode, save_new
+from host.inputs import Picture, Source, find_sources, pictures
+from host.model_device import ModelDevice
+from host.output import JsonLines, Output, Table
+from host.parallel import ordered_map, usable_cores
+from host.results import Analysis
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    source: Source
+    frame: int
+    result: Analysis | str  # or why there is none
+    drawing: bytes | None = None
+
+
+def run(
+    inputs: Sequence[str], json: bool = False, draw: Path | None = None, cropped: bool = False, **options: Any
+) -> int:
+    warnings.filterwarnings("ignore", module="PIL")  # of odd metadata, and of sizes within our own limit
+    with Analyzer(**options) as analyzer:
+        sources = find_sources(inputs, skipped_folder=draw)
+        if draw:
+            _make_folder(draw)
+        output: Output = JsonLines() if json else Table([source.name for source in sources], analyzer.class_names)
+        workers = usable_cores() if isinstance(analyzer.device, ModelDevice) else 1
+        work = partial(_work, analyzer, cropped=cropped, drawn=draw is not None)
+        total = None if any(source.is_video for source in sources) else len(sources)
+        status = 0
+        for outcome in tqdm(
+            ordered_map(work, pictures(sources), workers), total=total, unit="image", leave=False, disable=None
+        ):
+            try:
+                _deliver(outcome, output, draw)
+            except FfpError as error:
+                output.failure(outcome.source.name, str(error))
+                status = 1
+    return status
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FfpError(f"{folder}: cannot make this folder for --draw: {error.strerror}") from None
+
+
+def _work(analyzer: Analyzer, picture: Picture, *, cropped: bool, drawn: bool) -> _Outcome:
+    """All that is slow, on any thread."""
+    outcome = partial(_Outcome, picture.source, picture.frame)
+    try:
+        pixels = picture.read()
+    except FfpError as error:
+        return outcome(str(error))
+    try:
+        analysis = analyzer.examine(pixels, cropped=cropped)
+        suffix = _drawing_name(picture.source, picture.frame).suffix
+        return outcome(analysis, encode(draw_faces(pixels, analysis.faces), suffix) if drawn else None)
+    except (FfpError, OSError, MemoryError) as error:
+        return outcome(f"{picture.source.name}: {str(error) or 'out of memory'}")
+
+
+def _deliver(outcome: _Outcome, output: Output, folder: Path | None) -> None:
+    """In input order, so that the names of drawings do not depend on which thread is first."""
+    if isinstance(outcome.result, str):
+        raise FfpError(outcome.result)
+    if folder and outcome.drawing:
+        path = folder / _drawing_name(outcome.source, outcome.frame)
+        try:
+            save_new(path, outcome.drawing)
+        except OSError as error:
+            raise FfpError(f"{outcome.source.name}: cannot write {path}: {error.strerror}") from None
+    output.result(outcome.source.name, outcome.frame, outcome.result)
+
+
+def _drawing_name(source: Source, frame: int) -> Path:
+    name = Path(source.short_name)
+    if source.is_video:
+        return name.with_name(f"{name.stem}-{frame:06}.jpg")
+    return name.with_suffix(".png" if name.suffix.lower() == ".png" else ".jpg")

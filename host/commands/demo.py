@@ -1,0 +1,43 @@
+"""`ffp demo`: one photo through the simulated gateware, checked against the model."""
+
+import sys
+from pathlib import Path
+
+from ffp.files import write_atomically
+from host.analyzer import Analyzer
+from host.drawing import draw_faces, encode
+from host.images import read_image
+from host.output import Table
+
+PHOTO = Path(__file__).with_name("astronaut.jpg")
+PICTURE = Path("build", "demo.png")
+
+
+def run() -> int:
+    pixels = read_image(PHOTO)
+    size = f"{pixels.shape[1]}x{pixels.shape[0]}"
+    print(f"Running a {size} photo (NASA, public domain) through the simulated gateware.", flush=True)
+    with Analyzer("sim") as analyzer:
+        simulated = analyzer.examine(pixels)
+    with Analyzer("model") as reference:
+        expected = reference.analyze(pixels)
+
+    print()
+    Table([PHOTO.name], analyzer.class_names).result(PHOTO.name, 0, simulated)
+    print()
+    clock_mhz = analyzer.board.clock_mhz
+    for stage, cycles in simulated.cycles.items():
+        if cycles is None:
+            print(f"{stage}: ran on the {simulated.ran_on[stage]}")
+        else:
+            time = f"{cycles / clock_mhz / 1000:.2f} ms at {clock_mhz:g} MHz"
+            print(f"{stage}: {cycles:,} cycles on the simulated {analyzer.board.name} ({time})")
+    if simulated.faces != expected:
+        print(
+            f"ffp: the gateware and the model differ:\n  sim:   {simulated.faces}\n  model: {expected}", file=sys.stderr
+        )
+        return 1
+    print("The gateware's boxes and scores equal the Python model's.")
+    write_atomically(PICTURE, encode(draw_faces(pixels, simulated.faces), PICTURE.suffix))
+    print(f"Saved {PICTURE}")
+    return 0

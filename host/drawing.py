@@ -1,0 +1,63 @@
+"""Pictures with their faces marked."""
+
+import io
+import itertools
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ffp.files import write_atomically
+from host.results import Face
+
+_MIN_SIDE = 160  # a picture whose longer side is under this is enlarged, so that a label fits
+_MIN_FONT_SIZE = 13
+_MARK, _TEXT = (60, 240, 110), (0, 0, 0)
+
+
+def draw_faces(pixels: np.ndarray, faces: Iterable[Face]) -> Image.Image:
+    """Lines and labels grow with the picture, so that they stay legible when it is shown whole."""
+    image = Image.fromarray(pixels).convert("RGB")
+    zoom = -(-_MIN_SIDE // max(image.size))
+    if zoom > 1:
+        image = image.resize((image.width * zoom, image.height * zoom), Image.Resampling.NEAREST)
+    size = max(_MIN_FONT_SIZE, min(max(image.size) // 45, min(image.size) // 8))
+    font, line = ImageFont.load_default(size), max(2, size // 7)
+    canvas = ImageDraw.Draw(image)
+    for face in faces:
+        x, y, width, height = (value * zoom for value in face.box)
+        canvas.rectangle((x, y, x + width - 1, y + height - 1), outline=_MARK, width=line)
+        label = f"{face.emotion} {face.scores[face.emotion]:.0%}".replace("\n", " ")
+        label_width, label_height = round(font.getlength(label)) + 2 * line, size + 2 * line
+        left, top = max(min(x, image.width - label_width), 0), max(y - label_height, 0)
+        canvas.rectangle((left, top, left + label_width, top + label_height), fill=_MARK)
+        canvas.text((left + line, top + label_height / 2), label, fill=_TEXT, font=font, anchor="lm")
+    return image
+
+
+def encode(image: Image.Image, suffix: str) -> bytes:
+    content = io.BytesIO()
+    if suffix == ".png":
+        image.save(content, "PNG", compress_level=3)
+    else:
+        image.save(content, "JPEG", quality=92, subsampling=0)
+    return content.getvalue()
+
+
+def save_new(path: Path, content: bytes) -> Path:
+    """Write to `path` or, if any file has that name, to the first free one of name-2, name-3 and so on."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    free = path
+    for number in itertools.count(2):
+        try:
+            free.touch(exist_ok=False)  # claims the name, against other runs too
+            break
+        except FileExistsError:
+            free = path.with_stem(f"{path.stem}-{number}")
+    try:
+        write_atomically(free, content)
+    except BaseException:
+        free.unlink()
+        raise
+    return free

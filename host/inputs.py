@@ -1,0 +1,81 @@
+"""From the names that a user types to the pictures behind them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ffp.errors import FfpError
+from host.images import IMAGE_SUFFIXES, read_image
+from host.videos import VIDEO_SUFFIXES, read_video
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str  # the path, starting as the user typed it
+    short_name: str  # the path below the folder that the user typed, or the file's own name
+    error: str | None = None
+
+    @property
+    def is_video(self) -> bool:
+        return Path(self.name).suffix.lower() in VIDEO_SUFFIXES
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An image, not yet decoded so that any thread can do that; a video's frame; or the failure to get either."""
+
+    source: Source
+    frame: int = 0
+    pixels: np.ndarray | None = None
+    error: str | None = None
+
+    def read(self) -> np.ndarray:
+        if self.error:
+            raise FfpError(self.error)
+        return read_image(self.source.name) if self.pixels is None else self.pixels
+
+
+def find_sources(names: Iterable[str], skipped_folder: Path | None = None) -> list[Source]:
+    """A folder stands for the images and videos in and below it, by name. Hidden and other files are passed over."""
+    sources = []
+    for name in names:
+        if name and os.path.isdir(name):  # noqa: PTH112, as Path.is_dir raises on a name that it may not look at
+            found = _in_folder(name, skipped_folder and skipped_folder.resolve())
+            sources += found or [Source(name, "", f"{name}: the folder holds no image or video")]
+        else:
+            sources.append(Source(name, Path(name).name))
+    return sources
+
+
+def pictures(sources: Iterable[Source]) -> Iterator[Picture]:
+    for source in sources:
+        if source.error or not source.is_video:
+            yield Picture(source, error=source.error)
+            continue
+        try:
+            for frame, pixels in enumerate(read_video(source.name)):
+                yield Picture(source, frame, pixels)
+        except FfpError as error:
+            yield Picture(source, error=str(error))
+
+
+def _in_folder(top: str, skipped: Path | None) -> list[Source]:
+    sources = []
+
+    def unreadable(error: OSError) -> None:
+        sources.append(Source(error.filename, "", f"{error.filename}: {error.strerror}"))
+
+    for folder, subfolders, files in os.walk(top, onerror=unreadable):
+        subfolders[:] = [name for name in _visible(subfolders) if Path(folder, name).resolve() != skipped]
+        for name in _visible(files):
+            if Path(name).suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+                path = os.path.join(folder, name)  # noqa: PTH118, to keep the user's spelling
+                sources.append(Source(path, os.path.relpath(path, top)))
+    return sources
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith("."))

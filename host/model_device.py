@@ -1,0 +1,30 @@
+"""The device that runs the integer specs on this computer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ffp.crop import Crop
+from ffp.haar.cascade import Cascade
+from ffp.haar.levels import Level
+from ffp.haar.scan import scan
+from ffp.network import Network
+from host.device import Frame, StageResult
+
+MODEL = "model"
+
+
+class ModelDevice:
+    """Keeps no state, so any number of threads may share it."""
+
+    def detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
+        return StageResult(scan(frame.grey, cascade, levels), MODEL)
+
+    def classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
+        pixels = np.array([crop.sample(frame.grey) for crop in crops], np.uint8).reshape(-1, *network.input_shape[:2])
+        return StageResult(
+            network.run(network.preprocessing.prepare(pixels) if network.preprocessing else pixels), MODEL
+        )
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,57 @@
+"""Results as JSON lines or as a table."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Protocol, TextIO
+
+from tqdm import tqdm
+
+from host.results import Analysis
+
+_MAX_SOURCE_COLUMN = 60
+
+
+class Output(Protocol):
+    def result(self, source: str, frame: int, analysis: Analysis) -> None: ...
+
+    def failure(self, source: str, error: str) -> None: ...
+
+
+class JsonLines:
+    def result(self, source: str, frame: int, analysis: Analysis) -> None:
+        _print(json.dumps({"source": source, "frame": frame, **vars(analysis)}), sys.stdout)
+
+    def failure(self, source: str, error: str) -> None:
+        _print(json.dumps({"source": source, "error": error}), sys.stdout)
+
+
+class Table:
+    """A row a face, printed as it comes."""
+
+    def __init__(self, sources: Iterable[str], class_names: Iterable[str]) -> None:
+        self.source_width = min(max(map(len, ["source", *sources])), _MAX_SOURCE_COLUMN)
+        self.class_width = max(map(len, ["expression", *class_names]))
+        self.headed = False
+
+    def result(self, source: str, frame: int, analysis: Analysis) -> None:
+        if not self.headed:
+            self._row("source", "frame", ["x", "y", "width", "height"], "expression", "score")
+            self.headed = True
+        for face in analysis.faces:
+            self._row(source, frame, face.box, face.emotion, f"{face.scores[face.emotion]:.2f}")
+        if not analysis.faces:
+            self._row(source, frame, "----", "no face", "")
+
+    def failure(self, source: str, error: str) -> None:
+        _print(f"ffp: {error}", sys.stderr)
+
+    def _row(self, source: str, frame: object, box: Iterable[object], expression: str, score: str) -> None:
+        numbers = "".join(f"{value:>7}" for value in (frame, *box))
+        row = f"{source:<{self.source_width}}{numbers}  {expression:<{self.class_width}}  {score:>5}"
+        _print(row.rstrip(), sys.stdout)
+
+
+def _print(line: str, file: TextIO) -> None:
+    tqdm.write(line, file)  # keeps clear of any progress bar
+    file.flush()

@@ -1,0 +1,72 @@
+import subprocess
+import sys
+
+import pytest
+from amaranth_boards.de0nano import DE0NanoPlatform
+from amaranth_boards.ulx3s import ULX3S_85F_Platform
+
+from boards import SHIPPED_BOARDS, BoardError, load_board
+
+USER_BOARD = """
+from dataclasses import replace
+from boards import load_board
+base = load_board("de0nano")
+BOARD = replace(base, name="mine", {})
+"""
+
+
+@pytest.mark.parametrize("name", SHIPPED_BOARDS)
+def test_a_shipped_board_has_its_name_and_every_section_of_sizes(name):
+    board = load_board(name)
+    assert (board.name, set(board.sizes)) == (name, {"scratch", "haar", "network"})
+
+
+@pytest.mark.parametrize(
+    ("name", "platform", "clock", "reset"),
+    [("de0nano", DE0NanoPlatform, "clk50", "button"), ("ulx3s-85f", ULX3S_85F_Platform, "clk25", "button_pwr")],
+)
+def test_pins_agree_with_amaranth_boards(name, platform, clock, reset):
+    pins, lookup = load_board(name).pins, platform().lookup
+    for signal in lookup("sdram").ios:
+        inverted = "_n" if signal.ios[0].invert else ""
+        assert pins[f"sdram_{signal.name.replace('clk_en', 'cke')}{inverted}"].split() == signal.ios[0].names
+    assert pins["leds"].split() == [lookup("led", number).ios[0].names[0] for number in range(8)]
+    assert [pins["oscillator"]] == lookup(clock).ios[0].names
+    assert [pins["reset_n"]] == lookup(reset).ios[0].names
+    assert lookup(reset).ios[0].invert
+
+
+def test_the_de0nano_serial_pins_are_header_pins_8_and_10():
+    pins, header = load_board("de0nano").pins, DE0NanoPlatform().connectors["gpio", 0].mapping
+    assert (pins["uart_rx"], pins["uart_tx"]) == (header["8"], header["10"])
+
+
+def test_a_board_file_anywhere(tmp_path):
+    (tmp_path / "my board.py").write_text(USER_BOARD.format("sizes={'scratch': {'banks': 8}}"))
+    assert load_board(tmp_path / "my board.py").sizes == {"scratch": {"banks": 8}, "haar": {}, "network": {}}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("pins={**base.pins, 'uart_rx': 'R8'}", "pins used twice: R8"),
+        ("pins={}", "pins lacks oscillator"),
+        ("sizes={'har': {}}", "not har"),
+        ("sdram_phase_degrees=400", "not 400"),
+        ("oops(", "SyntaxError"),
+    ],
+)
+def test_a_faulty_board_file_is_named_with_its_fault(tmp_path, change, message):
+    (tmp_path / "bad.py").write_text(USER_BOARD.format(change))
+    with pytest.raises(BoardError, match=f"bad.py.*{message}"):
+        load_board(str(tmp_path / "bad.py"))
+
+
+def test_an_unknown_board_gets_the_list():
+    with pytest.raises(BoardError, match="choose de0nano"):
+        load_board("de1")
+
+
+def test_loading_a_board_imports_nothing_heavy():
+    code = "import sys, boards; boards.load_board('de0nano'); sys.exit(bool({'amaranth', 'numpy'} & {*sys.modules}))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,0 +1,168 @@
+import json
+import shutil
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from host import Analyzer
+from host.cli import main
+from host.commands import demo
+from host.commands.demo import PHOTO
+from host.device import StageResult
+from host.drawing import draw_faces
+from host.images import read_image
+from host.model_device import ModelDevice
+from host.parallel import ordered_map
+from host.results import Face
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder_with_a_photo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    copy_photo("a.jpg")
+
+
+@pytest.fixture
+def analyze(capsys):
+    def run(*arguments):
+        status = main(["analyze", "--json", *arguments])
+        return status, [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+    return run
+
+
+def copy_photo(name):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(PHOTO, name)
+
+
+def write_video(name, frames):
+    writer = cv2.VideoWriter("plain.mkv", cv2.VideoWriter.fourcc(*"FFV1"), 10, (320, 240))
+    for frame in frames:
+        writer.write(frame[..., ::-1])
+    writer.release()
+    Path("plain.mkv").rename(name)
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "host", "analyze", "--help"]
+    finished = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--min-neighbors" in finished.stdout
+    assert "argparse" in finished.stderr
+    assert "numpy" not in finished.stderr
+
+
+def test_json(analyze):
+    expected = {
+        "source": "a.jpg",
+        "frame": 0,
+        "faces": Analyzer().analyze("a.jpg"),
+        "ran_on": {"detect": "model", "classify": "model"},
+        "cycles": {"detect": None, "classify": None},
+    }
+    assert analyze("a.jpg") == (0, [expected])
+
+
+def test_the_table_has_a_row_a_face_and_errors_go_aside(capsys):
+    cv2.imwrite("blank.png", np.zeros((50, 50), np.uint8))
+    assert main(["analyze", "a.jpg", "gone.jpg", "blank.png"]) == 1
+    printed = capsys.readouterr()
+    heading, face, blank = printed.out.splitlines()
+    assert heading.index("expression") == face.index("happy") == blank.index("no face")
+    assert "gone.jpg: No such file" in printed.err
+
+
+def test_a_failed_input_does_not_stop_the_others(analyze):
+    Path("cut.jpg").write_bytes(PHOTO.read_bytes()[:5000])
+    Path("empty").mkdir()
+    Path("text.mp4").write_text("not a video")
+    status, lines = analyze("cut.jpg", "empty", "text.mp4", "gone.mkv", "a.jpg")
+    assert status == 1
+    assert [set(line) for line in lines[:4]] == [{"source", "error"}] * 4
+    assert all(line["error"].startswith(line["source"]) for line in lines[:4])
+    assert len(lines[4]["faces"]) == 1
+
+
+@pytest.mark.parametrize("option", [["--model", "a.jpg"], ["--cascade", "a.jpg"], ["--draw", "a.jpg"]])
+def test_a_wrong_call_exits_2_and_names_the_file(capsys, option):
+    assert main(["analyze", "a.jpg", *option]) == 2
+    printed = capsys.readouterr()
+    assert (printed.out, "a.jpg: " in printed.err) == ("", True)
+
+
+def test_a_folder_gives_its_pictures_by_name_and_passes_over_strays(analyze):
+    names = ["in/B.JPG", "in/a b.jpeg", "in/顔.jpg", "in/sub/c.jpg"]
+    for name in [*names, "in/._a.jpg", "in/notes.txt", "in/.cache/d.jpg"]:
+        copy_photo(name)
+    status, lines = analyze("in")
+    assert (status, [Path(line["source"]).as_posix() for line in lines]) == (0, names)
+
+
+def test_a_video_gives_a_line_and_a_drawing_a_frame(analyze):
+    pixels = read_image(PHOTO)
+    write_video("ролик %d.MKV", [pixels, pixels * 0, pixels])
+    status, lines = analyze("ролик %d.MKV", "--draw", "out")
+    faces = Analyzer().analyze(pixels)
+    assert (status, [(line["frame"], line["faces"]) for line in lines]) == (0, [(0, faces), (1, []), (2, faces)])
+    assert len(list(Path("out").iterdir())) == 3
+
+
+def test_a_truncated_video_ends_in_an_error(analyze):
+    write_video("cut.mkv", [read_image(PHOTO)] * 6)
+    content = Path("cut.mkv").read_bytes()
+    Path("cut.mkv").write_bytes(content[: len(content) // 2])
+    status, lines = analyze("cut.mkv", "--cropped")
+    assert status == 1
+    assert "truncated" in lines[-1]["error"]
+
+
+def test_drawing_overwrites_nothing(analyze):
+    copy_photo("other/a.jpg")
+    assert analyze("a.jpg", "other", "--draw", ".")[0] == 0
+    assert Path("a.jpg").read_bytes() == PHOTO.read_bytes()
+    assert sorted(path.name for path in Path().glob("*.jpg")) == ["a-2.jpg", "a-3.jpg", "a.jpg"]
+    assert read_image("a-2.jpg").shape == (240, 320, 3)
+
+
+def test_drawings_inside_a_folder_are_not_taken_as_input(analyze):
+    for _ in range(2):
+        assert len(analyze(".", "--draw", "out")[1]) == 1
+
+
+@pytest.mark.parametrize("side", [20, 300, 3000])
+def test_a_label_is_legible_and_inside_the_picture_at_any_size(side):
+    face = Face.of([side // 2, 0, side // 2, side // 2], {"surprise": 1.0})
+    drawn = np.asarray(draw_faces(np.full((side, side), 255, np.uint8), [face]))
+    rows, columns = np.nonzero(drawn[..., 1] < 100)
+    assert np.ptp(rows) >= max(10, len(drawn) // 60)
+    assert np.ptp(columns) > 4 * np.ptp(rows)
+    assert columns.max() < len(drawn) - 1
+
+
+def test_parallel_work_overlaps_keeps_its_order_and_reads_little_ahead():
+    taken, together = [], threading.Barrier(3, timeout=30)
+
+    def work(item):
+        together.wait()
+        return item
+
+    for number, result in enumerate(ordered_map(work, (taken.append(n) or n for n in range(60)), workers=3)):
+        assert result == number >= len(taken) - 7
+
+
+def test_the_demo_fails_if_the_gateware_differs(monkeypatch, capsys):
+    class OffByOne(ModelDevice):
+        def classify(self, frame, network, crops):
+            values = super().classify(frame, network, crops).values
+            values[:, 0] += 1
+            return StageResult(values, "sim", 1)
+
+    monkeypatch.setattr("host.board.open_board", lambda *_: OffByOne())
+    assert main(["demo"]) == 1
+    assert "differ" in capsys.readouterr().err
+    assert not demo.PICTURE.exists()

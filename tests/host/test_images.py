@@ -1,0 +1,112 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ffp.errors import FfpError
+from host.commands.demo import PHOTO
+from host.images import from_pillow, read_image, to_grey
+
+RGB = read_image(PHOTO)[40:136, 100:228]
+GREY = to_grey(RGB)
+DEEP = GREY.astype(np.uint16) * 257
+
+
+def saved(folder, image, name, **options):
+    """The file's pixels, having checked that its PIL image gives the same."""
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(folder / name, **options)
+    pixels = read_image(folder / name)
+    with Image.open(folder / name) as opened:
+        assert np.array_equal(from_pillow(opened), pixels)
+    return pixels
+
+
+def difference(pixels, expected):
+    assert pixels.shape == expected.shape
+    return np.abs(pixels.astype(int) - expected).mean()
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.BMP", "a.tif", "a.ppm", "a.webp", "лицо 顔.PNG"])
+def test_lossless_colour(tmp_path, name):
+    assert np.array_equal(saved(tmp_path, RGB, name, lossless=True), RGB)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.pgm", "a.tif"])
+@pytest.mark.parametrize("pixels", [GREY, DEEP], ids=["8", "16"])
+def test_grey_of_8_and_16_bits(tmp_path, name, pixels):
+    assert np.array_equal(saved(tmp_path, pixels, name), GREY)
+
+
+def test_real_samples_run_from_0_to_1(tmp_path):
+    assert np.array_equal(saved(tmp_path, GREY / np.float32(255), "a.tif"), GREY)
+    with pytest.raises(FfpError, match="from 0 to 1"):
+        saved(tmp_path, GREY.astype(np.float32), "b.tif")
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "options"),
+    [("RGB", "a.jpg", {"progressive": True}), ("CMYK", "a.jpg", {}), ("CMYK", "a.tif", {}), ("RGB", "a.HEIC", {})],
+)
+def test_lossy_and_ink(tmp_path, mode, name, options):
+    assert difference(saved(tmp_path, Image.fromarray(RGB).convert(mode), name, **options), RGB) < 5
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.heic"])
+@pytest.mark.parametrize(("orientation", "stored"), [(6, np.rot90), (8, lambda a: np.rot90(a, -1)), (2, np.fliplr)])
+def test_exif_orientation(tmp_path, name, orientation, stored):
+    exif = Image.Exif()
+    exif[274] = orientation
+    assert difference(saved(tmp_path, stored(RGB), name, exif=exif.tobytes()), RGB) < 5
+
+
+def test_palette(tmp_path):
+    image = Image.fromarray(RGB).quantize()
+    assert np.array_equal(saved(tmp_path, image, "a.png"), np.asarray(image.convert("RGB")))
+
+
+@pytest.mark.parametrize("pixels", [RGB, GREY], ids=["RGBA", "LA"])
+def test_transparent_parts_are_white(tmp_path, pixels):
+    alpha, expected = np.full(GREY.shape, 255, np.uint8), pixels.copy()
+    alpha[:10], expected[:10] = 0, 255
+    assert np.array_equal(saved(tmp_path, np.dstack([pixels, alpha]), "a.png"), expected)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.bmp", "a.ppm", "a.tif", "a.webp", "a.heic", "a.gif"])
+@pytest.mark.parametrize("share", [0, 0.02, 0.8])
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+def test_a_truncated_file_is_an_error(tmp_path, name, share):
+    saved(tmp_path, RGB, name)
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: int(len(content) * share)])
+    with pytest.raises(FfpError, match=f"{name}: .*damaged"):
+        read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("side", [13_000, 60_000])
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_huge_image_is_refused_from_its_header(tmp_path, side):
+    saved(tmp_path, GREY, "a.png")
+    content = bytearray((tmp_path / "a.png").read_bytes())
+    content[16:24] = struct.pack(">II", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    (tmp_path / "a.png").write_bytes(content)
+    with pytest.raises(FfpError, match="limit of 160 megapixels"):
+        read_image(tmp_path / "a.png")
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(FfpError, match=r"gone\.jpg: No such file"):
+        read_image(tmp_path / "gone.jpg")
+
+
+def test_grey_is_the_stated_formula():
+    pixels = np.random.default_rng(0).integers(0, 256, (300, 301, 3), np.uint8)
+    assert np.array_equal(to_grey(pixels), pixels @ [9798, 19235, 3735] + (1 << 14) >> 15)
+
+
+@pytest.mark.parametrize("pixels", [RGB / 255, GREY[0], np.dstack([RGB, GREY]), GREY[:0]])
+def test_other_arrays_are_refused(pixels):
+    with pytest.raises(FfpError, match="uint8 array"):
+        to_grey(pixels)
