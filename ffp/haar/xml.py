@@ -72,7 +72,7 @@ def parse_cascade(content: bytes) -> Cascade:
             width, height = map(int, _words(cascade, "size"))
             float_stages = _old_stages(cascade)
         else:
-            width, height = (int(*_words(cascade, side)) for side in ("width", "height"))
+            width, height = (int(_number(cascade, side)) for side in ("width", "height"))
             float_stages = _stages(cascade)
         stages = tuple(quantise_stage(stumps, threshold) for stumps, threshold in float_stages)
     except (ValueError, TypeError, OverflowError) as error:

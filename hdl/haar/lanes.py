@@ -60,6 +60,7 @@ class Lanes(wiring.Component):
         swap = timeline(m, operation.swap, read + 4, reset=True)
         closes = timeline(m, operation.closes_stump, read + 3, reset=True)
         weight, opens = delayed(m, operation.weight, read + 1), delayed(m, operation.opens_stump, read + 2)
+        idle = delayed(m, delayed(m, operation.weight, read) == 0)
         vote = self._held_vote(m, closes, read + 2)
 
         waiting = [Signal(self.seat, name=f"waiting{lane}", reset_less=True) for lane in range(self.scratch.banks)]
@@ -70,7 +71,8 @@ class Lanes(wiring.Component):
             score = Signal(signed(SCORE_BITS), name=f"score{lane}", reset_less=True)
 
             difference = narrowed(m, self.words[0][lane] - self.words[1][lane], bits)
-            term = narrowed(m, Mux(weight[0], difference, 0) + Mux(weight[1], difference << 1, 0), bits)
+            extra = Mux(weight[1], Mux(weight[0], difference << 1, difference), 0)
+            term = narrowed(m, Mux(idle, 0, difference + extra), bits)
             m.d.sync += feature.eq(Mux(opens, term, feature + term))
             limit = delayed(m, vote.threshold * Cat(C(1, 1), working.window.root) >> LIMIT_SHIFT)
             with m.If(delayed(m, closes[read + 3] & (feature <= limit))):

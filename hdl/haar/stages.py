@@ -154,11 +154,12 @@ class StagePlayer(wiring.Component):
                 obey_commands()
             with m.State("HEADER"):
                 with m.If(at_header):
-                    m.d.sync += [self.bias.eq(header.bias), length.eq(header.entries)]
+                    # No real stage is shorter than two entries, and one that was would play twice for a launch.
+                    m.d.sync += [self.bias.eq(header.bias), length.eq(header.entries | (header.entries[1:] == 0) << 1)]
                     m.next = "CUE"
                 obey_commands()
             with m.State("CUE"):
-                m.d.sync += [cursor.eq(ring.start + 1), left.eq(length), ending.eq(length <= 1), playing.eq(1)]
+                m.d.sync += [cursor.eq(ring.start + 1), left.eq(length), ending.eq(0), playing.eq(1)]
                 m.d.sync += long.eq(length > self.depth - _MARGIN)
                 m.next = "PLAY"
                 obey_commands()

@@ -1,21 +1,82 @@
 import numpy as np
+import pytest
 
+from ffp import frame_store
+from ffp.haar import plan
+from ffp.haar.cascade import Cascade, Stage
 from ffp.haar.levels import pyramid_levels
 from ffp.haar.scan import scan
+from ffp.scratch import ScratchSizes
 from hdl.haar import HaarCore
 from sim.core_bench import CoreHarness, simulate
 from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
 
 
-def test_core_equals_the_scan():
-    rng = np.random.default_rng(3)
-    cascade, grey = random_cascade(rng, (8, 7), [2, 3, 10, 1]), random_frame(rng, 37, 26)
-    levels = pyramid_levels(37, 26, cascade.window, 1.45)
+def run(test, scratch=SMALL_SCRATCH, **options):
+    simulate(CoreHarness(HaarCore(SMALL_SIZES, scratch), scratch), test, **options)
+
+
+def check_scan(grey, cascade, levels, scratch=SMALL_SCRATCH, **options):
     expected = scan(grey, cascade, levels)
-    assert len(set(expected[:, 0])) == len(levels)
+    assert len(expected) > 3
 
     async def test(bench):
-        hits = await scan_on_core(bench, grey, cascade, levels, SMALL_SIZES, SMALL_SCRATCH)
+        hits = await scan_on_core(bench, grey, cascade, levels, SMALL_SIZES, scratch)
         assert hits.tolist() == expected.tolist()
 
-    simulate(CoreHarness(HaarCore(SMALL_SIZES, SMALL_SCRATCH), SMALL_SCRATCH), test)
+    run(test, scratch, **options)
+
+
+def test_equals_the_scan_over_strips_bands_and_a_long_stage():
+    rng = np.random.default_rng(3)
+    cascade = random_cascade(rng, (8, 7), [2, 3, 10, 1])
+    check_scan(random_frame(rng, 37, 26), cascade, pyramid_levels(37, 26, cascade.window, 1.45))
+
+
+def test_equals_the_scan_when_shrinking_a_lot():
+    rng = np.random.default_rng(4)
+    cascade = random_cascade(rng, (6, 10), [2, 2])
+    grey = random_frame(rng, 15, 17).repeat(9, axis=0).repeat(9, axis=1)[:-2]
+    check_scan(grey, cascade, pyramid_levels(135, 151, cascade.window, 3.3, min_size=30), stalls=0.6)
+
+
+def test_loses_no_hit_when_every_window_is_one():
+    rng = np.random.default_rng(5)
+    (stage,) = random_cascade(rng, (6, 6), [1]).stages
+    cascade = Cascade(window=(6, 6), stages=(Stage(stage.stumps, bias=1 << 14),))
+    check_scan(random_frame(rng, 32, 24), cascade, pyramid_levels(32, 24, cascade.window, 2.0)[1:], stalls=0.5)
+
+
+def test_a_wrong_job_ends_and_leaves_the_core_whole():
+    rng = np.random.default_rng(6)
+    cascade, grey = random_cascade(rng, (6, 6), [2, 2]), random_frame(rng, 16, 14)
+    levels = pyramid_levels(16, 14, cascade.window)[:1]
+
+    def garbage(record, **kept):
+        return record.pack(**{**record.unpack(int.from_bytes(rng.bytes(record.size), "little")), **kept})
+
+    async def test(bench):
+        strips = [
+            garbage(plan.STRIP, x_step=5 << 24, last_row=7, last_column=columns, words=words)
+            for columns, words in [(1, 0), (9, 30)]
+        ]
+        bench.store(frame_store.SCAN_PLAN_ADDRESS, b"".join(s.to_bytes(2 * plan.STRIP_WORDS, "little") for s in strips))
+        bench.store(frame_store.CASCADE_ADDRESS, bytes(64))
+        job = garbage(plan.JOB, strips=2, stages=3, inner_width=0, inner_height=1, flat_limit=0)
+        await bench.run(job.to_bytes(plan.JOB.size, "little"), limit=20_000)
+        hits = await scan_on_core(bench, grey, cascade, levels, SMALL_SIZES, SMALL_SCRATCH)
+        assert hits.tolist() == scan(grey, cascade, levels).tolist() != []
+
+    run(test)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12))
+def test_equals_the_scan_on_random_cases(seed):
+    rng = np.random.default_rng(100 + seed)
+    banks = int(rng.choice([2, 4, 8, 16, 32]))
+    cascade = random_cascade(rng, tuple(rng.integers(6, 11, 2).tolist()), rng.integers(1, 12, 3))
+    width, height = rng.integers(30, 60, 2).tolist()
+    levels = pyramid_levels(width, height, cascade.window, rng.uniform(1.3, 2.2))
+    scratch = ScratchSizes(banks=banks, rows=max(512 // banks, 32))
+    check_scan(random_frame(rng, width, height), cascade, levels, scratch, seed=seed, stalls=rng.uniform(0, 0.7))

@@ -1,0 +1,9 @@
+from hdl.haar import HaarCore
+from sim.cocotb_runner import run_cocotb
+from sim.core_bench import CoreHarness
+from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES
+
+
+def test_verilog_equals_the_scan(tmp_path):
+    harness = CoreHarness(HaarCore(SMALL_SIZES, SMALL_SCRATCH), SMALL_SCRATCH)
+    assert run_cocotb(harness, "haar", tmp_path) == ["hits_equal_the_scan"]
