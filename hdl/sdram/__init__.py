@@ -1,0 +1,1 @@
+"""The SDRAM controller, and the arbiter that shares it."""

@@ -1,0 +1,32 @@
+"""The controller's two sides: the chip's pins, and the arbiter."""
+
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp.sdram import SdramSpec
+from hdl.ports import MEMORY_REQUEST
+
+
+def sdram_pins(chip: SdramSpec) -> wiring.Signature:
+    """Every pin but the clock. Whoever joins these to the chip adds exactly one register to each, `dq_in` included."""
+    return wiring.Signature(
+        {
+            "cke": Out(1),
+            "cs_n": Out(1),
+            "ras_n": Out(1),
+            "cas_n": Out(1),
+            "we_n": Out(1),
+            "ba": Out(chip.bank_bits),
+            "a": Out(chip.row_bits),
+            "dqm": Out(2),
+            "dq_out": Out(16),
+            "dq_enable": Out(1),
+            "dq_in": In(16),
+        }
+    )
+
+
+def tagged_port(clients: int) -> wiring.Signature:
+    """A memory port whose requests name their client. Bit `i` of `answered` marks `word` as client `i`'s."""
+    request = data.StructLayout({**MEMORY_REQUEST.members, "client": range(clients)})
+    return wiring.Signature({"request": Out(stream.Signature(request)), "answered": In(clients), "word": In(16)})
