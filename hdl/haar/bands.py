@@ -12,12 +12,17 @@ from hdl.haar.layouts import JOB, ROW, STRIP
 class BandPacer(wiring.Component):
     """After `start`, offers each row of the strip. `released` says that a band's windows are all finished."""
 
-    job: In(JOB)
-    strip: In(STRIP)
-    start: In(1)
-    released: In(1)
-    rows: Out(stream.Signature(ROW))
-    done: Out(1)
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "job": In(JOB),
+                "strip": In(STRIP),
+                "start": In(1),
+                "released": In(1),
+                "rows": Out(stream.Signature(ROW)),
+                "done": Out(1),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -31,13 +31,18 @@ _QUEUED_WINDOWS = 256
 class StripLoader(wiring.Component):
     """While `run` is high, reads each strip of the plan in turn, signals `start`, and waits for `done`."""
 
-    job: In(JOB)
-    run: In(1)
-    memory: Out(MEMORY_PORT)
-    strip: Out(STRIP)
-    start: Out(1)
-    done: In(1)
-    finished: Out(1)
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "job": In(JOB),
+                "run": In(1),
+                "memory": Out(MEMORY_PORT),
+                "strip": Out(STRIP),
+                "start": Out(1),
+                "done": In(1),
+                "finished": Out(1),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -129,8 +134,8 @@ class HaarCore(wiring.Component):
         m.submodules.lanes = lanes = Lanes(sizes, scratch)
         m.submodules.writer = writer = HitWriter(scratch)
 
-        for block, port in zip((reader, player, loader), self.memory, strict=True):
-            wiring.connect(m, block.memory, wiring.flipped(port))
+        for client, port in zip((reader.memory, player.memory, loader.memory), self.memory, strict=True):
+            wiring.connect(m, client, wiring.flipped(port))
         for source, sink in (
             (pacer.rows, reader.rows),
             (reader.sources, scaler.sources),

@@ -22,13 +22,18 @@ _QUEUE_WORDS = 256
 class RowReader(wiring.Component):
     """For each of `rows`, gives one or two `sources`, each with `strip.words` words. A row read last is not reread."""
 
-    job: In(JOB)
-    strip: In(STRIP)
-    start: In(1)
-    rows: In(stream.Signature(ROW))
-    sources: Out(stream.Signature(SOURCE_ROW))
-    words: Out(stream.Signature(16))
-    memory: Out(MEMORY_PORT)
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "job": In(JOB),
+                "strip": In(STRIP),
+                "start": In(1),
+                "rows": In(stream.Signature(ROW)),
+                "sources": Out(stream.Signature(SOURCE_ROW)),
+                "words": Out(stream.Signature(16)),
+                "memory": Out(MEMORY_PORT),
+            }
+        )
 
     def _queue(self, m: Module) -> Signal:
         """Queues the words that return, and says whether more may be asked for."""

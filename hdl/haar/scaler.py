@@ -32,16 +32,21 @@ def _blend(m: Module, near: Any, far: Any, weight: Any, plus: int = 0) -> Any:
 class ColumnPicker(wiring.Component):
     """Walks along a source row, and picks the two pixels on either side of each column of the strip."""
 
-    strip: In(STRIP)
-    sources: In(stream.Signature(SOURCE_ROW))
-    words: In(stream.Signature(16))
-    pause: In(1)
-    valid: Out(1)
-    ends_row: Out(1)
-    left: Out(8)
-    right: Out(8)
-    weight: Out(WEIGHT_BITS)
-    source: Out(SOURCE_ROW)
+    def __init__(self) -> None:
+        super().__init__(
+            {
+                "strip": In(STRIP),
+                "sources": In(stream.Signature(SOURCE_ROW)),
+                "words": In(stream.Signature(16)),
+                "pause": In(1),
+                "valid": Out(1),
+                "ends_row": Out(1),
+                "left": Out(8),
+                "right": Out(8),
+                "weight": Out(WEIGHT_BITS),
+                "source": Out(SOURCE_ROW),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
