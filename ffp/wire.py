@@ -1,6 +1,7 @@
 """The wire protocol, defined once for the host and the gateware. docs/protocol.md explains it."""
 
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -9,6 +10,7 @@ from ffp.records import Record
 
 VERSION = 1
 START_BAUD = 115_200
+LEAST_SPEED_UP = 1.25  # at any lesser rate a zero byte would make the UART fall back to START_BAUD
 MIN_DIVISOR = 8  # clocks a bit
 
 QUEUE_BYTES = 1024  # the board's buffer for requests, and that for results
@@ -25,6 +27,11 @@ ATTENTION = DELIMITER * 3 * ATTENTION_ZEROS  # some may be lost while the board 
 
 CAPTURES = 4  # the clocks on which SDRAM read data can be taken, earliest first
 NOMINAL_CAPTURE = 1
+
+# The host's own words at the top of the SDRAM: a test pattern, and tags that name what it has uploaded.
+PROBE_WORDS = TAG_AREA_WORDS = MAX_REPLY_PAYLOAD // 2
+TAGS_ADDRESS = (1 << ADDRESS_BITS) - TAG_AREA_WORDS
+PROBE_ADDRESS = TAGS_ADDRESS - PROBE_WORDS
 
 
 class Operation(IntEnum):
@@ -115,3 +122,35 @@ def _unstuff_from_end(frame: bytes) -> bytes:
     while at >= 0 and packet[at]:
         packet[at], at = 0, at - packet[at]
     return bytes(packet[:-1]) if at == -1 else b""
+
+
+def _pieces(content: bytes, word_bytes: int) -> Iterator[tuple[int, bytes]]:
+    """Payloads of whole words, each with the index of its first word."""
+    content += bytes(-len(content) % word_bytes)
+    for start in range(0, len(content), MAX_PAYLOAD):
+        yield start // word_bytes, content[start : start + MAX_PAYLOAD]
+
+
+def write_memory(address: int, content: bytes) -> list[Request]:
+    return [Request(Operation.WRITE, address + index, piece) for index, piece in _pieces(content, 2)]
+
+
+def read_memory(address: int, words: int) -> list[Request]:
+    most = MAX_REPLY_PAYLOAD // 2
+    return [Request(Operation.READ, address + at, bytes([min(most, words - at)])) for at in range(0, words, most)]
+
+
+def write_table(core: int, content: bytes) -> list[Request]:
+    return [Request(Operation.TABLE, index, piece, core) for index, piece in _pieces(content, TABLE_WORD_BYTES)]
+
+
+def run_job(core: int, job: bytes) -> Request:
+    """The job goes highest byte first, so that a build needs no more of the job register than its cores read."""
+    return Request(Operation.RUN, payload=job[::-1], core=core)
+
+
+def configure(capture: int, marked: int) -> Request:
+    return Request(Operation.CONFIGURE, SETTINGS.pack(capture=capture, marked=marked))
+
+
+READ_INFO = Request(Operation.INFO, payload=bytes([MAX_REPLY_PAYLOAD // 2]))

@@ -1,0 +1,100 @@
+"""What a build of the gateware holds, and how a board tells the host."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, dataclass, field, fields
+from itertools import islice
+from typing import Any
+
+from ffp import wire
+from ffp.errors import FfpError, require_range
+from ffp.haar.sizes import HaarSizes
+from ffp.scratch import ScratchSizes
+from ffp.sdram import SdramSpec
+
+CORE_SIZES: dict[str, Any] = {"haar": HaarSizes}  # each is also a field of GatewareSpec
+TAG_BYTES = 8
+
+
+def tag_of(content: bytes) -> int:
+    """Names a table's content. Zero stands for unknown content."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:TAG_BYTES], "little")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoardInfo:
+    """The answer to INFO. Requests number the cores in the order of `cores`."""
+
+    clock_hz: int
+    rom_tag: int  # of the network table in the bitstream
+    scratch: ScratchSizes
+    cores: Mapping[str, Any]  # the sizes of each core that is there
+
+    def to_bytes(self) -> bytes:
+        numbers = [wire.VERSION, self.clock_hz, self.rom_tag]
+        for sizes in (self.scratch, *map(self.cores.get, CORE_SIZES)):
+            values = astuple(sizes) if sizes else ()
+            numbers += [len(values), *values]
+        return b"".join(map(_leb128, numbers))
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "BoardInfo":
+        numbers = _numbers(content)
+
+        def sizes(kind: Any) -> Any:
+            names, values = [item.name for item in fields(kind)], list(islice(numbers, next(numbers)))
+            return kind(**dict(zip(names, values, strict=True))) if values else None
+
+        try:
+            if (version := next(numbers)) != wire.VERSION:
+                raise FfpError(f"it speaks protocol version {version}, and this release speaks {wire.VERSION}")
+            clock_hz, rom_tag, scratch = next(numbers), next(numbers), sizes(ScratchSizes)
+            cores = {name: found for name, kind in CORE_SIZES.items() if (found := sizes(kind))}
+        except (FfpError, StopIteration, ValueError) as error:
+            cause = error if isinstance(error, FfpError) else "its cores have other settings"
+            raise FfpError(f"the board was built by another release ({cause}): build and load it again") from None
+        return cls(clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores)
+
+
+def _leb128(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _leb128(number >> 7)
+
+
+def _numbers(content: bytes) -> Iterator[int]:
+    number = shift = 0
+    for byte in content:
+        number, shift = number | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            yield number
+            number = shift = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class GatewareSpec:
+    clock_mhz: float = 100
+    start_baud: int = wire.START_BAUD
+    sdram: SdramSpec = field(default_factory=SdramSpec)
+    scratch: ScratchSizes = field(default_factory=ScratchSizes)
+    haar: HaarSizes | None = None
+    rom_tag: int = 0
+
+    def __post_init__(self) -> None:
+        if not 10 <= self.clock_mhz <= 400:
+            raise FfpError(f"the clock must be from 10 to 400 MHz, not {self.clock_mhz!r}")
+        require_range("start_baud", self.start_baud, 1200, self.clock_hz // wire.MIN_DIVISOR)
+
+    @property
+    def clock_hz(self) -> int:
+        return round(self.clock_mhz * 1e6)
+
+    @property
+    def start_divisor(self) -> int:
+        return wire.divisor(self.clock_hz, self.start_baud)
+
+    @property
+    def cores(self) -> dict[str, Any]:
+        return {name: sizes for name in CORE_SIZES if (sizes := getattr(self, name))}
+
+    @property
+    def info(self) -> BoardInfo:
+        return BoardInfo(clock_hz=self.clock_hz, rom_tag=self.rom_tag, scratch=self.scratch, cores=self.cores)

@@ -1,0 +1,67 @@
+"""From a board, a model and a cascade to the gateware: the one path that the build and the virtual board share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from boards import Board
+from ffp.errors import FfpError
+from ffp.gateware import CORE_SIZES, GatewareSpec
+from ffp.haar.cascade import Cascade
+from ffp.haar.sizes import sizes_for
+from ffp.model_file import Model
+from ffp.scratch import ScratchSizes
+from ffp.sdram import SdramSpec
+from hdl.haar import HaarCore
+from hdl.system import System
+from hdl.top import Top
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    spec: GatewareSpec
+
+    def cores(self) -> dict[str, Any]:
+        spec = self.spec
+        makers = {
+            "haar": lambda sizes: HaarCore(sizes, spec.scratch),
+        }
+        return {name: makers[name](sizes) for name, sizes in spec.cores.items()}
+
+    def top(self) -> Top:
+        return Top(self.spec, self.cores())
+
+    def system(self) -> System:
+        """All of the top level but its UART and LEDs."""
+        return System(self.spec, self.cores())
+
+
+def _section(board: Board, name: str, kind: Any, values: Mapping[str, Any]) -> Any:
+    known = [field.name for field in fields(kind)]
+    try:
+        if unknown := sorted(set(values) - set(known)):
+            raise FfpError(f"{name} has the settings {', '.join(known)}, not {', '.join(unknown)}")
+        return kind(**values)
+    except FfpError as error:
+        raise FfpError(f"the board {board.name}: {error}") from None
+
+
+def design_for(
+    board: Board, *, model: Model | None = None, cascade: Cascade | None = None, clock_mhz: float | None = None
+) -> Design:
+    """The board's design, with `model` in its ROM and its detector grown to fit `cascade`."""
+    scratch = _section(board, "scratch", ScratchSizes, board.sizes.get("scratch", {}))
+    cores = {
+        name: _section(board, name, kind, board.sizes[name]) for name, kind in CORE_SIZES.items() if name in board.sizes
+    }
+    if not cores:
+        raise FfpError(f"the board {board.name} has no cores: its sizes must name one of {', '.join(CORE_SIZES)}")
+    if "haar" in cores and cascade:
+        cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
+    spec = GatewareSpec(
+        clock_mhz=board.clock_mhz if clock_mhz is None else clock_mhz,
+        sdram=_section(board, "sdram", SdramSpec, board.sdram),
+        scratch=scratch,
+        **cores,
+    )
+    return Design(spec)

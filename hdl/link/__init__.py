@@ -1,0 +1,1 @@
+"""The serial link: from the UART's pins to the cores' jobs."""

@@ -1,0 +1,71 @@
+"""The whole design behind the UART: link, SDRAM, scratch memory and cores."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from amaranth import Array, Module, ResetInserter
+from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
+
+from ffp.gateware import GatewareSpec
+from hdl.link.link import Link
+from hdl.link.ports import serial_port
+from hdl.scratch import Scratch
+from hdl.sdram.arbiter import Arbiter
+from hdl.sdram.controller import Controller
+from hdl.sdram.ports import sdram_pins
+
+
+class System(wiring.Component):
+    """The host numbers `cores` in the order given. Each gets whichever of `memory`, `scratch` and `table` it has."""
+
+    def __init__(self, spec: GatewareSpec, cores: Mapping[str, Any]) -> None:
+        self.spec, self.cores = spec, cores
+        super().__init__(
+            {
+                "serial": Out(serial_port(spec.start_divisor)),
+                "sdram": Out(sdram_pins(spec.sdram)),
+                "busy": Out(1),
+                "error": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        job_bits = max(len(core.job.payload.as_value()) for core in self.cores.values())
+        m.submodules.link = link = Link(self.spec, len(self.cores), job_bits)
+        wiring.connect(m, link.serial, wiring.flipped(self.serial))
+        m.d.comb += [self.busy.eq(link.busy), self.error.eq(link.error)]
+        for (name, core), port in zip(self.cores.items(), link.cores, strict=True):
+            m.submodules[name] = ResetInserter(link.stop)(core)
+            m.d.comb += [
+                core.job.valid.eq(port.job.valid),
+                core.job.payload.eq(port.job.payload),
+                port.job.ready.eq(core.job.ready),
+            ]
+            wiring.connect(m, core.result, port.result)
+            if hasattr(core, "table"):
+                wiring.connect(m, port.table, core.table)
+        self._share_sdram(m, link)
+        self._share_scratch(m, link)
+        return m
+
+    def _share_sdram(self, m: Module, link: Link) -> None:
+        ports = [link.memory, *(port for core in self.cores.values() for port in getattr(core, "memory", ()))]
+        m.submodules.arbiter = arbiter = Arbiter(len(ports))
+        m.submodules.sdram = controller = Controller(self.spec.sdram, self.spec.clock_hz, len(ports))
+        for port, client in zip(ports, arbiter.clients, strict=True):
+            wiring.connect(m, port, client)
+        wiring.connect(m, arbiter.memory, controller.port)
+        wiring.connect(m, controller.pins, wiring.flipped(self.sdram))
+        m.d.comb += [controller.capture.eq(link.capture), link.memory_ready.eq(controller.ready)]
+
+    def _share_scratch(self, m: Module, link: Link) -> None:
+        users = [core for core in self.cores.values() if hasattr(core, "scratch")]
+        if not users:
+            return
+        m.submodules.scratch = scratch = Scratch(self.spec.scratch, len(users))
+        for core, client in zip(users, scratch.clients, strict=True):
+            wiring.connect(m, core.scratch, client)
+        clients = Array(users.index(core) if core in users else 0 for core in self.cores.values())
+        m.d.comb += scratch.owner.eq(clients[link.owner])

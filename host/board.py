@@ -1,0 +1,147 @@
+"""The device that runs stages on a board, real or virtual."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from boards import BoardError, load_board
+from ffp import frame_store, wire
+from ffp.crop import Crop
+from ffp.errors import FfpError
+from ffp.gateware import TAG_BYTES, tag_of
+from ffp.haar.cascade import Cascade
+from ffp.haar.levels import Level
+from ffp.haar.plan import scan_passes
+from ffp.haar.program import compile_cascade
+from ffp.haar.scan import sorted_hits
+from ffp.model_file import Model
+from ffp.network import Network
+from ffp.wire import Request
+from host.device import Frame, StageResult
+from host.link import BoardReset, Link
+from host.model_device import ModelDevice
+from host.transport import SerialTransport, Transport
+
+SIM = "sim"
+_TAGGED = ("cascade", "plan", "network")  # in the order of their tags in the SDRAM
+_RESETS = 3  # in one stage
+
+T = TypeVar("T")
+
+
+class Board:
+    """Remembers what the board holds, so that nothing crosses the link twice.
+
+    A stage that the board has no core for, or that does not fit its core, runs on the model.
+    """
+
+    def __init__(self, transport: Transport, name: str, baud: int | None = None) -> None:
+        self.name, self.link, self._model = name, Link(transport, name, baud), ModelDevice()
+        self._connect()
+
+    def detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
+        return self._surviving_resets(lambda: self._detect(frame, cascade, levels))
+
+    def classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
+        return self._surviving_resets(lambda: self._classify(frame, network, crops))
+
+    def close(self) -> None:
+        self.link.transport.close()
+
+    def _connect(self) -> None:
+        connection = self.link.connect()
+        self.info = connection.info
+        self._tags = {
+            name: int.from_bytes(connection.tags[number * TAG_BYTES :][:TAG_BYTES], "little")
+            for number, name in enumerate(_TAGGED)
+        }
+        if not connection.table_written:
+            self._tags["network"] = self.info.rom_tag
+        self._slots: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
+        self._next_slot = 0
+
+    def _surviving_resets(self, stage: Callable[[], T]) -> T:
+        """Any failure disconnects the link, and connecting forgets all that only the host knew."""
+        for _ in range(_RESETS):
+            if not self.link.connected:
+                self._connect()
+            try:
+                return stage()
+            except BoardReset:
+                continue
+        raise FfpError(f"{self.name}: the board keeps being reset: check its power supply")
+
+    def _detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
+        sizes, scratch = self.info.cores.get("haar"), self.info.scratch
+        if not (image := _compiled(compile_cascade, cascade, sizes, scratch)):
+            return self._model.detect(frame, cascade, levels)
+        hits, cycles = [], 0
+        for part in scan_passes(frame.grey, cascade, levels, sizes, scratch):
+            if part.grey is not frame.grey:
+                frame = Frame(part.grey)
+            uploads = [
+                *self._upload("cascade", image, wire.write_memory, frame_store.CASCADE_ADDRESS),
+                *self._upload("plan", part.plan, wire.write_memory, frame_store.SCAN_PLAN_ADDRESS),
+                *self._store(frame),
+            ]
+            *_, answer = self.link.execute([*uploads, self._run("haar", part.job(self._slots[frame]))])
+            hits.append(part.hits(bytes(answer.payload)))
+            cycles += answer.cycles
+        return StageResult(sorted_hits(hits), self.name, cycles)
+
+    def _classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
+        return self._model.classify(frame, network, crops)
+
+    def _core(self, name: str) -> int:
+        return list(self.info.cores).index(name)
+
+    def _run(self, core: str, job: bytes) -> Request:
+        return wire.run_job(self._core(core), job)
+
+    def _upload(
+        self, name: str, content: bytes, write: Callable[[int, bytes], list[Request]], at: int
+    ) -> list[Request]:
+        """The tag is cleared first and set last, so that an upload that was cut short is never trusted."""
+        if self._tags[name] == (tag := tag_of(content)):
+            return []
+        self._tags[name] = tag
+        address = wire.TAGS_ADDRESS + _TAGGED.index(name) * TAG_BYTES // 2
+        before, after = (wire.write_memory(address, value.to_bytes(TAG_BYTES, "little")) for value in (0, tag))
+        return [*before, *write(at, content), *after]
+
+    def _store(self, frame: Frame) -> list[Request]:
+        if frame in self._slots:
+            return []
+        slot, self._next_slot = self._next_slot, (self._next_slot + 1) % frame_store.SLOTS
+        self._slots = WeakKeyDictionary({**{held: at for held, at in self._slots.items() if at != slot}, frame: slot})
+        return wire.write_memory(frame_store.slot_address(slot), frame_store.grey_plane(frame.grey))
+
+
+@functools.lru_cache(maxsize=16)
+def _compiled(compiler: Callable[..., T], source: Any, sizes: Any, scratch: Any) -> T | None:
+    """None if there is no such core, or `source` does not fit it."""
+    try:
+        return compiler(source, sizes, scratch) if sizes else None
+    except FfpError:
+        return None
+
+
+def open_board(device: str, board_name: str, baud: int | None, model: Model, cascade: Cascade) -> Board:
+    """`device` is a serial port, or "sim" for the named board as it would be built with `model` and `cascade`."""
+    transport: Transport
+    if device == SIM:
+        from hdl.design import design_for
+        from sim.virtual_board import VirtualBoard
+
+        try:
+            transport = VirtualBoard.of(design_for(load_board(board_name), model=model, cascade=cascade))
+        except BoardError as error:
+            raise FfpError(str(error)) from None
+    else:
+        transport = SerialTransport(device)
+    try:
+        return Board(transport, device, baud)
+    except BaseException:
+        transport.close()
+        raise

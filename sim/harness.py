@@ -1,0 +1,67 @@
+"""What the virtual board compiles: the design, its SDRAM chip, and the flat ports that shim.cc drives."""
+
+from typing import Any
+
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp.frame_store import ADDRESS_BITS
+from hdl.link.uart import Uart
+from hdl.system import System
+from hdl.top import LEDS, Top
+from sim.sdram_chip import WithSdram
+
+
+class Harness(wiring.Component):
+    """A `System` is attached at its byte streams. A `Top` gets a serial adapter, whose bits last `divisor` clocks."""
+
+    offered: In(1)
+    request: In(8)
+    room: Out(1)
+    replied: Out(1)
+    reply: Out(8)
+    divisor: In(24)
+    busy: Out(1)
+    address: Out(ADDRESS_BITS)
+    read: Out(1)
+    write: Out(1)
+    written: Out(16)
+    word: In(16)
+    violation: Out(5)
+
+    def __init__(self, design: System | Top, lateness: int = 0) -> None:
+        self.design, self.lateness = design, lateness
+        super().__init__()
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        design, spec = self.design, self.design.spec
+        m.submodules.board = board = WithSdram(design, spec.sdram, spec.clock_hz, lateness=self.lateness)
+        if isinstance(design, Top):
+            m.submodules.adapter = adapter = Uart(spec.start_divisor)
+            requests, replies = adapter.port.send, adapter.port.received
+            m.d.comb += [
+                design.uart_rx.eq(adapter.tx),
+                adapter.rx.eq(design.uart_tx),
+                adapter.port.divisor.valid.eq(1),
+                adapter.port.divisor.payload.eq(self.divisor),
+                self.room.eq(requests.ready),
+                self.busy.eq(design.leds[LEDS.index("busy")]),
+            ]
+        else:
+            requests, replies = design.serial.received, design.serial.send
+            m.d.comb += [replies.ready.eq(1), self.room.eq(design.serial.room), self.busy.eq(design.busy)]
+        m.d.comb += [
+            requests.valid.eq(self.offered),
+            requests.payload.eq(self.request),
+            self.replied.eq(replies.valid),
+            self.reply.eq(replies.payload),
+            self.address.eq(board.storage.address),
+            self.read.eq(board.storage.read),
+            self.write.eq(board.storage.write),
+            self.written.eq(board.storage.write_data),
+            board.storage.read_data.eq(self.word),
+            self.violation.eq(board.violation),
+        ]
+        return m
