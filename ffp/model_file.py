@@ -73,7 +73,7 @@ def encode_model(model: Model) -> bytes:
     }
     networks = {name: _describe(network) for name, network in model.networks.items()}
     description = {"version": FORMAT_VERSION, "networks": networks, "notes": dict(model.notes)}
-    tensors["description"] = np.frombuffer(json.dumps(description, default=int).encode(), np.uint8)
+    tensors["description"] = np.frombuffer(json.dumps(description, default=np.generic.item).encode(), np.uint8)
     return safetensors.numpy.save({**tensors, "sha256": _checksum(tensors)})
 
 

@@ -86,17 +86,21 @@ class Network:
     def weighted_layers(self) -> list[Weighted]:
         return [layer for layer in self.layers if isinstance(layer, Weighted)]
 
-    def run(self, inputs: np.ndarray) -> np.ndarray:
-        """The integer outputs, a row for each of `inputs`, flattened by height, width and channel."""
+    def run(self, inputs: np.ndarray, depth: int | None = None) -> np.ndarray:
+        """The integer outputs, a row for each of `inputs`, flattened by height, width and channel.
+
+        With `depth`, the activations after that many layers.
+        """
         low, high = (-128, 127) if self.signed[0] else (0, 255)
         if inputs.dtype.kind not in "iu" or math.prod(inputs.shape[1:]) != math.prod(self.input_shape):
             raise FfpError(f"expected a batch of {self.input_shape} integers, not {inputs.dtype} of {inputs.shape}")
         if inputs.size and (inputs.min() < low or inputs.max() > high):
             raise FfpError(f"inputs must lie from {low} to {high}, not from {inputs.min()} to {inputs.max()}")
-        outputs = np.empty((len(inputs), math.prod(self.shapes[-1])), np.int16)
+        layers = self.layers[:depth]
+        outputs = np.empty((len(inputs), math.prod(self.shapes[len(layers)])), np.int16)
         for start in range(0, len(inputs), _BATCH):
             values = inputs[start : start + _BATCH].astype(np.int16, order="C").reshape(-1, *self.input_shape)
-            for layer, signed in zip(self.layers, self.signed, strict=False):
+            for layer, signed in zip(layers, self.signed, strict=False):
                 values = layer.apply(values) if isinstance(layer, Weighted) else layer.apply(values, signed)
             outputs[start : start + _BATCH] = values.reshape(len(values), -1)
         return outputs
