@@ -67,8 +67,8 @@ def _blank(shape: tuple[int, ...], **settings: object) -> Weighted:
 
 def default(heads: Sequence[Head]) -> Network:
     sketch = Sketch((48, 48, 1), Preprocessing()).convolution(16, 4, stride=2).convolution(24, 3, stride=2)
-    sketch.separable(40).separable(40).separable(64, stride=2).separable(64).separable(88, stride=2)
-    return sketch.depthwise(3).network(heads)
+    sketch.separable(32).separable(40).separable(40).separable(56, stride=2).separable(64)
+    return sketch.separable(72, stride=2).depthwise(3).network(heads)
 
 
 def tiny(heads: Sequence[Head]) -> Network:

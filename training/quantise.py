@@ -32,13 +32,11 @@ def fraction_bits_for(peak: float, layer: Weighted) -> int:
 
 def weight_exponents(layer: Weighted, real: RealLayer, input_bits: int) -> np.ndarray:
     """For each channel, the largest power of two by which its weights and bias may be multiplied."""
-    weights, bias = (np.abs(values) for values in real)
-    largest_weight = weights.max(axis=(-3, -2, -1)).reshape(-1, layer.channels).max(axis=0)
-    largest_bias = bias.reshape(-1, layer.channels).max(axis=0) * 2.0**input_bits
-    room = np.minimum(
-        ((1 << layer.weight_bits - 1) - 0.5) / np.maximum(largest_weight, 1e-12),
-        ((1 << BIAS_BITS - 1) - 1) / np.maximum(largest_bias, 1e-12),
-    )
+    weights, bias = real[0].reshape(-1, layer.channels, layer.fan_in), real[1].reshape(-1, layer.channels)
+    limit = 1 << layer.weight_bits - 1
+    weight_fill = np.maximum(weights / (limit - 0.5), -weights / (limit + 0.5)).max(axis=(0, 2))
+    bias_fill = np.abs(bias).max(axis=0) * 2.0**input_bits / ((1 << BIAS_BITS - 1) - 1)
+    room = 1 / np.maximum(np.maximum(weight_fill, bias_fill), 1e-15)
     unshifted = layer.fraction_bits - input_bits
     return np.clip(np.floor(np.log2(room)), unshifted, unshifted + MAX_SHIFT).astype(int)
 

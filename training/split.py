@@ -8,8 +8,6 @@ import numpy as np
 from ffp.errors import FfpError
 from training.dataset import Dataset
 
-# The folder inside the class folder or, without one, the file's name up to the first underscore, hyphen or space.
-PERSON_PATTERN = r"^[^/]+/([^/]+(?=/)|[^/_\- .]+)"
 NEAR_COPY_CORRELATION = 0.95
 
 _THUMBNAIL = 12

@@ -1,0 +1,130 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+from ffp.model_file import load_model
+from training import cli, session
+from training.presets import PRESETS
+
+
+def run(*arguments):
+    return cli.main([str(argument) for argument in arguments])
+
+
+def train(data, out, *options):
+    return run("train", "--data", data, "--out", out, *options)
+
+
+def accuracy(model, data, capsys):
+    capsys.readouterr()
+    assert run("evaluate", model, "--data", data, "--json") == 0
+    return json.loads(capsys.readouterr().out)["accuracy"]
+
+
+def test_every_preset_is_offered():
+    assert tuple(PRESETS) == cli.PRESET_NAMES
+
+
+def test_a_pyramid_trains_without_pytorch(shape_folders, tmp_path, capsys):
+    script = "import sys; sys.modules['torch'] = None; from training.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", script, "train", "--data", shape_folders, "--out", tmp_path / "m.ffp"]
+    subprocess.run([*command, "--preset", "pyramid", "--generations", "80"], check=True)
+    assert accuracy(tmp_path / "m.ffp", shape_folders, capsys) > 0.8
+    refusal = subprocess.run([*command, "--preset", "small"], capture_output=True, text=True)
+    assert refusal.returncode == 1
+    assert "pip install 'ffp-vision[train]'" in refusal.stderr
+
+
+def test_own_classes_are_learnt_scored_and_plotted(shape_folders, tmp_path, capsys):
+    pytest.importorskip("torch")
+    pytest.importorskip("matplotlib")
+    (shape_folders / "band").rename(shape_folders / "$ünï^$ band")
+    assert train(shape_folders, tmp_path / "m.ffp", "--epochs", 60, "--generations", 5, "--person") == 0
+    assert "1 of 5 people are held out" in capsys.readouterr().err
+    assert load_model(tmp_path / "m.ffp").class_names == ("$ünï^$ band", "blob", "pillar")
+    assert accuracy(tmp_path / "m.ffp", shape_folders, capsys) > 0.9
+    assert run("evaluate", tmp_path / "m.ffp", "--data", shape_folders, "--plot", tmp_path / "m.png") == 0
+    assert "mean recall" in capsys.readouterr().out
+    assert (tmp_path / "m.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_fine_tuning_learns_new_classes_and_keeps_the_other_heads(shape_folders, tmp_path, capsys):
+    pytest.importorskip("torch")
+    assert train(shape_folders, tmp_path / "m.ffp", "--init", "default", "--epochs", 50, "--method", "gradient") == 0
+    assert load_model(tmp_path / "m.ffp").classifier.heads[1:] == load_model("default").classifier.heads[1:]
+    assert accuracy(tmp_path / "m.ffp", shape_folders, capsys) > 0.8
+
+
+@pytest.mark.parametrize("stage", ["Gradient descent", "Quantisation-aware descent", "Genetic algorithm"])
+def test_resuming_with_other_workers_ends_with_the_unbroken_runs_model(
+    stage, shape_folders, tmp_path, monkeypatch, capsys
+):
+    pytest.importorskip("torch")
+    options = "--preset", "tiny", "--epochs", 8, "--generations", 3, "--hold-out", 0
+    for name in ("band", "blob"):
+        shutil.copytree(shape_folders / name, shape_folders / name / "again", ignore=shutil.ignore_patterns("again"))
+    assert train(shape_folders, tmp_path / "unbroken.ffp", *options) == 0
+
+    save = session.Checkpoint.save
+
+    def save_and_interrupt(self, name, *rest):
+        save(self, name, *rest)
+        if name == stage:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(session, "CHECKPOINT_SECONDS", -1)
+        patch.setattr(session.Checkpoint, "save", save_and_interrupt)
+        assert train(shape_folders, tmp_path / "m.ffp", *options) == 130
+    assert train(shape_folders, tmp_path / "m.ffp", *options) == 1
+    assert "add --resume" in capsys.readouterr().err
+    assert train(shape_folders, tmp_path / "m.ffp", *options, "--resume", "--workers", 2) == 0
+    assert (tmp_path / "m.ffp").read_bytes() == (tmp_path / "unbroken.ffp").read_bytes()
+
+
+def test_a_killed_run_resumes_and_refuses_another_command(shape_folders, tmp_path, capsys):
+    options = "--preset", "pyramid", "--generations", "60"
+    script = "from training import cli, session; session.CHECKPOINT_SECONDS = 0; cli.main()"
+    out, checkpoint = tmp_path / "m.ffp", tmp_path / "m.ffp.checkpoint"
+    with subprocess.Popen(
+        [sys.executable, "-c", script, "train", "--data", shape_folders, "--out", out, *options]
+    ) as child:
+        while not checkpoint.exists() and child.poll() is None:
+            time.sleep(0.01)
+        child.kill()
+    saved = checkpoint.read_bytes()
+    for other, message in ((["--seed", 1], "other data, network or seed"), (["--generations", 61], "other settings")):
+        assert train(shape_folders, out, *options, "--resume", *other) == 1
+        assert message in capsys.readouterr().err
+    checkpoint.write_bytes(saved.replace(b'"step"', b'"stop"'))
+    assert train(shape_folders, out, *options, "--resume") == 1
+    assert "damaged" in capsys.readouterr().err
+    checkpoint.write_bytes(saved)
+    assert train(shape_folders, out, *options, "--resume") == 0
+    assert train(shape_folders, tmp_path / "unbroken.ffp", *options) == 0
+    assert out.read_bytes() == (tmp_path / "unbroken.ffp").read_bytes()
+
+
+def test_a_time_limit_ends_an_endless_run_with_a_model(shape_folders, tmp_path):
+    options = "--preset", "pyramid", "--generations", 10**9, "--minutes", 0.002
+    assert train(shape_folders, tmp_path / "m.ffp", *options) == 0
+    assert load_model(tmp_path / "m.ffp").class_names == ("band", "blob", "pillar")
+
+
+def test_near_copies_across_the_split_are_reported(shape_folders, tmp_path, capsys):
+    for path in list(shape_folders.glob("band/*.png")):
+        shutil.copy(path, path.with_name(f"copy of {path.name}"))
+    assert train(shape_folders, tmp_path / "m.ffp", "--preset", "pyramid", "--generations", 1) == 0
+    assert "is like band/" in capsys.readouterr().err
+
+
+def test_one_class_is_too_few(shape_folders, tmp_path, capsys):
+    for name in ("band", "blob"):
+        shutil.rmtree(shape_folders / name)
+    assert train(shape_folders, tmp_path / "m.ffp", "--preset", "pyramid") == 1
+    assert "at least two class folders" in capsys.readouterr().err

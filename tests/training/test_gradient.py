@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ffp.layers import Pool
+from ffp.network import Head
+from tests.ffp.plain_network import random_network
+from training import architectures
+from training.genetic.fitness import losses
+from training.quantise import dequantise, quantise
+from training.settings import Objective
+
+torch = pytest.importorskip("torch")
+
+from training.gradient.descent import loss  # noqa: E402
+from training.gradient.real import RealNetwork  # noqa: E402
+from training.gradient.rounded import RoundedNetwork  # noqa: E402
+
+CPU = torch.device("cpu")
+HEADS = (
+    Head(name="classes", labels=tuple("abc")),
+    Head(name="units", labels=tuple("uv"), kind="sigmoid"),
+    Head(name="place", labels=tuple("xy"), kind="linear"),
+)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_quantisation_aware_network_computes_the_integer_one(seed):
+    rng = np.random.default_rng(seed)
+    network = random_network(rng)
+    layers = tuple(replace(layer, kind="max") if isinstance(layer, Pool) else layer for layer in network.layers)
+    network, inputs = replace(network, layers=layers), rng.integers(-128, 128, (8, *network.input_shape))
+    rounded = RoundedNetwork(network, dequantise(network), CPU)
+    outputs = rounded(torch.from_numpy(inputs)) * 2 ** network.weighted_layers[-1].fraction_bits
+    assert outputs.tolist() == rounded.quantised().run(inputs).tolist()
+
+
+@pytest.mark.parametrize("architecture", [architectures.small, architectures.pyramid])
+def test_folding_and_quantising_keep_the_outputs(architecture):
+    rng = np.random.default_rng(0)
+    real = RealNetwork(architecture(HEADS), rng, CPU)
+    with torch.no_grad():
+        for tensor in real.parameters.values():
+            tensor += torch.from_numpy(rng.normal(0, 0.2, tensor.shape))
+    inputs = rng.integers(-64, 64, (64, *real.blank.input_shape))
+    network = quantise(*real.folded(torch.from_numpy(inputs)))
+    expected = real(torch.from_numpy(inputs)).detach().numpy()
+    assert np.abs(network.run(inputs) / 16 - expected).mean() < 0.1 * expected.std(axis=0).mean()
+
+
+def test_gradient_descent_and_the_genetic_algorithm_lower_one_loss():
+    rng = np.random.default_rng(0)
+    network, objective = architectures.small(HEADS), Objective(head_weights={"units": 0.5, "place": 2})
+    outputs, targets = rng.integers(-128, 128, (50, 7)).astype(np.int16), rng.random((50, 7))
+    targets[:10, :3] = targets[5:20, 4:6] = np.nan
+    value = loss(network, torch.from_numpy(outputs / 16), torch.from_numpy(targets), objective)
+    assert float(value) == pytest.approx(losses(network, outputs.T[None].copy(), targets, objective)[0])

@@ -1,0 +1,116 @@
+"""`python -m training`. It imports nothing heavy until the call is known to be good."""
+
+import argparse
+import importlib
+import io
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from boards import DEFAULT_BOARD, BoardError
+from ffp.errors import FfpError
+from ffp.rom import FORMATS
+
+PRESET_NAMES = ("default", "tiny", "small", "pyramid")
+FAILED, INTERRUPTED = 1, 130
+
+# The folder inside the class folder or, without one, the file's name up to the first underscore, hyphen or space.
+PERSON_PATTERN = r"^[^/]+/([^/]+(?=/)|[^/_\- .]+)"
+
+
+def _number(kind: type, low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= kind(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low} to {high}, not {text}")
+        return kind(text)
+
+    return number
+
+
+def _add_data_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("data").add_argument
+    add("--data", type=Path, required=True, metavar="DIR", help="a folder for each class, or FER2013's CSV files")
+    add("--detect", action="store_true", help="the images are whole photos: crop the largest face of each")
+    add("--labels", type=Path, metavar="CSV", help="action units and eye positions (see docs/training.md)")
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("long runs").add_argument
+    add("--seed", type=_number(int, 0, 2**63), default=0, metavar="N", help="the same seed gives the same result")
+    add("--minutes", type=_number(float, 0.001, 1e6), metavar="M", help="shorten the schedule to fit about this time")
+    add("--generations", type=_number(int, 1, 10**9), metavar="N", help="of the genetic algorithm")
+    add("--resume", action="store_true", help="go on from the checkpoint of an interrupted run")
+    add("--workers", type=_number(int, 1, 1024), default=1, metavar="N", help="local cores to use (default: 1)")
+    add("--scheduler", metavar="ADDRESS", help="score the genetic algorithm's population on this Dask cluster")
+
+
+def _add_train_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--preset", choices=PRESET_NAMES, default="small", help="the network and its schedule (default: small)")
+    add("--out", type=Path, required=True, metavar="FILE", help="the model file to write")
+    add("--board", metavar="NAME", help="refuse, before training, a network that this board cannot run")
+    add("--init", metavar="MODEL", help="fine-tune this model, in the place of the preset's network")
+    add("--method", choices=("both", "gradient", "genetic"), help="default: genetic for pyramid, both for the others")
+    add("--epochs", type=_number(float, 0.001, 1e6), metavar="N", help="of gradient descent")
+    add("--hold-out", type=_number(float, 0, 0.9), metavar="SHARE", help="of the examples, to score and calibrate on")
+    add(
+        "--person",
+        nargs="?",
+        const=PERSON_PATTERN,
+        metavar="REGEX",
+        help="hold out whole people: CLASS/PERSON/*.jpg, CLASS/PERSON_*.jpg, or the group that REGEX finds in the path",
+    )
+    _add_data_options(parser)
+    _add_run_options(parser)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m training", description="Train, score and export FFP models.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, reads_model: bool = True) -> argparse.ArgumentParser:
+        parser = commands.add_parser(name, help=summary, description=summary)
+        if reads_model:
+            parser.add_argument("model", metavar="FILE", help="a model file, or the name of a shipped model")
+        return parser
+
+    _add_train_options(command("train", "train a model", reads_model=False))
+
+    evaluate = command("evaluate", "print a model's accuracy, mean recall and confusion matrix")
+    evaluate.add_argument("--json", action="store_true", help="print one JSON object")
+    evaluate.add_argument("--plot", type=Path, metavar="IMAGE", help="also draw them, as a .png, .svg or .pdf file")
+    _add_data_options(evaluate)
+
+    export = command("export", "write a model as the network engine's ROM images")
+    export.add_argument("--format", choices=FORMATS, required=True, help="hex is Intel HEX; mem is for $readmemh")
+    export.add_argument("--out", type=Path, required=True, metavar="DIR")
+    export.add_argument("--board", default=DEFAULT_BOARD, metavar="NAME", help=f"default: {DEFAULT_BOARD}")
+
+    search = command("search", "find the smaller and faster forms of a model that lose the least accuracy")
+    search.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the models, a table and a plot")
+    search.add_argument("--board", default=DEFAULT_BOARD, metavar="NAME", help=f"default: {DEFAULT_BOARD}")
+    _add_data_options(search)
+    _add_run_options(search)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class's name may not fit the console's encoding
+    log, handler = logging.getLogger("training"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        importlib.import_module(f"training.commands.{options.command}").run(options)
+    except (FfpError, BoardError, OSError) as error:
+        print(f"training: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        if "resume" in options:
+            print("training: interrupted; the same command with --resume goes on from here", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+    return 0

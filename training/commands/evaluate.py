@@ -1,0 +1,21 @@
+"""`python -m training evaluate`."""
+
+import json
+from argparse import Namespace
+
+from ffp.model_file import load_model
+from training.evaluation import evaluate
+from training.plots import plot_report, require_plotting
+from training.sources import Source
+from training.split import near_copies
+
+
+def run(options: Namespace) -> None:
+    network = load_model(options.model).classifier
+    if options.plot:
+        require_plotting(options.plot)
+    test, training = Source(options.data, options.labels, options.detect).test(network)
+    report = evaluate(network, test, near_copies(test.inputs, training.inputs) >= 0 if training else None)
+    print(json.dumps(report.as_json()) if options.json else report.as_text())
+    if options.plot:
+        plot_report(report, options.plot)

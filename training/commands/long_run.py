@@ -1,0 +1,40 @@
+"""What the commands that run for long have in common."""
+
+import logging
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ffp.errors import FfpError
+from ffp.model_file import CLASSIFIER, Model, encode_model
+from ffp.network import Network
+from training.dataset import Dataset
+from training.session import Checkpoint, Session, fingerprint
+from training.workers import Cluster, Workers
+
+log = logging.getLogger(__name__)
+
+
+def require_fresh_start(checkpoint: Path, resume: bool) -> None:
+    """Fails now, and not after hours, if the result could not be written or would cost an earlier run its work."""
+    try:
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=checkpoint.parent).close()
+    except OSError as error:
+        raise FfpError(f"{checkpoint.parent}: cannot write in this folder ({error.strerror})") from None
+    if checkpoint.exists() and not resume:
+        raise FfpError(f"{checkpoint} holds an interrupted run: add --resume to go on, or delete it to start again")
+    if resume and not checkpoint.exists():
+        log.warning("%s does not exist, so the run starts from the beginning", checkpoint)
+
+
+@contextmanager
+def open_session(options: Namespace, checkpoint: Path, network: Network, dataset: Dataset) -> Iterator[Session]:
+    """The checkpoint is deleted only when the block, which writes the result, ends well."""
+    run = fingerprint(str(options.seed), encode_model(Model({CLASSIFIER: network})), dataset.inputs, dataset.targets)
+    with Cluster(options.scheduler, options.workers) if options.scheduler else Workers(options.workers) as workers:
+        seconds = options.minutes and options.minutes * 60
+        yield Session(seed=options.seed, workers=workers, checkpoint=Checkpoint(checkpoint, run), seconds=seconds)
+    checkpoint.unlink(missing_ok=True)

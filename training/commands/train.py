@@ -1,0 +1,96 @@
+"""`python -m training train`."""
+
+import logging
+from argparse import Namespace
+from dataclasses import replace
+
+import numpy as np
+
+from ffp.errors import FfpError
+from ffp.model_file import CLASSES, CLASSIFIER, Model, load_model, save_model
+from ffp.network import Head
+from training.commands.long_run import open_session, require_fresh_start
+from training.dataset import Dataset
+from training.evaluation import evaluate
+from training.heads import with_heads
+from training.pipeline import require_pytorch, train, with_own_answers
+from training.presets import PRESETS, Preset
+from training.session import Session
+from training.sources import Source
+from training.split import hold_out, near_copies, people_of
+
+_LISTED_COPIES = 5
+
+log = logging.getLogger(__name__)
+
+
+def run(options: Namespace) -> None:
+    preset = _preset(options)
+    require_pytorch(preset)
+    if options.out.is_dir():
+        raise FfpError(f"{options.out} is a folder; --out names the model file to write")
+    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
+    require_fresh_start(checkpoint, options.resume)
+    initial = load_model(options.init).classifier if options.init else None
+
+    reader = initial or preset.architecture([Head(name=CLASSES, labels=("any",))])  # its input size is all that counts
+    dataset = Source(options.data, options.labels, options.detect).training(reader)
+    if len(dataset.class_names) < 2:
+        raise FfpError(
+            f"{options.data}: training needs at least two class folders, not only {dataset.class_names[0]!r}"
+        )
+    if initial:
+        dataset = with_own_answers(dataset, initial)
+    start = with_heads(initial, dataset.heads) if initial else preset.architecture(dataset.heads)
+    training, held_out = _split(dataset, preset.hold_out, options)
+
+    with open_session(options, checkpoint, start, training) as session:
+        network = train(start, initial is not None, training, held_out, preset, session)
+        notes = {"preset": options.preset, "method": preset.method, "seed": options.seed, "examples": len(training)}
+        if (held_out.labels >= 0).any():
+            notes["held_out"] = evaluate(network, held_out).summary()
+            log.info("Held out: %s", notes["held_out"])
+        save_model(Model({CLASSIFIER: network}, notes), options.out)
+    print(f"Wrote {options.out}")
+
+
+def _preset(options: Namespace) -> Preset:
+    preset = PRESETS[options.preset]
+    if options.method:
+        preset = replace(preset, method=options.method)
+    if options.hold_out is not None:
+        preset = replace(preset, hold_out=options.hold_out)
+    if options.epochs:
+        preset = replace(
+            preset,
+            seeding=replace(preset.seeding, epochs=options.epochs, min_steps=1),
+            tuning=replace(preset.tuning, epochs=options.epochs, min_steps=1),
+            rounding=replace(preset.rounding, epochs=min(preset.rounding.epochs, options.epochs), min_steps=1),
+        )
+    if options.generations:
+        preset = replace(
+            preset,
+            refinement=replace(preset.refinement, generations=options.generations),
+            evolution=replace(preset.evolution, generations=options.generations),
+        )
+    return preset
+
+
+def _split(dataset: Dataset, share: float, options: Namespace) -> tuple[Dataset, Dataset]:
+    people = people_of(dataset, options.person) if options.person else None
+    held = hold_out(dataset, share, Session(seed=options.seed).rng("hold-out"), people)
+    training, held_out = dataset[~held], dataset[held]
+    log.info("%d classes; %d examples to train on, %d held out", len(dataset.class_names), len(training), len(held_out))
+    if people is not None:
+        log.info("%d of %d people are held out", len(set(people[held])), len(set(people)))
+
+    originals = near_copies(held_out.inputs, training.inputs)
+    copies = np.flatnonzero(originals >= 0)
+    if copies.size:
+        most = copies.size > len(held_out) / 2
+        outcome = "so the held-out score flatters the model" if most else "and are not scored"
+        log.warning("%d held-out examples have a near copy among the training examples, %s:", copies.size, outcome)
+        for row in copies[:_LISTED_COPIES]:
+            log.warning("  %s is like %s", held_out.names[row], training.names[originals[row]])
+        held_out = held_out if most else held_out[originals < 0]
+    return training, held_out

@@ -1,0 +1,152 @@
+"""How well a network does on a data set, in integers."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ffp.errors import FfpError
+from ffp.model_file import CLASSES
+from ffp.network import Network
+from training.dataset import ACTION_UNITS, EYE_GAIN, EYES, NOMINAL_EYES, Dataset, prepare
+
+EYE_TOLERANCE = 0.10  # of the distance between the eyes
+
+_CONFIDENCE_BINS = 10
+_SPELLINGS = {
+    "angry": "anger",
+    "happiness": "happy",
+    "sadness": "sad",
+    "surprised": "surprise",
+    "disgusted": "disgust",
+    "fearful": "fear",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Report:
+    classes: tuple[str, ...]
+    confusion: np.ndarray  # a row for each right class, a column for each answer
+    calibration_error: float  # the mean gap between the top score and how often it is right
+    unit_auc: dict[str, float]
+    eyes_within_tolerance: float | None
+    without_near_copies: "Report | None" = None
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.confusion.sum())
+
+    @property
+    def recall(self) -> dict[str, float]:
+        """Of each class that has examples."""
+        rows = enumerate(zip(self.classes, self.confusion, strict=True))
+        return {name: float(row[number] / row.sum()) for number, (name, row) in rows if row.any()}
+
+    @property
+    def mean_recall(self) -> float:
+        return float(np.mean(list(self.recall.values())))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "examples": int(self.confusion.sum()),
+            "accuracy": self.accuracy,
+            "mean_recall": self.mean_recall,
+            "calibration_error": self.calibration_error,
+            "classes": self.classes,
+            "recall": self.recall,
+            "confusion": self.confusion.tolist(),
+            "action_unit_auc": self.unit_auc,
+            "eyes_within_tolerance": self.eyes_within_tolerance,
+            "without_near_copies": self.without_near_copies and self.without_near_copies.as_json(),
+        }
+
+    def summary(self) -> str:
+        return f"accuracy {self.accuracy:.1%}, mean recall {self.mean_recall:.1%}, on {self.confusion.sum()} examples"
+
+    def as_text(self) -> str:
+        lines = [f"All: {self.summary()}"]
+        if self.without_near_copies:
+            lines.append(f"Without near copies of training images: {self.without_near_copies.summary()}")
+        lines.append(f"Calibration error: {self.calibration_error:.1%}")
+        if self.unit_auc:
+            lines.append("AUC: " + ", ".join(f"{unit} {auc:.2f}" for unit, auc in self.unit_auc.items()))
+        if self.eyes_within_tolerance is not None:
+            lines.append(f"Both eyes within {EYE_TOLERANCE} eye distances: {self.eyes_within_tolerance:.1%}")
+        recall = self.recall
+        table = [["", *self.classes, "recall"]] + [
+            [name, *map(str, row), f"{recall[name]:.1%}" if name in recall else "-"]
+            for name, row in zip(self.classes, self.confusion, strict=True)
+        ]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines += ["", "Confusion matrix (a row for each right class, a column for each answer):"]
+        return "\n".join(lines + ["  ".join(map(str.rjust, row, widths)) for row in table])
+
+
+def evaluate(network: Network, dataset: Dataset, copies: np.ndarray | None = None) -> Report:
+    """`copies` marks the examples that have a near copy among the training images."""
+    scores = network.scores(network.run(prepare(network, dataset.inputs)))
+    report = _report(network, dataset, scores)
+    if copies is not None and copies.any() and (dataset.labels[~copies] >= 0).any():
+        rest = _report(network, dataset[~copies], {name: values[~copies] for name, values in scores.items()})
+        return replace(report, without_near_copies=rest)
+    return report
+
+
+def auc(scores: np.ndarray, targets: np.ndarray) -> float | None:
+    """The chance that a present example (a target of a half or more) outscores an absent one; None without both."""
+    present, absent = scores[targets >= 0.5], np.sort(scores[targets < 0.5])
+    if not (present.size and absent.size):
+        return None
+    beaten = np.searchsorted(absent, present, "left") + np.searchsorted(absent, present, "right")
+    return float(beaten.mean() / 2 / absent.size)
+
+
+def _report(network: Network, dataset: Dataset, scores: dict[str, np.ndarray]) -> Report:
+    labels = {head.name: head.labels for head in network.heads}
+    clear = dataset.labels >= 0
+    if not clear.any():
+        raise FfpError("no example has a clear class to score against")
+    right = np.array([_class_number(name, labels[CLASSES]) for name in dataset.class_names])[dataset.labels[clear]]
+    answers, confidence = scores[CLASSES][clear].argmax(axis=1), scores[CLASSES][clear].max(axis=1)
+    confusion = np.zeros((len(labels[CLASSES]),) * 2, int)
+    np.add.at(confusion, (right, answers), 1)
+    bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
+    return Report(
+        classes=labels[CLASSES],
+        confusion=confusion,
+        calibration_error=float(np.abs(np.bincount(bins, confidence - (answers == right))).sum() / len(bins)),
+        unit_auc=_unit_auc(dataset, labels.get(ACTION_UNITS, ()), scores),
+        eyes_within_tolerance=_eyes_within_tolerance(dataset, scores),
+    )
+
+
+def _class_number(name: str, classes: tuple[str, ...]) -> int:
+    for spelling in (name, name.lower(), _SPELLINGS.get(name.lower())):
+        if spelling in classes:
+            return classes.index(spelling)
+    raise FfpError(f"the model has no class {name!r}; its classes are {', '.join(classes)}")
+
+
+def _unit_auc(dataset: Dataset, units: tuple[str, ...], scores: dict[str, np.ndarray]) -> dict[str, float]:
+    labelled = next((head.labels for head in dataset.heads if head.name == ACTION_UNITS), ())
+    areas = {
+        unit: auc(scores[ACTION_UNITS][:, column], dataset.targets_of(ACTION_UNITS)[:, labelled.index(unit)])
+        for column, unit in enumerate(units)
+        if unit in labelled
+    }
+    return {unit: area for unit, area in areas.items() if area is not None}
+
+
+def _eyes_within_tolerance(dataset: Dataset, scores: dict[str, np.ndarray]) -> float | None:
+    if EYES not in dataset.heads or EYES.name not in scores:
+        return None
+    known = ~np.isnan(dataset.targets_of(EYES.name)).any(axis=1)
+    marked, found = (
+        (values[known] / EYE_GAIN + NOMINAL_EYES).reshape(-1, 2, 2)
+        for values in (dataset.targets_of(EYES.name), scores[EYES.name])
+    )
+    errors, spacing = (
+        np.linalg.norm(found - marked, axis=2).max(axis=1),
+        np.linalg.norm(marked[:, 0] - marked[:, 1], axis=1),
+    )
+    return float(np.mean(errors <= EYE_TOLERANCE * spacing)) if known.any() else None

@@ -1,0 +1,1 @@
+"""The genetic algorithms, whose fitness is the bit-accurate model. They need no PyTorch."""

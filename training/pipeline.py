@@ -1,0 +1,91 @@
+"""A whole training run: gradient descent seeds a network, the genetic algorithm refines it, and it is calibrated."""
+
+import importlib.util
+import logging
+from dataclasses import replace
+
+from ffp.errors import FfpError
+from ffp.network import Network
+from training.dataset import ACTION_UNITS, Dataset, prepare
+from training.evaluation import evaluate
+from training.genetic.evolution import evolve
+from training.genetic.fitness import network_loss
+from training.genetic.genome import randomised
+from training.heads import calibrated, has_dense_outputs, with_heads
+from training.presets import Preset
+from training.quantise import dequantise
+from training.session import Session
+
+MIN_UNIT_AUC = 0.8
+MIN_HELD_OUT = 100  # with fewer examples, calibrating and judging action units would follow noise
+
+_SHARES_OF_TIME = {"seeding": 0.87, "rounding": 0.08, "refinement": 0.05}
+_RANGE_EXAMPLES = 1024
+
+log = logging.getLogger(__name__)
+
+
+def require_pytorch(preset: Preset) -> None:
+    if preset.method != "genetic" and importlib.util.find_spec("torch") is None:
+        raise FfpError("gradient descent needs PyTorch: pip install 'ffp-vision[train]' (--preset pyramid does not)")
+
+
+def train(
+    start: Network, trained: bool, training: Dataset, held_out: Dataset, preset: Preset, session: Session
+) -> Network:
+    """`start` is a blank network or, if `trained`, one to fine-tune. The session's time limit covers all stages."""
+    if preset.method == "genetic":
+        network = _evolved(start, trained, training, preset, session)
+    else:
+        network = _descended(start, trained, training, preset, session)
+    if preset.method == "both":
+        refined = evolve(network, training, preset.refinement, preset.objective, _share(session, "refinement"))
+        judge = held_out if len(held_out) else training
+        before, after = (network_loss(candidate, judge, preset.objective) for candidate in (network, refined))
+        log.info("Loss before and after the genetic algorithm: %.4f, %.4f; the better network stays", before, after)
+        network = refined if after < before else network
+    if (held_out.labels >= 0).sum() >= MIN_HELD_OUT and has_dense_outputs(network):
+        network = calibrated(_without_weak_units(network, held_out), held_out)
+    return network
+
+
+def with_own_answers(dataset: Dataset, network: Network) -> Dataset:
+    """Adds the network's answers as targets for its heads that have no labels, so that fine-tuning keeps them."""
+    missing = [head for head in network.heads if head.name not in {head.name for head in dataset.heads}]
+    scores = network.scores(network.run(prepare(network, dataset.inputs))) if missing else {}
+    for head in missing:
+        dataset = dataset.with_head(head, scores[head.name])
+    return dataset
+
+
+def _share(session: Session, *stages: str) -> Session:
+    return replace(session, seconds=session.seconds and session.seconds * sum(_SHARES_OF_TIME[name] for name in stages))
+
+
+def _evolved(network: Network, trained: bool, training: Dataset, preset: Preset, session: Session) -> Network:
+    if not trained:
+        rng = session.rng("initial weights")
+        network = randomised(network, prepare(network, rng.choice(training.inputs, _RANGE_EXAMPLES)), rng)
+    return evolve(network, training, preset.evolution, preset.objective, session)
+
+
+def _descended(network: Network, trained: bool, training: Dataset, preset: Preset, session: Session) -> Network:
+    from training.gradient.descent import train_real, train_rounded
+
+    if trained:
+        session = _share(session, "seeding", "rounding")
+        return train_rounded(network, dequantise(network), training, preset.tuning, preset.objective, session)
+    blank, reals = train_real(network, training, preset.seeding, preset.objective, _share(session, "seeding"))
+    return train_rounded(blank, reals, training, preset.rounding, preset.objective, _share(session, "rounding"))
+
+
+def _without_weak_units(network: Network, held_out: Dataset) -> Network:
+    weak = {unit: auc for unit, auc in evaluate(network, held_out).unit_auc.items() if auc < MIN_UNIT_AUC}
+    for unit, auc in weak.items():
+        log.warning("%s is left out: its AUC on the held-out examples is %.2f, under %.1f", unit, auc, MIN_UNIT_AUC)
+    heads = []
+    for head in network.heads:
+        labels = tuple(name for name in head.labels if head.name != ACTION_UNITS or name not in weak)
+        if labels:
+            heads.append(replace(head, labels=labels))
+    return with_heads(network, heads)
