@@ -25,7 +25,7 @@ class Board:
     pins: Mapping[str, str]  # package pins for each of PINS, least significant bit first
     link: Mapping[str, Any]  # "baud": the UART's rate
     sdram: Mapping[str, Any]  # geometry, and the data sheet's timings in nanoseconds
-    sdram_phase_degrees: float = 180  # how far the SDRAM's clock pin lags the other SDRAM pins' clock
+    sdram_phase_ns: float = -5  # the SDRAM's clock edge, from the edge on which its other pins change
     sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by section, over the de0nano build's
 
     def __post_init__(self) -> None:
@@ -37,6 +37,4 @@ class Board:
             raise BoardError(f"pins used twice: {', '.join(repeated)}")
         if unknown := sorted(set(self.sizes) - set(SIZE_SECTIONS)):
             raise BoardError(f"sizes has the sections {', '.join(SIZE_SECTIONS)}, not {', '.join(unknown)}")
-        if not 0 <= self.sdram_phase_degrees < 360:
-            raise BoardError(f"sdram_phase_degrees must be from 0 to under 360, not {self.sdram_phase_degrees}")
         object.__setattr__(self, "sizes", {section: dict(self.sizes.get(section, {})) for section in SIZE_SECTIONS})

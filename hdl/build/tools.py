@@ -32,9 +32,10 @@ def yowasp(tool: str) -> list[str]:
 
 def run_tool(command: Sequence[str], *, step: str, log: Path) -> None:
     """Run in the folder of `log`, which takes the output. A terminal shows the time so far and the latest line."""
+    print(f"{step}...", file=sys.stderr, flush=True)
     with (
         log.open("w", encoding="utf-8", buffering=1) as file,
-        tqdm(desc=step, bar_format="{desc} [{elapsed}{postfix}]", leave=False, disable=None, miniters=0) as bar,
+        tqdm(bar_format="  {elapsed}{postfix}", leave=False, disable=None, miniters=0) as bar,
         subprocess.Popen(
             command,
             cwd=log.parent,

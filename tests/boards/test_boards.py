@@ -52,7 +52,6 @@ def test_a_board_file_anywhere(tmp_path):
         ("pins={**base.pins, 'uart_rx': 'R8'}", "pins used twice: R8"),
         ("pins={}", "pins lacks oscillator"),
         ("sizes={'har': {}}", "not har"),
-        ("sdram_phase_degrees=400", "not 400"),
         ("oops(", "SyntaxError"),
     ],
 )

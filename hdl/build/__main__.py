@@ -1,0 +1,5 @@
+import sys
+
+from hdl.build.cli import main
+
+sys.exit(main())

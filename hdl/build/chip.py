@@ -1,0 +1,95 @@
+"""The top level inside a real chip: the PLL, the reset and the I/O cells around it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth import ClockDomain, Elaboratable, Module, Signal
+from amaranth.hdl import IOPort
+from amaranth.lib import io
+from amaranth.lib.cdc import FFSynchronizer
+
+from boards.board import SDRAM_PINS, Board
+from ffp.errors import FfpError
+
+MIN_CLOCK_MHZ, MAX_CLOCK_MHZ = 10, 143  # the fastest is the SDRAM's limit
+SDRAM_OUTPUTS = tuple(name for name in SDRAM_PINS if name not in ("clk", "dq"))
+
+
+@dataclass(frozen=True)
+class Clocks:
+    """What the PLL makes: the system clock, and the SDRAM's copy of it, `sdram_lag` of a period later."""
+
+    oscillator_mhz: float
+    mhz: float
+    sdram_lag: float
+
+    @classmethod
+    def of(cls, board: Board) -> "Clocks":
+        if not MIN_CLOCK_MHZ <= board.clock_mhz <= MAX_CLOCK_MHZ:
+            raise FfpError(f"the clock must be from {MIN_CLOCK_MHZ} to {MAX_CLOCK_MHZ} MHz, not {board.clock_mhz:g}")
+        period = 1000 / board.clock_mhz
+        if not -period < board.sdram_phase_ns <= 0:
+            raise FfpError(
+                f"the SDRAM's phase must be 0 or less than a period ({period:.3g} ns) before it, "
+                f"not {board.sdram_phase_ns:g} ns"
+            )
+        return cls(board.oscillator_mhz, board.clock_mhz, board.sdram_phase_ns / period % 1)
+
+
+def port_pins(board: Board) -> dict[str, str]:
+    """The package pin of each port bit, by the name that constraint files know it by."""
+    return {
+        f"{port}[{bit}]" if len(pins.split()) > 1 else port: pin
+        for port, pins in board.pins.items()
+        for bit, pin in enumerate(pins.split())
+    }
+
+
+class Chip(Elaboratable):
+    """Holds `top` in reset until the PLL locks and while the reset key is down.
+
+    The platform supplies `get_pll(clocks, oscillator, system, sdram, locked)` and the I/O cells.
+    """
+
+    def __init__(self, top: Any, board: Board) -> None:
+        self.top, self.clocks = top, Clocks.of(board)
+        self.ports = {name: IOPort(len(pins.split()), name=name) for name, pins in board.pins.items()}
+        for name in (*SDRAM_OUTPUTS, "dq"):
+            needed = len(top.sdram.dq_in if name == "dq" else getattr(top.sdram, name))
+            given = len(self.ports[f"sdram_{name}"])
+            if needed != given:
+                raise FfpError(f"{board.name}: sdram_{name} needs {needed} pins, not {given}")
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.design = top = self.top
+        # An I/O cell's register has no synchronous reset, so the pins have a domain without one.
+        m.domains.sync = sync = ClockDomain()
+        m.domains.pins = pins = ClockDomain(reset_less=True)
+        m.domains.sdram = sdram = ClockDomain(reset_less=True)
+
+        def cell(kind: Any, direction: str, name: str, **domains: str) -> Any:
+            m.submodules[f"{name}_cell"] = buffer = kind(direction, io.SingleEndedPort(self.ports[name]), **domains)
+            return buffer
+
+        locked, running, resetting = Signal(), Signal(), Signal(init=1)
+        oscillator = cell(io.Buffer, "i", "oscillator").i
+        m.submodules.pll = platform.get_pll(self.clocks, oscillator, sync.clk, sdram.clk, locked)
+        m.submodules.reset = FFSynchronizer(locked & cell(io.Buffer, "i", "reset_n").i, running, o_domain="pins")
+        m.d.pins += resetting.eq(~running)
+        m.d.comb += [pins.clk.eq(sync.clk), sync.rst.eq(resetting)]
+
+        # Through a DDR cell the clock takes as long to reach its pin as the data does.
+        m.d.comb += cell(io.DDRBuffer, "o", "sdram_clk", o_domain="sdram").o.eq(0b01)
+        for name in SDRAM_OUTPUTS:
+            m.d.comb += cell(io.FFBuffer, "o", f"sdram_{name}", o_domain="pins").o.eq(getattr(top.sdram, name))
+        dq = cell(io.FFBuffer, "io", "sdram_dq", i_domain="pins", o_domain="pins")
+        m.d.comb += [
+            dq.o.eq(top.sdram.dq_out),
+            dq.oe.eq(top.sdram.dq_enable),
+            top.sdram.dq_in.eq(dq.i),
+            top.uart_rx.eq(cell(io.Buffer, "i", "uart_rx").i),
+            cell(io.Buffer, "o", "uart_tx").o.eq(top.uart_tx),
+            cell(io.Buffer, "o", "leds").o.eq(top.leds),
+        ]
+        return m

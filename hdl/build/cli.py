@@ -1,0 +1,85 @@
+"""`python -m hdl.build`."""
+
+import argparse
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from amaranth.hdl import UnusedElaboratable
+
+from boards import SHIPPED_BOARDS, BoardError, load_board
+from ffp.errors import FfpError, require_range
+from ffp.haar.program import cascade_image
+from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
+from ffp.model_file import load_model
+from hdl.build.flow import REPORT, build
+from hdl.build.quartus import COMPILE
+from hdl.build.report import summary
+from hdl.build.tools import ToolError
+from hdl.design import design_for
+
+FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m hdl.build", description="Write a board's FPGA project, and build it with the tools at hand."
+    )
+    add = parser.add_argument
+    add("--board", required=True, metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file")
+    add("--out", type=Path, metavar="DIR", help="the output folder (default: build/NAME)")
+    add("--model", default="default", metavar="NAME|FILE", help="the model in the ROM (default: %(default)s)")
+    add("--cascade", default=DEFAULT_CASCADE, metavar="NAME|XML", help="sizes the detector (default: %(default)s)")
+    add("--clock", type=float, metavar="MHZ", help="the system clock (default: the board file's)")
+    add(
+        "--sdram-phase", type=float, metavar="NS", help="the SDRAM clock's shift, 0 or less (default: the board file's)"
+    )
+    add("--seed", type=int, default=1, metavar="N", help="for placement (default: %(default)s)")
+    add("--estimate", action="store_true", help="stop before place and route")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        return _run(options)
+    except (FfpError, BoardError, OSError) as error:
+        warnings.simplefilter("ignore", UnusedElaboratable)  # the error leaves parts unused; that is no news
+        print(f"hdl.build: {error}", file=sys.stderr)
+        return FAILED if isinstance(error, ToolError | OSError) else WRONG_CALL
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(options: argparse.Namespace) -> int:
+    require_range("the seed", options.seed, 0, (1 << 31) - 1)
+    changes = {"clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
+    board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
+    folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name))
+    cascade = load_cascade(options.cascade)
+    top = design_for(board, model=load_model(options.model), cascade=cascade).top()
+    extras = {"cascade.bin": cascade_image(cascade), "cascade-notice.txt": f"{cascade.notice}\n".encode()}
+
+    print(f"Writing the {board.name} project to {folder}...", file=sys.stderr, flush=True)
+    content = build(top, board, folder, extras=extras, estimate_only=options.estimate, seed=options.seed)
+    print(f"{summary(content)}\nReport: {folder / REPORT}")
+    if content["problems"]:
+        print("The design is not usable as it is.", *content["problems"], sep="\n  ", file=sys.stderr)
+        return FAILED
+    print(_next_step(content, folder, options.estimate))
+    return 0
+
+
+def _next_step(content: dict[str, Any], folder: Path, estimate_only: bool) -> str:
+    if content["bitstream"]:
+        return f"Bitstream: {folder / content['bitstream']}"
+    if estimate_only:
+        return "There is no bitstream yet: leave out --estimate to make one."
+    return (
+        f"There is no bitstream yet: Quartus Prime Lite is not on PATH or in QUARTUS_ROOTDIR.\n"
+        f"With it installed, this command in {folder} makes top.rbf:\n  {' '.join(COMPILE)}"
+    )

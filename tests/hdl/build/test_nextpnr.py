@@ -1,0 +1,94 @@
+"""The ECP5 flow, on a small design."""
+
+import json
+import random
+import re
+
+import pytest
+from amaranth import Module, Signal
+from amaranth.lib.memory import Memory
+
+from ffp.errors import FfpError
+from hdl.build.chip import Clocks
+from hdl.build.ecp5_cells import Ecp5Platform, pll_dividers
+from hdl.build.flow import build
+from hdl.build.netlist import Netlist
+from hdl.ram import Ram
+from hdl.verilog import run_yosys, to_rtlil
+
+
+@pytest.mark.parametrize("mhz", [25, 66.667, 80, 95, 100, 120])
+def test_the_pll_stays_within_its_limits(mhz):
+    reference, feedback, output = pll_dividers(Clocks(25, mhz, 0))
+    comparison = 25 / reference
+    assert comparison >= 10
+    assert 400 <= comparison * feedback <= 800
+    assert comparison * feedback / output == pytest.approx(mhz, rel=1e-3)
+
+
+def test_an_impossible_clock_gets_the_nearest():
+    with pytest.raises(FfpError, match="nearest is --clock 100"):
+        pll_dividers(Clocks(25, 100.4, 0))
+
+
+def test_blocks_are_wired_and_filled_as_yosys_would(tmp_path):
+    m, ports, rng = Module(), [], random.Random(0)
+    for width, depth in ((2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512)):
+        init = [rng.getrandbits(width) for _ in range(depth)]
+        ram, memory = Ram(width, depth, name="ours", latency=1, init=init), Memory(shape=width, depth=depth, init=init)
+        m.submodules += [ram, memory]
+        read, address = memory.read_port(), Signal(range(depth), name=f"address{width}")
+        ours, theirs = Signal(width, name=f"ours{width}"), Signal(width, name=f"theirs{width}")
+        m.d.comb += [ram.read[0].address.eq(address), read.addr.eq(address)]
+        m.d.comb += [ours.eq(ram.read[0].data), theirs.eq(read.data)]
+        ports += [address, ours, theirs]
+    (tmp_path / "x.il").write_text(to_rtlil(m, platform=Ecp5Platform(), ports=ports))
+    run_yosys(
+        "read_rtlil x.il; synth_ecp5 -top top -run :map_ffram; opt_clean; blackbox =A:whitebox; write_json x.json",
+        tmp_path,
+    )
+    netlist = Netlist(json.loads((tmp_path / "x.json").read_text())["modules"]["top"])
+
+    def described(name):
+        nets = netlist.outside.inputs[name]
+        (block,) = {netlist.driver[net] for net in nets}
+        pins = [pin for net in nets for pin, (driven,) in block.outputs.items() if driven == net]
+        side = pins[-1][2]
+        address = [block.inputs[f"AD{side}{bit}"] for bit in range(14)]
+        return (
+            [pin[3:] + pin[2] * (len(nets) == 36) for pin in pins],
+            [net if isinstance(net, int) else None for (net,) in address],
+            int(block.parameters[f"DATA_WIDTH_{side}"], 2),
+            {key: value for key, value in block.parameters.items() if key.startswith("INITVAL")},
+        )
+
+    for width in (2, 4, 9, 18, 36):
+        assert described(f"ours{width}") == described(f"theirs{width}")
+
+
+def test_a_bitstream_with_its_pins_registered_in_the_io_cells(tmp_path, small_top, board_with):
+    report = build(small_top(), board_with("ulx3s-25f"), tmp_path, extras={})
+    assert (report["source"], report["fits"], report["problems"]) == ("nextpnr", True, [])
+    assert report["fmax_mhz"] >= 100
+    assert [report["resources"][name]["used"] for name in ("ram_blocks", "multipliers")] == [2, 1]
+    assert b"LFE5U-25F" in (tmp_path / report["bitstream"]).read_bytes()[:100]
+    configuration = (tmp_path / "top.config").read_text()
+    settings = ("OUTREG.OUTREGMODE FF", "FF.INREGMODE FF", "MODE IDDRX1_ODDRX1")
+    assert [len(re.findall(rf"IOLOGIC.\.{setting}", configuration)) for setting in settings] == [38, 16, 1]
+    assert configuration.count("REGMODE_B OUTREG") == 2
+    clocks = json.loads((tmp_path / "nextpnr.json").read_text())["fmax"]
+    assert {clock["constraint"] for clock in clocks.values()} == {100}
+
+
+@pytest.mark.slow
+def test_a_missed_clock_leaves_no_bitstream(tmp_path, small_top, board_with):
+    report = build(small_top(slow=True), board_with("ulx3s-25f"), tmp_path, extras={})
+    assert (report["fits"], report["bitstream"], list(tmp_path.glob("*.bit"))) == (True, None, [])
+    assert "--clock" in report["problems"][0]
+
+
+@pytest.mark.slow
+def test_too_many_ram_blocks(tmp_path, small_top, board_with):
+    report = build(small_top(depth=60 * 1024), board_with("ulx3s-25f"), tmp_path, extras={})
+    assert (report["source"], report["fits"], report["bitstream"]) == ("nextpnr", False, None)
+    assert "61 RAM blocks" in report["problems"][0]

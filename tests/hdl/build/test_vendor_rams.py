@@ -1,0 +1,113 @@
+"""Each vendor's `Ram` against the behavioural one.
+
+No vendor's simulation model may be shipped, so the primitives are modelled here from their manuals. For the ECP5,
+`test_nextpnr` also compares the wiring and the initial values with those that Yosys makes.
+"""
+
+import random
+import re
+
+import pytest
+from amaranth import Cat, Module
+from amaranth.lib.memory import Memory
+from amaranth.sim import Simulator
+
+from hdl.build import cyclone_cells, ecp5_cells
+from hdl.pipeline import delayed
+from hdl.ram import Ram
+
+
+def dp16kd(_, **given):
+    def bus(name, count):
+        return [given[f"{name}{bit}"] for bit in range(count) if f"{name}{bit}" in given]
+
+    m, width = Module(), given["p_DATA_WIDTH_A"]
+    pairs = [given[f"p_INITVAL_{row:02X}"].value >> 20 * pair for row in range(64) for pair in range(16)]
+    bits = "".join(f"{pair >> half & 511:09b}"[::-1][: 9 if width >= 9 else 8] for pair in pairs for half in (0, 9))
+    init = [int(bits[start : start + width][::-1], 2) for start in range(0, len(bits), width)]
+    m.submodules.words = words = Memory(shape=width, depth=len(init), init=init)
+    low = 15 - len(init).bit_length()
+    byte_enables = Cat(bus("i_ADA", {18: 2, 36: 4}.get(width, 0))).all()
+    write = words.write_port()
+    m.d.comb += [
+        write.addr.eq(Cat(bus("i_ADA", 14)[low:])),
+        write.data.eq(Cat(bus("i_DIA", 18), bus("i_DIB", 18))),
+        write.en.eq(given["i_CEA"] & given["i_WEA"] & byte_enables),
+    ]
+    outputs = {"A": bus("o_DOA", 18), "B": bus("o_DOB", 18)}
+    for side, output in ({"B": outputs["A"] + outputs["B"]} if width == 36 else outputs).items():
+        read = words.read_port()
+        m.d.comb += [
+            read.addr.eq(Cat(bus(f"i_AD{side}", 14)[low:])),
+            read.en.eq(given[f"i_CE{side}"] & ~given[f"i_WE{side}"]),
+            Cat(output).eq(delayed(m, read.data, int(given[f"p_REGMODE_{side}"] == "OUTREG"))),
+        ]
+    return m
+
+
+def altsyncram(files, **given):
+    m = Module()
+    assert all(len(given[f"i_address_{side}"]) == given[f"p_widthad_{side}"] for side in "ab")
+    assert ("o_q_a" in given) == (given["p_operation_mode"] == "BIDIR_DUAL_PORT")
+    init = [int(word, 16) for word in re.findall(r": (\w+);", files[given["p_init_file"]])]
+    assert len(init) == given["p_numwords_a"]
+    m.submodules.words = words = Memory(shape=given["p_width_a"], depth=len(init), init=init)
+    write = words.write_port()
+    m.d.comb += [write.addr.eq(given["i_address_a"]), write.data.eq(given["i_data_a"]), write.en.eq(given["i_wren_a"])]
+    for side in "ab":
+        if f"o_q_{side}" in given:
+            read = words.read_port()
+            m.d.comb += [
+                read.addr.eq(given[f"i_address_{side}"]),
+                read.en.eq(given[f"i_rden_{side}"]),
+                given[f"o_q_{side}"].eq(delayed(m, read.data, int(given[f"p_outdata_reg_{side}"] == "CLOCK0"))),
+            ]
+    return m
+
+
+@pytest.mark.parametrize(
+    ("width", "depth", "read_ports", "latency"),
+    [
+        (18, 512, 2, 2),
+        (40, 300, 1, 2),
+        (33, 100, 1, 1),
+        (9, 5000, 2, 1),
+        (9, 5000, 1, 2),
+        (3, 4000, 1, 2),
+        (2, 8000, 2, 2),
+    ],
+)
+@pytest.mark.parametrize("vendor", ["ecp5", "cyclone"])
+def test_random_traffic(monkeypatch, vendor, width, depth, read_ports, latency):
+    platform = ecp5_cells.Ecp5Platform() if vendor == "ecp5" else cyclone_cells.CyclonePlatform()
+    monkeypatch.setattr(ecp5_cells, "Instance", dp16kd)
+    monkeypatch.setattr(cyclone_cells, "Instance", lambda _, **given: altsyncram(platform.roms.files, **given))
+    rng = random.Random(width)
+    init = [rng.getrandbits(width) for _ in range(depth - 7)]
+    plain, built = (Ram(width, depth, name="x", read_ports=read_ports, latency=latency, init=init) for _ in range(2))
+    m = Module()
+    m.submodules += [plain, platform.get_ram(built)]
+    built._MustUse__used = True
+    addresses = [0, depth - 1, *rng.sample(range(depth), 30)]
+
+    async def bench(ctx):
+        for _ in range(200):
+            written, word, writes = rng.choice(addresses), rng.getrandbits(width), rng.random() < 0.25
+            reads = [(rng.choice([a for a in addresses if a != written]), rng.random() < 0.7) for _ in plain.read]
+            if writes and read_ports == 2:
+                reads[0] = written, False
+            for ram in (plain, built):
+                ctx.set(ram.write.data, word)
+                ctx.set(ram.write.enable, writes)
+                if read_ports == 1:
+                    ctx.set(ram.write.address, written)
+                for port, (address, enable) in zip(ram.read, reads, strict=True):
+                    ctx.set(port.address, address)
+                    ctx.set(port.enable, enable)
+            await ctx.tick()
+            assert [ctx.get(port.data) for port in built.read] == [ctx.get(port.data) for port in plain.read]
+
+    simulator = Simulator(m)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(bench)
+    simulator.run()
