@@ -23,7 +23,6 @@ class Board:
     oscillator_mhz: float
     clock_mhz: float = 100
     pins: Mapping[str, str]  # package pins for each of PINS, least significant bit first
-    link: Mapping[str, Any]  # "baud": the UART's rate
     sdram: Mapping[str, Any]  # geometry, and the data sheet's timings in nanoseconds
     sdram_phase_ns: float = -5  # the SDRAM's clock edge, from the edge on which its other pins change
     sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by section, over the de0nano build's

@@ -25,7 +25,6 @@ BOARD = Board(
         "sdram_dqm": "R6 T5",
         "sdram_dq": "G2 G1 L8 K5 K2 J2 J1 R7 T4 T2 T3 R3 R5 P3 N3 K1",
     },
-    link={"baud": 921_600},  # the most that a CP2102 adapter passes
     sdram={  # IS42S16160G-7
         "banks": 4,
         "rows": 8192,

@@ -25,7 +25,6 @@ BOARD = Board(
         "sdram_dqm": "U19 E20",
         "sdram_dq": "J16 L18 M18 N18 P18 T18 T17 U20 E19 D20 D19 C20 E18 F18 J18 J17",
     },
-    link={"baud": 921_600},
     sdram={  # batches carry different chips: the smallest geometry and the slowest timings suit them all
         "banks": 4,
         "rows": 8192,

@@ -43,8 +43,8 @@ class Analyzer:
             self.board = load_board(board)
         except BoardError as error:
             raise FfpError(str(error)) from None
-        baud = self.board.link["baud"] if baud is None else baud
-        require_range("the baud rate", baud, 300, 100_000_000)
+        if baud is not None:
+            require_range("the baud rate", baud, 300, 100_000_000)
         self.pipeline = Pipeline(
             model=load_model(model),
             cascade=load_cascade(cascade),

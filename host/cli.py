@@ -24,7 +24,7 @@ def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("device").add_argument
     add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), simulated gateware or a board")
-    add("--baud", type=int, metavar="N", help="the serial port's rate (default: that of the board's build)")
+    add("--baud", type=int, metavar="N", help="the serial port's rate (default: the fastest that works)")
     add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file (default: {DEFAULT_BOARD})")
 
     add = parser.add_argument_group("detection").add_argument

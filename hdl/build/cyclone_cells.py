@@ -1,7 +1,7 @@
 """The Cyclone IV's PLL and block RAM, as Quartus's megafunctions. Amaranth supplies the I/O cells."""
 
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import Any
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
 from amaranth.vendor import AlteraPlatform
@@ -19,8 +19,7 @@ class CyclonePlatform(AlteraPlatform):
     """Serves elaboration only: `quartus_project` writes the project."""
 
     device = package = speed = ""
-    resources: ClassVar = []
-    connectors: ClassVar = []
+    resources = connectors = ()
 
     def __init__(self) -> None:
         super().__init__()

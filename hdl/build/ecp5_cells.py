@@ -5,7 +5,7 @@ Yosys would infer the RAM, but not with its output register, nor a shared port w
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
 from amaranth.vendor import LatticePlatform
@@ -51,8 +51,7 @@ class Ecp5Platform(LatticePlatform):
     """Serves elaboration only: `nextpnr` writes the project."""
 
     device, package, speed = "LFE5U", "", ""
-    resources: ClassVar = []
-    connectors: ClassVar = []
+    resources = connectors = ()
 
     def __init__(self) -> None:
         super().__init__()

@@ -28,10 +28,10 @@ def run() -> int:
     clock_mhz = analyzer.board.clock_mhz
     for stage, cycles in simulated.cycles.items():
         if cycles is None:
-            print(f"{stage}: ran on the {simulated.ran_on[stage]}")
-        else:
-            time = f"{cycles / clock_mhz / 1000:.2f} ms at {clock_mhz:g} MHz"
-            print(f"{stage}: {cycles:,} cycles on the simulated {analyzer.board.name} ({time})")
+            print(f"ffp: the gateware could not {stage}, so the model did: there is nothing to check", file=sys.stderr)
+            return 1
+        time = f"{cycles / clock_mhz / 1000:.2f} ms at {clock_mhz:g} MHz"
+        print(f"{stage}: {cycles:,} cycles on the simulated {analyzer.board.name} ({time})")
     if simulated.faces != expected:
         print(
             f"ffp: the gateware and the model differ:\n  sim:   {simulated.faces}\n  model: {expected}", file=sys.stderr

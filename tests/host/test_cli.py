@@ -155,14 +155,25 @@ def test_parallel_work_overlaps_keeps_its_order_and_reads_little_ahead():
         assert result == number >= len(taken) - 7
 
 
-def test_the_demo_fails_if_the_gateware_differs(monkeypatch, capsys):
-    class OffByOne(ModelDevice):
-        def classify(self, frame, network, crops):
-            values = super().classify(frame, network, crops).values
-            values[:, 0] += 1
-            return StageResult(values, "sim", 1)
+class FakeGateware(ModelDevice):
+    def __init__(self, error):
+        self.error = error
 
-    monkeypatch.setattr("host.board.open_board", lambda *_: OffByOne())
-    assert main(["demo"]) == 1
-    assert "differ" in capsys.readouterr().err
-    assert not demo.PICTURE.exists()
+    def detect(self, frame, cascade, levels):
+        return StageResult(super().detect(frame, cascade, levels).values, "sim", 1_234_567)
+
+    def classify(self, frame, network, crops):
+        values = super().classify(frame, network, crops).values
+        values[:, 0] += self.error
+        return StageResult(values, "sim", 89)
+
+
+@pytest.mark.parametrize(
+    ("device", "status", "message"),
+    [(FakeGateware(0), 0, "1,234,567 cycles"), (FakeGateware(1), 1, "differ"), (ModelDevice(), 1, "could not detect")],
+)
+def test_the_demo_passes_only_if_the_gateware_gives_the_model_s_answer(monkeypatch, capsys, device, status, message):
+    monkeypatch.setattr("host.board.open_board", lambda *_: device)
+    assert main(["demo"]) == status
+    assert message in "".join(capsys.readouterr())
+    assert demo.PICTURE.exists() == (status == 0)
