@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from ffp.crop import Crop
+from ffp.errors import FfpError
+from ffp.gabor import GaborBank
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
 from ffp.network import Network
+from ffp.skin import SizedSearch, SkinMap, SkinModel
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +22,17 @@ class Frame:
     """One picture. A board uploads each Frame once, however many stages read it."""
 
     grey: np.ndarray
+    colour: np.ndarray | None = None  # RGB of the same size; it crosses the link only for the skin stage
+
+    def require_colour(self) -> np.ndarray:
+        if self.colour is None:
+            raise FfpError("skin detection needs a colour picture, and this one is grey")
+        return self.colour
 
 
 @dataclass(frozen=True)
-class StageResult:
-    values: np.ndarray
+class StageResult(Generic[T]):
+    values: T
     ran_on: str  # "model", "sim" or a serial port's name
     cycles: int | None = None  # from the gateware's counter; the model has none
 
@@ -32,5 +43,11 @@ class Device(Protocol):
 
     def classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
         """A row of integer outputs for each crop of a frame that fits the frame store."""
+
+    def find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult[SkinMap]:
+        """The skin in a frame that has colour, as `search.run` gives it."""
+
+    def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
+        """The responses to a crop of a frame of any size, as `bank.apply` gives them."""
 
     def close(self) -> None: ...

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ffp.crop import Crop
+from ffp.gabor import GaborBank
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
 from ffp.haar.scan import scan
 from ffp.network import Network
+from ffp.skin import SizedSearch, SkinMap, SkinModel
 from host.device import Frame, StageResult
 
 MODEL = "model"
@@ -25,6 +27,12 @@ class ModelDevice:
         return StageResult(
             network.run(network.preprocessing.prepare(pixels) if network.preprocessing else pixels), MODEL
         )
+
+    def find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult[SkinMap]:
+        return StageResult(search.run(frame.require_colour(), model), MODEL)
+
+    def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
+        return StageResult(bank.apply(crop.sample(frame.grey)), MODEL)
 
     def close(self) -> None:
         pass
