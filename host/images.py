@@ -28,6 +28,7 @@ _SUFFIXES = {
 IMAGE_SUFFIXES = frozenset(" ".join(_SUFFIXES.values()).split())
 
 _DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
+_BAND_ROWS = 64
 _TOO_LARGE = f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
 pillow_heif.register_heif_opener(thumbnails=False)
@@ -95,7 +96,16 @@ def _eight_bits(image: Image.Image) -> np.ndarray:
     if image.has_transparency_data:
         # What lies under transparent pixels is arbitrary, so show them as a viewer does: on white.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+    return _to_array(image, mode)
+
+
+def _to_array(image: Image.Image, mode: str) -> np.ndarray:
+    """A band at a time: Pillow would hold two more copies of the whole."""
+    pixels = np.empty((image.height, image.width, 3) if mode == "RGB" else (image.height, image.width), np.uint8)
+    for top in range(0, image.height, _BAND_ROWS):
+        band = image.crop((0, top, image.width, min(top + _BAND_ROWS, image.height)))
+        pixels[top : top + _BAND_ROWS] = band if band.mode == mode else band.convert(mode)
+    return pixels
 
 
 def _deep_grey(values: np.ndarray) -> np.ndarray:

@@ -18,6 +18,8 @@ from host.output import JsonLines, Output, Table
 from host.parallel import ordered_map, usable_cores
 from host.results import Analysis
 
+_PHOTO_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".avif", ".webp")  # lossy already, and slow to save as PNG
+
 
 @dataclass(frozen=True)
 class _Outcome:
@@ -90,4 +92,4 @@ def _drawing_name(source: Source, frame: int) -> Path:
     name = Path(source.short_name)
     if source.is_video:
         return name.with_name(f"{name.stem}-{frame:06}.jpg")
-    return name.with_suffix(".png" if name.suffix.lower() == ".png" else ".jpg")
+    return name.with_suffix(".jpg" if name.suffix.lower() in _PHOTO_SUFFIXES else ".png")

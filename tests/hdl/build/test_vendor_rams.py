@@ -1,6 +1,6 @@
 """Each vendor's `Ram` against the behavioural one.
 
-No vendor's simulation model may be shipped, so the primitives are modelled here from their manuals. For the ECP5,
+No vendor's simulation model may be shipped, so the primitives are modelled here. For the ECP5,
 `test_nextpnr` also compares the wiring and the initial values with those that Yosys makes.
 """
 
