@@ -1,0 +1,127 @@
+"""Compiles a network for one build of the network core."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ffp.engine import formats
+from ffp.engine.inputs import crop_instructions, vector_instruction
+from ffp.engine.instruction import Instruction
+from ffp.engine.layout import Layout, Pairing, flat, picture
+from ffp.engine.lowering import Stage, Sweep, lower
+from ffp.engine.program import Program
+from ffp.engine.sizes import NetworkSizes
+from ffp.errors import FfpError, require_range
+from ffp.network import Network
+from ffp.scratch import ScratchSizes
+
+
+def compile_network(
+    network: Network,
+    sizes: NetworkSizes,
+    scratch: ScratchSizes,
+    *,
+    slide: tuple[int, int] | None = None,
+    entry: int = 0,
+) -> Program:
+    """The program that runs `network` once or, with `slide`, everywhere in a crop of that height and width.
+
+    It may be loaded at any `entry` in the table, beside other programs. Raises FfpError if it does not fit.
+    """
+    sizes.require_scratch(scratch)
+    require_range("a program's entry", entry, 0, sizes.table_words - 1)
+    height, width = slide or network.input_shape[:2]
+    if slide and not network.preprocessing:
+        raise FfpError("only a network that takes a crop can be slid")
+    require_range("a slide's height", height, network.input_shape[0], 1 << 12)
+    require_range("a slide's width", width, network.input_shape[1], 1 << 12)
+    rows, columns = height - network.input_shape[0] + 1, width - network.input_shape[1] + 1
+    copies = rows * columns
+    stages = [
+        Stage(name=f"layer {at + 1}", layer=layer, shape=network.shapes[at], signed=network.signed[at], slid=copies > 1)
+        for at, layer in enumerate(network.layers)
+    ]
+
+    gathers = _can_gather(stages[0], rows, columns, sizes, scratch)
+    pitch = columns + formats.gather_gap(scratch) if gathers else width + 1
+    layouts = [_input_layout(stages[0], bool(network.preprocessing), height, pitch)]
+    layouts += [_output_layout(writer, reader, copies) for writer, reader in pairwise([*stages, None]) if writer]
+    for name, layout in zip(["the input", *(stage.name for stage in stages)], layouts, strict=True):
+        _require_room(f"the activations of {name}", layout.words, scratch)
+
+    if network.preprocessing:
+        instructions = crop_instructions(height, width, layouts[0], network.preprocessing.normalise)
+    else:
+        instructions = [vector_instruction(layouts[0])]
+    sweep = Sweep(rows=rows, columns=columns, pitch=pitch)
+    for stage, (source, target) in zip(stages, pairwise(layouts), strict=True):
+        if stage.is_planar:
+            sweep = Sweep(rows=stage.output_shape[0], columns=stage.output_shape[1], pitch=source.rows.step)
+        instructions.append(lower(stage, source, target, sweep, gathers, stage.lanes(sizes)))
+        sweep, gathers = Sweep(rows=1, columns=copies, pitch=copies), False
+
+    needed = sum(instruction.table_words(scratch) for instruction in instructions)
+    if entry + needed > sizes.table_words:
+        raise FfpError(
+            f"the network needs {4 * needed:,} bytes for weights, biases and instructions, "
+            f"but this build has room for {4 * (sizes.table_words - entry):,}"
+        )
+    return Program(
+        network=network,
+        sizes=sizes,
+        scratch=scratch,
+        entry=entry,
+        words=_link(instructions, scratch),
+        instructions=tuple(instructions),
+        slide=slide,
+        input_layout=layouts[0],
+        output_layout=layouts[-1],
+    )
+
+
+def _can_gather(first: Stage, rows: int, columns: int, sizes: NetworkSizes, scratch: ScratchSizes) -> bool:
+    return (
+        1 < rows <= 1 << formats.GATHER_ROW_BITS
+        and columns <= 1 << formats.GATHER_WIDTH_BITS
+        and first.shape[1] <= formats.gather_gap(scratch)
+        and first.lanes(sizes) == sizes.positions
+    )
+
+
+def _input_layout(first: Stage, cropped: bool, height: int, pitch: int) -> Layout:
+    pairing = Pairing.CHANNELS if first.shape[2] > 1 else Pairing.TWICE
+    if first.is_planar:
+        return first.planar_input(pairing)
+    if pairing is Pairing.TWICE and not first.pools:
+        pairing = Pairing.COLUMNS
+    return picture(height, pitch, pairing, first.neurons.padding[1]) if cropped else flat(first.shape, pairing)
+
+
+def _output_layout(writer: Stage, reader: Stage | None, copies: int) -> Layout:
+    if reader and reader.is_planar:
+        return reader.planar_input(Pairing.CHANNELS)
+    needs_channels = writer.output_shape[2] > 1 or writer.is_planar or writer.pools or (reader and reader.pools)
+    return flat(writer.output_shape, Pairing.CHANNELS if needs_channels else Pairing.COLUMNS, copies)
+
+
+def _require_room(what: str, words: int, scratch: ScratchSizes) -> None:
+    if words >= scratch.words:
+        raise FfpError(f"{what} take {2 * words:,} bytes, but this build's scratch memory has {2 * scratch.words:,}")
+
+
+def _link(instructions: list[Instruction], scratch: ScratchSizes) -> np.ndarray:
+    """Regions follow one another round the scratch memory, so that the last begins at index 0."""
+    lengths = [-(-instruction.region_words // scratch.banks) * scratch.banks for instruction in instructions]
+    source = end = -sum(lengths[:-1])
+    words = []
+    for instruction, following, length in zip(instructions, [*instructions[1:], None], lengths, strict=True):
+        target, end = end, end + length
+        _require_room(f"the input and output of {instruction.name}", end - source, scratch)
+        next_source = target if length else source
+        next_read = next_source + int(following.read_starts[0]) if following else None
+        try:
+            words += instruction.encode(scratch, source, target, end, next_read)
+        except FfpError as error:
+            raise FfpError(f"{instruction.name} is too large for the core's counters: {error}") from None
+        source = next_source
+    return np.array(words, np.uint32)

@@ -1,0 +1,117 @@
+"""The bit layouts of the network core's job and table.
+
+A program is a run of instructions, each followed by its bundles. A bundle is the work of two output channels: a
+HEADER word, their weights, and a BIAS word for each.
+
+Every loop's length is stored less COUNT_OFFSET, so that a counter's sign bit marks its last turn.
+"""
+
+from enum import IntEnum
+
+from ffp import frame_store
+from ffp.crop import FRACTION_BITS
+from ffp.engine.sizes import MAX_INDEX_BITS, MAX_TABLE_BITS
+from ffp.layers import BIAS_BITS, MAX_SHIFT
+from ffp.records import Record
+from ffp.scratch import ScratchSizes
+
+COUNT_OFFSET = 2
+POSITION_BITS = FRACTION_BITS + 14  # samples lie within 8,192 pixels of the frame's corner
+MOVE_BITS = FRACTION_BITS + 12
+PERIOD_BITS = 3
+WINDOW_BITS = 7
+ROW_BITS = 10
+GAP_BITS = 7
+GATHER_WIDTH_BITS = 6
+GATHER_ROW_BITS = 4
+
+# Samples go down a pixel's taps, then across, so the position only ever takes one of three moves.
+JOB = Record(
+    entry=MAX_TABLE_BITS,
+    result_bytes=MAX_INDEX_BITS + 1,
+    slot=frame_store.SLOT_BITS,
+    last_x=frame_store.SIDE_BITS,
+    last_y=frame_store.SIDE_BITS,
+    tap_bits=2,
+    origin_x=-POSITION_BITS,
+    origin_y=-POSITION_BITS,
+    down_x=-MOVE_BITS,
+    down_y=-MOVE_BITS,
+    next_column_x=-MOVE_BITS,
+    next_column_y=-MOVE_BITS,
+    next_row_x=-POSITION_BITS,
+    next_row_y=-POSITION_BITS,
+)
+
+HEADER = Record(next_read=MAX_INDEX_BITS, write=MAX_INDEX_BITS, last=1)  # `next_read` is the next bundle's
+BIAS = Record(value=-(BIAS_BITS + 1), shift=MAX_SHIFT.bit_length())  # the value includes the rounding
+
+
+class Operation(IntEnum):
+    WEIGH = 0
+    MAXIMUM = 1
+    CROP = 2  # frame to scratch, finding the mean
+    MEASURE = 3  # finds the gain
+    SCALE = 4
+    COPY = 5
+
+
+class Packing(IntEnum):
+    """How a step's four weights (output 0 from input 0 and 1, then output 1 from each) are stored."""
+
+    BYTES = 0  # a word a step
+    DIAGONAL = 1  # half a word: each output takes only its own input
+    NIBBLES = 2  # half a word: 4-bit weights
+
+
+def gather_gap(scratch: ScratchSizes) -> int:
+    """The words that a slide's lanes skip from the end of one row of positions to the start of the next."""
+    return max(32, scratch.banks)
+
+
+def instruction_record(scratch: ScratchSizes) -> Record:
+    index, count, period = scratch.index_bits, -scratch.index_bits - 1, -PERIOD_BITS - 1
+    return Record(
+        operation=3,
+        last=1,
+        clear=1,  # whether to zero the rows from the previous instruction's `end_row` to this one's
+        end_row=scratch.row_bits,
+        pixels=index,
+        signed=1,  # the input is
+        pairs=1,  # a pixel is written beside the one before it, not beside itself
+        packing=2,
+        hold=1,  # one word of weights serves every step
+        low=-9,
+        high=-9,
+        tiles=count,
+        positions=scratch.bank_bits + 1,
+        pauses=1,
+        pause=-max(scratch.bank_bits, 4) - 1,
+        gathers=1,
+        gather_width=-GATHER_WIDTH_BITS - 1,
+        read_run=count,
+        read_run_move=index,
+        read_columns=-WINDOW_BITS - 1,
+        read_column_period=period,
+        read_column_move=index,
+        read_column_wrap=index,
+        read_rows=-WINDOW_BITS - 1,
+        read_row_period=period,
+        read_row_move=index,
+        read_row_wrap=index,
+        write_columns=count,
+        write_column_period=period,
+        write_column_phase=period,
+        write_column_move=index,
+        write_column_wrap=index,
+        write_gap=-GAP_BITS - 1,  # the last columns, which are skipped, less one
+        write_rows=-ROW_BITS - 1,
+        write_row_period=period,
+        write_row_phase=period,
+        write_row_move=index,
+        write_row_wrap=index,
+    )
+
+
+def instruction_words(scratch: ScratchSizes) -> int:
+    return -(-instruction_record(scratch).bits // 32)

@@ -1,0 +1,126 @@
+"""One instruction of the network core: its loops, its encoding and its cost."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ffp.engine import timing
+from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation, Packing, instruction_record, instruction_words
+from ffp.engine.layout import ONCE, Walk
+from ffp.engine.sizes import NetworkSizes
+from ffp.scratch import ScratchSizes
+
+
+def _zeros(*shape: int) -> np.ndarray:
+    return np.zeros(shape, int)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Instruction:
+    """For each bundle, for each tile of `positions` lanes, the core walks `read`, then writes a word for each lane.
+
+    Arrays have a row for each bundle. Indices count from the start of the region that is read, or written.
+    """
+
+    name: str
+    operation: Operation
+    read: tuple[Walk, Walk, Walk] = (ONCE, ONCE, ONCE)  # innermost first: a run, columns, rows
+    write: tuple[Walk, Walk] = (ONCE, ONCE)  # columns, rows
+    write_gap: int = 0
+    region_words: int = 0  # 0: writes nothing, and leaves its input to the next instruction
+    clear: bool = False
+    read_starts: np.ndarray = field(default_factory=lambda: _zeros(1))
+    write_starts: np.ndarray = field(default_factory=lambda: _zeros(1))
+    weights: np.ndarray = field(default_factory=lambda: _zeros(1, 1))  # packed words
+    biases: np.ndarray = field(default_factory=lambda: _zeros(1, 2))
+    shifts: np.ndarray = field(default_factory=lambda: _zeros(1, 2))
+    packing: Packing = Packing.BYTES
+    hold: bool = True
+    signed: bool = False
+    clamp: tuple[int, int] = (0, 0)
+    tiles: int = 1
+    positions: int = 1
+    gather_width: int = 0
+    pairs: bool = False
+    pixels: int = 0
+
+    @property
+    def steps(self) -> int:
+        return self.read[0].count * self.read[1].count * self.read[2].count
+
+    def table_words(self, scratch: ScratchSizes) -> int:
+        return instruction_words(scratch) + self.weights.size + 3 * len(self.weights)
+
+    @property
+    def _bundle_overhead(self) -> int:
+        """The header, and the second bias after the first tile and the last."""
+        return 1 + min(self.tiles, 2)
+
+    def _tile_cycles(self, scratch: ScratchSizes) -> int:
+        """A tile lasts while the one before drains, and while the rows of the one after are worked out."""
+        lanes = self.positions + bool(self.gather_width)
+        return max(self.steps + 1, lanes, -(-(timing.shortest_bundle(scratch) - self._bundle_overhead) // self.tiles))
+
+    def cycles(self, sizes: NetworkSizes, scratch: ScratchSizes, taps: int = 1) -> int:
+        fetch = instruction_words(scratch) + timing.TABLE_LATENCY + 1
+        prepare = self.clear * -(-self.region_words // scratch.banks) + bool(self.gather_width) * (sizes.positions + 1)
+        work = len(self.weights) * (self.tiles * self._tile_cycles(scratch) + self._bundle_overhead)
+        if self.operation is Operation.CROP:
+            work += self.write[0].count * self.write[1].count * taps * taps + timing.CROP_LATENCY
+        divide = timing.DIVISION * (self.operation in (Operation.CROP, Operation.MEASURE))
+        return fetch + prepare + work + timing.flush(sizes, scratch) + divide
+
+    def encode(self, scratch: ScratchSizes, source: int, target: int, end: int, next_read: int | None) -> list[int]:
+        """The table words, given the indices of the regions and of the next instruction's first read, if any."""
+        pause = self._tile_cycles(scratch) - self.steps - 1
+        fields = instruction_record(scratch).pack(
+            operation=self.operation,
+            last=int(next_read is None),
+            clear=int(self.clear),
+            end_row=end // scratch.banks % scratch.rows,
+            pixels=self.pixels,
+            signed=int(self.signed),
+            pairs=int(self.pairs),
+            packing=self.packing,
+            hold=int(self.hold),
+            low=self.clamp[0],
+            high=self.clamp[1],
+            tiles=self.tiles - COUNT_OFFSET,
+            positions=self.positions,
+            pauses=int(pause > 0),
+            pause=pause - COUNT_OFFSET,
+            gathers=int(self.gather_width > 0),
+            gather_width=self.gather_width - COUNT_OFFSET,
+            read_run=self.read[0].count - COUNT_OFFSET,
+            read_run_move=self.read[0].axis.step % scratch.words,
+            write_gap=self.write_gap - 1,
+            **_loop_fields("read", *self.read, scratch.words),
+            **_loop_fields("write", ONCE, *self.write, scratch.words),
+            write_column_phase=_phase_field(self.write[0]),
+            write_row_phase=_phase_field(self.write[1]),
+        )
+        words = [fields >> 32 * word & 0xFFFF_FFFF for word in range(instruction_words(scratch))]
+        next_reads = np.append(source + self.read_starts[1:], next_read or 0) % scratch.words
+        for bundle, write in enumerate((target + self.write_starts) % scratch.words):
+            last = int(bundle == len(self.weights) - 1)
+            words += [HEADER.pack(next_read=next_reads[bundle], write=write, last=last), *self.weights[bundle].tolist()]
+            words += [BIAS.pack(value=self.biases[bundle, out], shift=self.shifts[bundle, out]) for out in range(2)]
+        return words
+
+
+def _loop_fields(prefix: str, run: Walk, columns: Walk, rows: Walk, words: int) -> dict[str, int]:
+    """A loop's moves also undo those of the loops inside it, so that one adder walks them all."""
+    fields = {}
+    for name, walk, inside in (("column", columns, run.span), ("row", rows, run.span + columns.span)):
+        axis = walk.axis
+        fields |= {
+            f"{prefix}_{name}s": walk.count - COUNT_OFFSET,
+            f"{prefix}_{name}_period": axis.period - COUNT_OFFSET,
+            f"{prefix}_{name}_move": (axis.phase_step - inside) % words,
+            f"{prefix}_{name}_wrap": (axis.step - (axis.period - 1) * axis.phase_step - inside) % words,
+        }
+    return fields
+
+
+def _phase_field(walk: Walk) -> int:
+    return walk.axis.period - walk.first % walk.axis.period - COUNT_OFFSET

@@ -1,0 +1,139 @@
+"""A compiled network: what to load, what to ask for, and how to read the answer."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ffp import frame_store
+from ffp.crop import FRACTION_BITS, Box, Crop
+from ffp.engine import timing
+from ffp.engine.formats import JOB, MOVE_BITS, POSITION_BITS
+from ffp.engine.inputs import VECTOR_FRAME_WIDTH, vector_frame_height
+from ffp.engine.instruction import Instruction
+from ffp.engine.layout import Layout, Pairing
+from ffp.engine.sizes import NetworkSizes
+from ffp.errors import FfpError, require_range
+from ffp.network import Network
+from ffp.scratch import ScratchSizes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Program:
+    network: Network
+    sizes: NetworkSizes
+    scratch: ScratchSizes
+    entry: int
+    words: np.ndarray  # for the core's table, from address `entry`
+    instructions: tuple[Instruction, ...]
+    slide: tuple[int, int] | None
+    input_layout: Layout
+    output_layout: Layout
+
+    def __post_init__(self) -> None:
+        # The other half is for memory stalls.
+        if self.cycles_at(taps=4) > 1 << self.sizes.watchdog_bits - 1:
+            raise FfpError(
+                f"the network can take {self.cycles_at(taps=4):,} cycles, "
+                f"but this build allows {1 << self.sizes.watchdog_bits - 1:,}"
+            )
+
+    def profile(self, taps: int = 2) -> dict[str, int]:
+        """The cycles of each part of a job, if the SDRAM never stalls and each result byte is taken at once."""
+        taps = taps if self.network.preprocessing else 1
+        cycles = {each.name: each.cycles(self.sizes, self.scratch, taps) for each in self.instructions}
+        return cycles | {"result": self.result_bytes + timing.operand_latency(self.scratch) + 3}
+
+    def cycles_at(self, taps: int) -> int:
+        return sum(self.profile(taps).values())
+
+    @property
+    def cycles(self) -> int:
+        """Of a job with two taps each way, which is what a box up to four times the input's size gets."""
+        return self.cycles_at(taps=2)
+
+    @property
+    def crop_size(self) -> tuple[int, int]:
+        """The height and width of the crop that a job must name."""
+        return self.slide or self.network.input_shape[:2]
+
+    def crop(self, box: Box, roll: float = 0.0) -> Crop:
+        """The crop of the right size that covers `box` itself; apply `Preprocessing.region_of` first."""
+        return Crop.of_box(box, self.crop_size[1], self.crop_size[0], roll)
+
+    def job(self, slot: int, frame_shape: tuple[int, ...], crop: Crop) -> bytes:
+        """The job that runs, or slides, the network on a crop of the (height, width) frame in `slot`."""
+        if not self.network.preprocessing:
+            raise FfpError("this network takes a raw vector, not a crop")
+        if (crop.height, crop.width) != self.crop_size:
+            raise FfpError(f"the crop's height and width must be {self.crop_size}, not {crop.height, crop.width}")
+        return self._job(slot, frame_shape, crop)
+
+    def vector_frame(self, vector: np.ndarray) -> np.ndarray:
+        """The grey frame that carries a raw vector to the board."""
+        if self.network.preprocessing:
+            raise FfpError("this network takes a crop, not a raw vector")
+        shape, layout = self.network.input_shape, self.input_layout
+        if vector.dtype.kind not in "iu" or vector.size != np.prod(shape) or vector.min() < -128 or vector.max() > 127:
+            raise FfpError(f"expected {shape} integers from -128 to 127, not {vector.dtype} of shape {vector.shape}")
+        frame = np.zeros((vector_frame_height(layout), VECTOR_FRAME_WIDTH), np.int8)
+        *cell, byte = layout.cell(*np.indices(shape))
+        for place in (0, 1) if layout.pairing is Pairing.TWICE else (byte,):
+            frame.reshape(-1, 2)[layout.index(*cell), place] = vector.reshape(shape)
+        return frame.view(np.uint8)
+
+    def vector_job(self, slot: int) -> bytes:
+        """The job that runs the network on the `vector_frame` in `slot`."""
+        if self.network.preprocessing:
+            raise FfpError("this network takes a crop, not a raw vector")
+        height, width, one = vector_frame_height(self.input_layout), VECTOR_FRAME_WIDTH, 1 << FRACTION_BITS
+        crop = Crop(width=width, height=height, taps=1, origin=(0, 0), across=(one, 0), down=(0, one))
+        return self._job(slot, (height, width), crop)
+
+    def _job(self, slot: int, frame_shape: tuple[int, ...], crop: Crop) -> bytes:
+        height, width = frame_shape[:2]
+        require_range("a frame's slot", slot, 0, frame_store.SLOTS - 1)
+        if min(height, width) < 1 or not frame_store.fits(width, height):
+            raise FfpError(f"a frame of {width}x{height} does not fit a slot")
+        last_column, last_row, last_tap = crop.width * crop.taps - 1, crop.height * crop.taps - 1, crop.taps - 1
+        fields, reach = {}, 1 << POSITION_BITS - 1
+        for axis, origin, across, down in zip("xy", crop.origin, crop.across, crop.down, strict=True):
+            next_column = across - last_tap * down
+            corners = [origin + column * across + row * down for column in (0, last_column) for row in (0, last_row)]
+            if max(map(abs, corners)) >= reach or max(abs(down), abs(next_column)) >= 1 << MOVE_BITS - 1:
+                raise FfpError(f"the crop reaches too far outside the frame for the board: {crop}")
+            fields |= {
+                f"origin_{axis}": origin,
+                f"down_{axis}": down,
+                f"next_column_{axis}": next_column,
+                f"next_row_{axis}": (down - last_column * across + reach) % (2 * reach) - reach,
+            }
+        return JOB.to_bytes(
+            entry=self.entry,
+            result_bytes=self.result_bytes,
+            slot=slot,
+            last_x=width - 1,
+            last_y=height - 1,
+            tap_bits=crop.taps.bit_length() - 1,
+            **fields,
+        )
+
+    @cached_property
+    def _output_places(self) -> np.ndarray:
+        *cell, byte = self.output_layout.cell(*np.indices(self.network.shapes[-1]).reshape(3, -1))
+        places = 2 * self.output_layout.index(*cell) + byte
+        if not self.slide:
+            return places
+        rows, columns = (size - window + 1 for size, window in zip(self.slide, self.network.input_shape, strict=False))
+        return places + 2 * np.arange(rows * columns).reshape(rows, columns, 1)
+
+    @property
+    def result_bytes(self) -> int:
+        return int(self._output_places.max()) + 1
+
+    def outputs(self, result: bytes) -> np.ndarray:
+        """A job's result as one row of `Network.run` or, for a slide, as `Network.slide` gives it."""
+        if len(result) != self.result_bytes:
+            raise FfpError(f"the network core gave {len(result)} bytes, not {self.result_bytes}: reload its program")
+        values = np.frombuffer(result, np.int8 if self.network.signed[-1] else np.uint8)
+        return values[self._output_places].astype(np.int16)

@@ -1,0 +1,41 @@
+"""The sizes of one build of the network core."""
+
+from dataclasses import dataclass
+
+from ffp.errors import FfpError, require_range
+from ffp.scratch import ScratchSizes
+
+MAX_INDEX_BITS = 14  # of the scratch memory: a bundle's header holds two indices
+MAX_TABLE_BITS = 14
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSizes:
+    """The defaults are the de0nano build. The core has `lanes` 9x9 multipliers and one 18x18 for the cropper."""
+
+    lanes: int = 64  # four for each position: two input channels by two output channels
+    pool_positions: int = 2  # the positions that can take a maximum
+    table_words: int = 7168  # of 32 bits, for instructions, biases and weights
+    sum_bits: int = 24
+    wide_sum_bits: int = 28  # the first position's: dense layers run there, as does any layer that needs the width
+    watchdog_bits: int = 26  # a job is abandoned after 2**watchdog_bits clocks
+
+    def __post_init__(self) -> None:
+        require_range("the network core's lanes", self.lanes, 4, 256)
+        if self.lanes % 4:
+            raise FfpError(f"the network core's lanes must be a multiple of 4, not {self.lanes}")
+        require_range("the network core's pool_positions", self.pool_positions, 1, 64)
+        require_range("the network core's table_words", self.table_words, 64, 1 << MAX_TABLE_BITS)
+        require_range("the network core's sum_bits", self.sum_bits, 18, 31)
+        require_range("the network core's wide_sum_bits", self.wide_sum_bits, self.sum_bits, 31)
+        require_range("the network core's watchdog_bits", self.watchdog_bits, 10, 32)
+
+    @property
+    def positions(self) -> int:
+        return self.lanes // 4
+
+    def require_scratch(self, scratch: ScratchSizes) -> None:
+        if self.positions > scratch.banks:
+            raise FfpError(f"{self.lanes} lanes need {self.positions} scratch banks or more, not {scratch.banks}")
+        if scratch.index_bits > MAX_INDEX_BITS:
+            raise FfpError(f"the network core addresses {1 << MAX_INDEX_BITS} scratch words, not {scratch.words}")
