@@ -16,7 +16,7 @@ from hdl.ports import layout_of
 
 TERM, VOTE = layout_of(program.TERM), layout_of(program.VOTE)
 
-# What the lanes do with a pair of corners. With a weight of 0 they do nothing.
+# What the lanes do with a pair of corners. With a weight of 0 they do nothing. A vote lasts MIN_STUMP_CLOCKS.
 OPERATION = data.StructLayout({"weight": 2, "opens_stump": 1, "closes_stump": 1, "swap": 1, "vote": VOTE})
 OFFSET_DELAY = 2  # clocks from an operation to its offsets
 
@@ -85,7 +85,9 @@ class Sequencer(wiring.Component):
             operation.swap.eq(between & (taken | (self.retire & ~operation.swap))),
         ]
         issued = delayed(m, issue, reset=True)
-        m.d.comb += [operation.weight.eq(Mux(issued, pair.weight, 0)), operation.vote.eq(delayed(m, entry.word))]
+        with m.If(owing & vote_next):
+            vote = delayed(m, entry.word)
+        m.d.comb += [operation.weight.eq(Mux(issued, pair.weight, 0)), operation.vote.eq(vote)]
         for offset, corner in zip(self.offsets, (pair.added, pair.taken), strict=True):
             parts = delayed(m, corner.y * self.strip.pitch), delayed(m, column_offset(self.strip, corner.x))
             m.d.comb += offset.eq(narrowed(m, parts[0] + parts[1], len(offset)))

@@ -40,6 +40,13 @@ def test_equals_the_scan_when_shrinking_a_lot():
     check_scan(grey, cascade, pyramid_levels(135, 151, cascade.window, 3.3, min_size=30), stalls=0.6)
 
 
+def test_equals_the_scan_with_the_boards_sixteen_lanes():
+    rng = np.random.default_rng(8)
+    cascade = random_cascade(rng, (7, 6), [3, 4])
+    levels = pyramid_levels(50, 22, cascade.window, 2.0)[1:]
+    check_scan(random_frame(rng, 50, 22), cascade, levels, ScratchSizes(banks=16, rows=32))
+
+
 def test_loses_no_hit_when_every_window_is_one():
     rng = np.random.default_rng(5)
     (stage,) = random_cascade(rng, (6, 6), [1]).stages
