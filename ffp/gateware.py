@@ -41,15 +41,14 @@ class BoardInfo:
     def from_bytes(cls, content: bytes) -> "BoardInfo":
         numbers = _numbers(content)
 
-        def sizes(kind: Any) -> Any:
-            names, values = [item.name for item in fields(kind)], list(islice(numbers, next(numbers)))
-            return kind(**dict(zip(names, values, strict=True))) if values else None
+        def sizes(kind: Any, count: int) -> Any:
+            return kind(**dict(zip((item.name for item in fields(kind)), islice(numbers, count), strict=True)))
 
         try:
             if (version := next(numbers)) != wire.VERSION:
                 raise FfpError(f"it speaks protocol version {version}, and this release speaks {wire.VERSION}")
-            clock_hz, rom_tag, scratch = next(numbers), next(numbers), sizes(ScratchSizes)
-            cores = {name: found for name, kind in CORE_SIZES.items() if (found := sizes(kind))}
+            clock_hz, rom_tag, scratch = next(numbers), next(numbers), sizes(ScratchSizes, next(numbers))
+            cores = {name: sizes(kind, count) for name, kind in CORE_SIZES.items() if (count := next(numbers))}
         except (FfpError, StopIteration, ValueError) as error:
             cause = error if isinstance(error, FfpError) else "its cores have other settings"
             raise FfpError(f"the board was built by another release ({cause}): build and load it again") from None

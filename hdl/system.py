@@ -17,7 +17,10 @@ from hdl.sdram.ports import sdram_pins
 
 
 class System(wiring.Component):
-    """The host numbers `cores` in the order given. Each gets whichever of `memory`, `scratch` and `table` it has."""
+    """The host numbers `cores` in the order given. Each gets whichever of `memory`, `scratch` and `table` it has.
+
+    The link resets the cores whenever the host starts afresh, so what a table write sets must not depend on a reset.
+    """
 
     def __init__(self, spec: GatewareSpec, cores: Mapping[str, Any]) -> None:
         self.spec, self.cores = spec, cores

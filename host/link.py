@@ -10,12 +10,11 @@ from ffp import wire
 from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
 from ffp.wire import Operation, Request
-from host.session import Answer, LinkFault, Session
+from host.session import SILENCE_SECONDS, Answer, LinkFault, Session
 from host.transport import Transport, UnsupportedBaud
 
 BAUD_RATES = (3_000_000, 2_000_000, 1_500_000, 1_000_000, 921_600, 460_800, 230_400)
 _RATE_ERROR = 0.012  # of the board's divider, which leaves 2% to the two clocks
-_PROBE_SILENCE_SECONDS = 0.15
 _CONNECT_ATTEMPTS = 6
 _ATTEMPTS = 12  # in a row with no progress
 _ATTEMPTS_AT_A_RATE = 4
@@ -41,8 +40,10 @@ def _reachable(baud: int, clock_hz: int) -> bool:
 class Link:
     """With no `baud`, it moves up to the best rate that passes a test. `faults` counts what it has recovered from."""
 
-    def __init__(self, transport: Transport, name: str, baud: int | None = None) -> None:
-        self.transport, self.name, self.faults = transport, name, 0
+    def __init__(
+        self, transport: Transport, name: str, baud: int | None = None, silence: float = SILENCE_SECONDS
+    ) -> None:
+        self.transport, self.name, self.silence, self.faults = transport, name, silence, 0
         self._baud, self._start_baud = baud, transport.baud
         self._session: Session | None = None
 
@@ -92,7 +93,7 @@ class Link:
     def _resume(self, slowly: bool) -> Session:
         """A board that is silent at the agreed rate may be back at its starting rate."""
         slowly |= self.transport.baud != self._agreed_baud
-        session = self._greet_slowly() if slowly else Session(self.transport)
+        session = self._greet_slowly() if slowly else Session(self.transport, self.silence)
         if slowly and session.greeting.marked:
             session = self._speed_up(session)
         if not session.greeting.marked:
@@ -102,7 +103,7 @@ class Link:
     def _greet_slowly(self) -> Session:
         if self._start_baud:
             self.transport.baud = self._start_baud
-        return Session(self.transport)
+        return Session(self.transport, self.silence)
 
     def _speed_up(self, session: Session) -> Session:
         for baud in self._rates_to_try():
@@ -132,10 +133,10 @@ class Link:
         self.transport.baud = baud
         try:
             echoes = [Request(Operation.HELLO, payload=secrets.token_bytes(wire.MAX_REPLY_PAYLOAD)) for _ in range(6)]
-            list(Session(self.transport, _PROBE_SILENCE_SECONDS).exchange(echoes))
+            list(Session(self.transport, self.silence / 3).exchange(echoes))
         except LinkFault as fault:
             raise LinkFault(f"at {baud} baud, {fault}") from None
-        return Session(self.transport)
+        return Session(self.transport, self.silence)
 
     def _prepare(self, session: Session) -> Connection:
         """Test the SDRAM, and mark the board, so that a reset will show.

@@ -45,7 +45,7 @@ class _Pending:
 class Session:
     """Stops whatever the board was doing, and greets it. `greeting` is its reply."""
 
-    def __init__(self, transport: Transport, silence: float = SILENCE_SECONDS) -> None:
+    def __init__(self, transport: Transport, silence: float) -> None:
         self._transport, self._silence = transport, silence
         self._received = bytearray()
         self._sequence = 0

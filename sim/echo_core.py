@@ -22,7 +22,7 @@ class EchoCore(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         port, job = self.memory[0], self.job.payload
-        addend, done = Signal(8), Signal(16)
+        addend, done = Signal(8, reset_less=True), Signal(16)
         with m.If(self.table.valid):
             m.d.sync += addend.eq(self.table.payload.data)
         m.d.comb += port.request.payload.address.eq(job.address + done)

@@ -1,4 +1,4 @@
-"""CRC-32 as zlib computes it, a byte a clock."""
+"""CRC-32 as zlib computes it."""
 
 import zlib
 from functools import reduce
@@ -9,10 +9,11 @@ from amaranth import Mux, Value
 START = 0xFFFFFFFF
 RESIDUE = zlib.crc32(bytes(4)) ^ START  # the state after any message and its CRC
 _TERMS = [zlib.crc32(bytes([1 << bit])) ^ zlib.crc32(bytes(1)) for bit in range(8)]
+POLYNOMIAL = _TERMS[-1]
 
 
 def crc_terms(feedback: Value) -> Value:
-    """The next state is `state >> 8 ^ crc_terms(state[:8] ^ byte)`.
+    """A byte at once: the next state is `state >> 8 ^ crc_terms(state[:8] ^ byte)`.
 
     Whole words, where Amaranth's own CRC has an equation for each bit, keep the virtual board quick.
     """

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.wire import CRC_BYTES
 from hdl.link import crc
 from hdl.link.ports import BYTES, PACKET_ITEM, PACKETS
+from hdl.pipeline import delayed
 
 
 class Sender(wiring.Component):
@@ -24,38 +25,48 @@ class Sender(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        byte, held = Signal(8, reset_less=True), Signal()
+        # A byte is fetched, turned once round while the CRC takes its bits, and then stuffed.
+        byte, fetching, summing, stuffing = Signal(8, reset_less=True), Signal(init=1), Signal(), Signal()
         # One-hot, after a packet's body: the bytes of its CRC, a zero to close the last run, the delimiter.
-        ending = Signal(CRC_BYTES + 2, init=1 << CRC_BYTES + 1)
-        in_body, in_crc, delimiting = Signal(), ending[:CRC_BYTES].any(), ending[-1]
-        state, distance = Signal(32, init=crc.START), Signal(8, init=1)
-        owner, locked = Signal(), Signal()
+        ending, in_body = Signal(CRC_BYTES + 2, init=1 << CRC_BYTES + 1), Signal()
+        state, bit = Signal(32, init=crc.START), Signal(3)
 
+        offered, item, locked = self._choose(m, ready=fetching & in_body)
+        with m.If(fetching):
+            m.d.sync += byte.eq(Mux(in_body, item.byte, Mux(ending[:CRC_BYTES].any(), ~state[:8], 0)))
+            with m.If(in_body & offered & item.end):
+                m.d.sync += [in_body.eq(0), ending.eq(1)]
+            with m.Elif(offered | ~in_body):
+                m.d.sync += [fetching.eq(0), summing.eq(1)]
+
+        with m.If(summing):
+            # After the body the state only shifts, and the ones that it takes in make the next packet's start.
+            feedback = Mux(in_body & (state[0] ^ byte[0]), crc.POLYNOMIAL, 0)
+            m.d.sync += [state.eq(Cat(state[1:], ~in_body) ^ feedback), byte.eq(byte.rotate_right(1)), bit.eq(bit + 1)]
+            m.d.sync += [summing.eq(~bit.all()), stuffing.eq(bit.all())]
+
+        payload, distance, zero = Signal(8, reset_less=True), Signal(8, init=1), delayed(m, byte == 0)
+        m.d.sync += self.output.valid.eq(Mux(self.output.valid, ~self.output.ready, stuffing))
+        with m.If(stuffing & ~self.output.valid):
+            m.d.sync += [
+                payload.eq(Mux(zero & ~ending[-1], distance, byte)),
+                distance.eq(Mux(zero, 1, distance + 1)),
+                ending.eq(ending << 1),
+                in_body.eq(in_body | ending[-1]),
+                stuffing.eq(0),
+                fetching.eq(1),
+            ]
+        m.d.comb += [self.output.payload.eq(payload), self.idle.eq(in_body & ~locked & ~self.output.valid)]
+        return m
+
+    def _choose(self, m: Module, ready: Value) -> tuple[Value, Any, Value]:
+        """The offer of the source whose turn it is, and whether that source is in the middle of a packet."""
+        owner, locked = Signal(), Signal()
         offered = Mux(owner, self.sources[1].valid, self.sources[0].valid)
         item = data.View(PACKET_ITEM, Mux(owner, self.sources[1].payload, self.sources[0].payload))
-        for number, source in enumerate(self.sources):
-            m.d.comb += source.ready.eq(~held & in_body & (owner == number))
-        with m.If(~held):
-            m.d.sync += byte.eq(Mux(in_body, item.byte, Mux(in_crc, ~state[:8], 0)))
-            with m.If(~in_body):
-                m.d.sync += held.eq(1)
-            with m.Elif(offered):
-                m.d.sync += [held.eq(~item.end), in_body.eq(~item.end), ending.eq(item.end), locked.eq(~item.end)]
-            with m.If(in_body & Mux(offered, item.end, ~locked)):
-                m.d.sync += owner.eq(~owner)
-
-        payload = Signal(8, reset_less=True)
-        m.d.comb += [self.output.payload.eq(payload), self.idle.eq(in_body & ~locked & ~self.output.valid)]
-        m.d.sync += self.output.valid.eq(Mux(self.output.valid, ~self.output.ready, held))
-        with m.If(held & ~self.output.valid):
-            # After the body the state only shifts, and the ones that it takes in make the next packet's start.
-            terms = crc.crc_terms(Mux(in_body, state[:8] ^ byte, 0))
-            m.d.sync += [
-                held.eq(0),
-                payload.eq(Mux((byte == 0) & ~delimiting, distance, byte)),
-                distance.eq(Mux(byte == 0, 1, distance + 1)),
-                state.eq(Cat(state[8:], (~in_body).replicate(8)) ^ terms),
-                ending.eq(ending << 1),
-                in_body.eq(in_body | delimiting),
-            ]
-        return m
+        m.d.comb += [source.ready.eq(ready & (owner == number)) for number, source in enumerate(self.sources)]
+        with m.If(ready & offered):
+            m.d.sync += locked.eq(~item.end)
+        with m.If(ready & Mux(offered, item.end, ~locked)):
+            m.d.sync += owner.eq(~owner)
+        return offered, item, locked

@@ -1,0 +1,127 @@
+"""What may stand between a host and a virtual board: a noisy cable, a slow adapter, a pseudo-terminal."""
+
+import contextlib
+import os
+import random
+import select
+import threading
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from ffp.wire import DELIMITER
+from sim.virtual_board import VirtualBoard
+
+
+class Cable:
+    """Passes everything on, and counts the bytes `written`."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner, self.written = inner, 0
+
+    @property
+    def baud(self) -> int | None:
+        return self.inner.baud
+
+    @baud.setter
+    def baud(self, baud: int) -> None:
+        self.inner.baud = baud
+
+    def write(self, content: bytes) -> None:
+        self.written += len(content)
+        self.inner.write(self.spoil(content))
+
+    def read(self, timeout: float) -> bytes:
+        while content := self.inner.read(timeout):
+            if content := self.spoil(content):
+                break
+        return content
+
+    def close(self) -> None:
+        self.inner.close()
+
+    def spoil(self, content: bytes) -> bytes:
+        return content
+
+
+class NoisyCable(Cable):
+    """Drops, flips and inserts bytes, singly and in bursts, and loses whole packets, at `rate` faults a byte."""
+
+    def __init__(self, inner: Any, rate: float, seed: int = 0) -> None:
+        super().__init__(inner)
+        self.rate, self.faults, self._random = rate, 0, random.Random(seed)
+
+    def spoil(self, content: bytes) -> bytes:
+        rng, spoilt = self._random, bytearray(content)
+        at = 0
+        while self.rate and (at := at + int(rng.expovariate(self.rate))) < len(spoilt):
+            self.faults += 1
+            length = rng.choice([1, 1, 1, 2, 12])
+            match rng.randrange(5):
+                case 0:
+                    del spoilt[at : at + length]
+                case 1:
+                    spoilt[at] ^= 1 << rng.randrange(8)
+                case 2:
+                    spoilt[at:at] = rng.choice([rng.randbytes(length), bytes(length)])
+                case 3:
+                    spoilt[at : at + length] = rng.randbytes(length)
+                case _:
+                    del spoilt[spoilt.rfind(DELIMITER, 0, at) + 1 : spoilt.find(DELIMITER, at) + 1]
+            at += length
+        return bytes(spoilt)
+
+
+class LimitedAdapter(Cable):
+    """Garbles everything above `highest_baud`."""
+
+    def __init__(self, inner: Any, highest_baud: int) -> None:
+        super().__init__(inner)
+        self.highest_baud = highest_baud
+
+    def spoil(self, content: bytes) -> bytes:
+        return content if self.inner.baud <= self.highest_baud else bytes(byte | 0x80 for byte in content)
+
+
+class SlowAdapter(Cable):
+    """Holds each reply for `seconds` of the board's time."""
+
+    def __init__(self, inner: VirtualBoard, seconds: float) -> None:
+        super().__init__(inner)
+        self._delay = round(seconds * inner.spec.clock_hz)
+        self._held: deque[tuple[int, bytes]] = deque()
+
+    def read(self, timeout: float) -> bytes:
+        board, step = self.inner, self._delay // 16
+        end = board.clocks + timeout * board.spec.clock_hz
+        while board.clocks < end:
+            if self._held and self._held[0][0] <= board.clocks:
+                return self._held.popleft()[1]
+            if content := board.wait(step):
+                self._held.append((board.clocks + self._delay, content))
+        return b""
+
+
+@contextlib.contextmanager
+def pseudo_terminal(board: Any) -> Iterator[str]:
+    """The name of a serial port, on POSIX, that leads to `board` whatever its baud rate."""
+    ours, theirs = os.openpty()
+    done = threading.Event()
+
+    def serve() -> None:
+        reply = b""
+        while not done.is_set():
+            if select.select([ours], [], [], 0 if reply else 0.01)[0]:
+                board.write(os.read(ours, 1 << 16))
+            if reply := board.read(0):
+                os.write(ours, reply)
+
+    server = threading.Thread(target=serve, daemon=True)
+    server.start()
+    try:
+        yield os.ttyname(theirs)
+    finally:
+        done.set()
+        server.join(10)
+        os.close(ours)
+        os.close(theirs)

@@ -1,0 +1,22 @@
+import pytest
+
+
+@pytest.fixture
+def echo_board():
+    """Makes virtual boards whose two cores are echo cores. With `uart`, the bytes pass through the UART's pins."""
+    from ffp.gateware import GatewareSpec
+    from hdl.system import System
+    from hdl.top import Top
+    from sim.echo_core import EchoCore
+    from sim.virtual_board import VirtualBoard
+
+    # A slow clock keeps the UART's bits short: 104 clocks at the starting rate, and 8 at the best, 1,500,000 baud.
+    spec = GatewareSpec(clock_mhz=12)
+
+    def make(uart=False, lateness=0):
+        def design():
+            return (Top if uart else System)(spec, {"first": EchoCore(), "second": EchoCore()})
+
+        return VirtualBoard(spec, design, variant="echo", baud=spec.start_baud if uart else None, lateness=lateness)
+
+    return make
