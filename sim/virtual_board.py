@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ffp import wire
 from ffp.errors import FfpError
+from ffp.frame_store import ADDRESS_BITS
 from ffp.gateware import GatewareSpec
 from ffp.sdram import POWER_UP_REFRESHES
 from hdl.design import Design
@@ -49,7 +50,7 @@ class VirtualBoard:
         key = repr((spec, variant, baud is None, lateness))
         library = ctypes.CDLL(str(compiled_library(key, lambda: Harness(make(), lateness))))
         library.board_new.restype = ctypes.c_void_p
-        self._library, self._board = library, ctypes.c_void_p(library.board_new())
+        self._library, self._board = library, ctypes.c_void_p(library.board_new(1 << ADDRESS_BITS))
         self._delete = weakref.finalize(self, library.board_delete, self._board)
         self._output = ctypes.create_string_buffer(wire.QUEUE_BYTES)
         self._input = bytearray()
@@ -63,12 +64,16 @@ class VirtualBoard:
 
     def reset(self) -> None:
         """Press the reset button, and wait until the SDRAM is ready. The memories keep their content."""
-        self._input.clear()
+        self.drop_input()
         self._run.reset = True
         self._advance(_RESET_CLOCKS)
         self._run.reset = False
         clocks = self.spec.sdram.clocks(self.spec.clock_hz)
         self.wait(clocks.power_up + (POWER_UP_REFRESHES + 2) * clocks.refi)
+
+    def drop_input(self) -> None:
+        """Forget the bytes that the board has not taken yet, as when a host is killed."""
+        self._input.clear()
 
     def wait(self, clocks: int) -> bytes:
         """Let exactly this many clocks pass, and return what the board sent."""
