@@ -11,7 +11,10 @@ SIDE_BITS = 11
 MAX_SIDE = (1 << SIDE_BITS) - 1
 MAX_PIXELS = 1 << 20
 
-# A slot's grey plane takes at most its first half, which leaves the second to a colour plane of a word a pixel.
+# A slot's grey plane starts at its first word, and takes at most 1,024 words more than a quarter of the slot.
+WORKSPACE_OFFSET, WORKSPACE_BITS = 3 << 18, 18  # where a core may keep what it works out about the slot's frame
+COLOUR_OFFSET = 1 << 20  # the colour plane: an RGB565 word for each pixel, row after row
+
 CASCADE_ADDRESS = SLOTS << SLOT_ADDRESS_BITS
 SCAN_PLAN_ADDRESS = CASCADE_ADDRESS + (1 << 20)
 

@@ -25,12 +25,12 @@ DOWN_FACTOR = (WAVE, ENVELOPE, SLANT_COSINE, SLANT_SINE)  # a term is factor k a
 
 TAP_BITS = 8
 COLUMN_SHIFT, COLUMN_BITS = 4, 16  # of the sums down a column, which are rounded down
-TERM_SHIFT, TERM_BITS = 12, 15  # of the sums of those across a row, which are rounded half up
+TERM_SHIFT, TERM_BITS = 12, 14  # of the sums of those across a row, which are rounded half up
 
 JOB = Record(
     slot=frame_store.SLOT_BITS,
     first_word=frame_store.SIDE_BITS - 1,
-    row_words=frame_store.SIDE_BITS,
+    row_step=frame_store.SIDE_BITS,  # from a row's last word to the next row's first
     last_column=frame_store.SIDE_BITS,
     last_row=frame_store.SIDE_BITS,
     **{f"tap_{factor}_{distance}": -TAP_BITS for factor in FACTORS for distance in range(RADIUS + 1)},
@@ -131,11 +131,12 @@ def strip_jobs(bank: GaborBank, grey: np.ndarray, slot: int, sizes: GaborSizes) 
     height, width = grey.shape
     taps = {f"tap_{factor}_{distance}": tap for (factor, distance), tap in np.ndenumerate(bank.factors[:, RADIUS:])}
     for left in range(0, width - SIZE + 1 if height >= SIZE else 0, sizes.columns - SIZE + 1):
+        last_column = min(sizes.columns, width - left) - 1
         yield JOB.to_bytes(
             slot=slot,
             first_word=left // 2,
-            row_words=frame_store.row_words(width),
-            last_column=min(sizes.columns, width - left) - 1,
+            row_step=frame_store.row_words(width) - last_column // 2,
+            last_column=last_column,
             last_row=height - 1,
             **taps,
         )

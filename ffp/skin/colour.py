@@ -47,8 +47,8 @@ def hsl(words: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _fraction(part: np.ndarray, whole: np.ndarray, bits: int) -> np.ndarray:
-    """The number of steps of 2^-bits that lie strictly under part / whole: 0 for none, and all ones for the whole."""
-    return np.maximum((part << bits) - 1, 0) // np.maximum(whole, 1)
+    """Rounded down, with all ones for the whole."""
+    return np.minimum((part << bits) // np.maximum(whole, 1), (1 << bits) - 1)
 
 
 @functools.cache

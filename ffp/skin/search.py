@@ -13,6 +13,10 @@ from ffp.skin.models import SkinModel
 SKIN, PROBED, FILLED = 1, 2, 4  # a cell's flags: probed or inferred to be skin; read; inside a region that was kept
 MAX_SPACING = 1 << 10
 
+# A new cell takes its neighbours' value only if they all agree. Its nearest two alone would miss edges that bulge.
+_NEIGHBOURS_ACROSS = [(dx, 0) for dx in (-3, -1, 1, 3)]
+_NEIGHBOURS_DOWN = [(dx, dy) for dx in (-1, 0, 1) for dy in (-1, 1)]
+
 Region = tuple[int, int, int, int]  # x, y, width, height
 
 
@@ -92,21 +96,22 @@ class SizedSearch:
 
     def _probe(self, colours: np.ndarray, model: SkinModel) -> np.ndarray:
         """Counted from 1, the coarse cells are the multiples of their step. There is no skin outside the frame."""
-        step = margin = self.coarse_cells
-        rows, columns = colours.shape[:2]
+        step, (rows, columns) = self.coarse_cells, colours.shape[:2]
+        margin = 2 * step
         padded = np.zeros((rows + 2 * margin, columns + 2 * margin), np.uint8)
         cells = padded[margin:-margin, margin:-margin]
         coarse = np.s_[step - 1 :: step, step - 1 :: step]
         cells[coarse] = model.classify(colours[coarse]) + PROBED
         while step := step // 2:
-            across = np.s_[2 * step - 1 :: 2 * step, step - 1 :: 2 * step], (0, step)
-            down = np.s_[step - 1 :: 2 * step, step - 1 :: step], (step, 0)
-            for between, (dy, dx) in (across, down):
-                before = padded[margin - dy :, margin - dx :][:rows, :columns][between] & SKIN
-                after = padded[margin + dy :, margin + dx :][:rows, :columns][between] & SKIN
-                disagree = before != after
-                before[disagree] = model.classify(colours[between][disagree]) + PROBED
-                cells[between] = before
+            across = np.s_[2 * step - 1 :: 2 * step, step - 1 :: 2 * step], _NEIGHBOURS_ACROSS
+            down = np.s_[step - 1 :: 2 * step, step - 1 :: step], _NEIGHBOURS_DOWN
+            for between, neighbours in (across, down):
+                views = (padded[margin + dy * step :, margin + dx * step :] for dx, dy in neighbours)
+                around = np.array([view[:rows, :columns][between] for view in views]) & SKIN
+                flags = around.min(axis=0)
+                disagree = flags != around.max(axis=0)
+                flags[disagree] = model.classify(colours[between][disagree]) + PROBED
+                cells[between] = flags
         return cells.copy()
 
     def _mark_regions(self, cells: np.ndarray) -> tuple[Region, ...]:

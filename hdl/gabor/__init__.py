@@ -1,0 +1,5 @@
+"""The Gabor core."""
+
+from hdl.gabor.core import GaborCore
+
+__all__ = ["GaborCore"]
