@@ -28,7 +28,7 @@ GATHER_ROW_BITS = 4
 # Samples go down a pixel's taps, then across, so the position only ever takes one of three moves.
 JOB = Record(
     entry=MAX_TABLE_BITS,
-    result_bytes=MAX_INDEX_BITS + 1,
+    last_byte=MAX_INDEX_BITS + 1,  # the result is the scratch memory from this byte down to the first
     slot=frame_store.SLOT_BITS,
     last_x=frame_store.SIDE_BITS,
     last_y=frame_store.SIDE_BITS,

@@ -63,7 +63,9 @@ class Instruction:
 
     def cycles(self, sizes: NetworkSizes, scratch: ScratchSizes, taps: int = 1) -> int:
         fetch = instruction_words(scratch) + timing.TABLE_LATENCY + 1
-        prepare = self.clear * -(-self.region_words // scratch.banks) + bool(self.gather_width) * (sizes.positions + 1)
+        prepare = sizes.positions if self.gather_width else 1
+        if self.clear:
+            prepare += -(-self.region_words // scratch.banks) + 1
         work = len(self.weights) * (self.tiles * self._tile_cycles(scratch) + self._bundle_overhead)
         if self.operation is Operation.CROP:
             work += self.write[0].count * self.write[1].count * taps * taps + timing.CROP_LATENCY

@@ -93,12 +93,13 @@ def planar(
     rows, row_period = _phases(height, top, bottom, window[0], stride[0], may_overrun=stride[0] == 1)
     pitch, column_period = _phases(width, left, right, window[1], stride[1], may_overrun=True)
     phase, planes = rows * pitch, -(-channels // 2)
-    plane = phase * row_period * column_period
+    column_phase = phase * row_period + left * (column_period > 1)  # the next phase may not begin with padding
+    plane = column_phase * column_period
     overrun = max(0, top + height + bottom - rows) * pitch if stride[0] == 1 else 0
     return Layout(
         pairing=pairing,
         rows=Axis(pitch, row_period, phase),
-        columns=Axis(1, column_period, phase * row_period),
+        columns=Axis(1, column_period, column_phase),
         planes=Axis(plane),
         words=planes * plane + overrun + left,
         top=top,

@@ -110,7 +110,7 @@ class Program:
             }
         return JOB.to_bytes(
             entry=self.entry,
-            result_bytes=self.result_bytes,
+            last_byte=self.result_bytes - 1,
             slot=slot,
             last_x=width - 1,
             last_y=height - 1,
@@ -136,4 +136,4 @@ class Program:
         if len(result) != self.result_bytes:
             raise FfpError(f"the network core gave {len(result)} bytes, not {self.result_bytes}: reload its program")
         values = np.frombuffer(result, np.int8 if self.network.signed[-1] else np.uint8)
-        return values[self._output_places].astype(np.int16)
+        return values[::-1][self._output_places].astype(np.int16)

@@ -4,10 +4,10 @@ from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
 
 QUOTIENT_BITS = 13
-DIVISION = 2 * QUOTIENT_BITS + 4
+DIVISION = 2 * QUOTIENT_BITS + 1
 TABLE_LATENCY = 4
 MEMORY_LATENCY = 10  # assumed of the SDRAM
-CROP_LATENCY = 12 + MEMORY_LATENCY
+CROP_LATENCY = 5 + MEMORY_LATENCY
 
 
 def operand_latency(scratch: ScratchSizes) -> int:
@@ -22,4 +22,4 @@ def shortest_bundle(scratch: ScratchSizes) -> int:
 
 def flush(sizes: NetworkSizes, scratch: ScratchSizes) -> int:
     """From an instruction's last bundle until the next may replace it."""
-    return operand_latency(scratch) + sizes.positions + 6
+    return operand_latency(scratch) + sizes.positions + 4

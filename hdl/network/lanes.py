@@ -1,0 +1,62 @@
+"""The multipliers and their accumulators."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp.engine.sizes import NetworkSizes
+from hdl.pipeline import delayed, narrowed
+
+_PRODUCT = signed(16)  # a weight times a signed or unsigned byte
+
+
+class Lanes(wiring.Component):
+    """At each position, two input channels meet the four `weights` and add to the sums of two output channels.
+
+    If `words` are there on clock 0, then `keep_maximum` goes with them, `weights` and `pixel` belong to clock 1, and
+    `accumulate` to clock 3. `capture` zeroes the sums and, from the next clock, shows them a position at a time.
+    """
+
+    def __init__(self, sizes: NetworkSizes) -> None:
+        self.sizes = sizes
+        super().__init__(
+            {
+                "words": In(data.ArrayLayout(16, sizes.positions)),
+                "signed": In(1),
+                "keep_maximum": In(1),
+                "weights": In(32),
+                "accumulate": In(1),
+                "capture": In(1),
+                "pixel": Out(8),
+                "sums": Out(signed(sizes.wide_sum_bits)).array(2),
+            }
+        )
+
+    def _operand(self, m: Module, position: int, byte: Any) -> Signal:
+        operand, value = Signal(signed(9), reset_less=True), Cat(byte, byte[7] & self.signed).as_signed()
+        with m.If(~(self.keep_maximum & (operand > value)) if position < self.sizes.pool_positions else 1):
+            m.d.sync += operand.eq(value)
+        return operand
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        waiting = [None, None]
+        for position in reversed(range(self.sizes.positions)):
+            operands = [self._operand(m, position, self.words[position].word_select(byte, 8)) for byte in range(2)]
+            width = signed(self.sizes.sum_bits if position else self.sizes.wide_sum_bits)
+            for output in range(2):
+                first, second = (
+                    narrowed(m, operand * self.weights.word_select(2 * output + byte, 8).as_signed(), _PRODUCT)
+                    for byte, operand in enumerate(operands)
+                )
+                pair, total = delayed(m, first + second), Signal(width, reset_less=True)
+                with m.If(self.capture):
+                    m.d.sync += total.eq(0)
+                with m.Elif(self.accumulate):
+                    m.d.sync += total.eq(total + pair)
+                behind = waiting[output]
+                waiting[output] = narrowed(m, total if behind is None else Mux(self.capture, total, behind), width)
+        m.d.comb += [self.pixel.eq(operands[0]), self.sums[0].eq(waiting[0]), self.sums[1].eq(waiting[1])]
+        return m
