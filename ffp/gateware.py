@@ -7,18 +7,23 @@ from itertools import islice
 from typing import Any
 
 from ffp import wire
+from ffp.engine import NetworkSizes, Program
 from ffp.errors import FfpError, require_range
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
 
-CORE_SIZES: dict[str, Any] = {"haar": HaarSizes}  # each is also a field of GatewareSpec
+CORE_SIZES: dict[str, Any] = {"haar": HaarSizes, "network": NetworkSizes}  # each is also a field of GatewareSpec
 TAG_BYTES = 8
 
 
 def tag_of(content: bytes) -> int:
     """Names a table's content. Zero stands for unknown content."""
     return int.from_bytes(hashlib.sha256(content).digest()[:TAG_BYTES], "little")
+
+
+def table_image(program: Program) -> bytes:
+    return program.words.astype(f"<u{wire.TABLE_WORD_BYTES}").tobytes()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +80,7 @@ class GatewareSpec:
     sdram: SdramSpec = field(default_factory=SdramSpec)
     scratch: ScratchSizes = field(default_factory=ScratchSizes)
     haar: HaarSizes | None = None
+    network: NetworkSizes | None = None
     rom_tag: int = 0
 
     def __post_init__(self) -> None:

@@ -5,14 +5,16 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from boards import Board
+from ffp.engine import Program, compile_network
 from ffp.errors import FfpError
-from ffp.gateware import CORE_SIZES, GatewareSpec
+from ffp.gateware import CORE_SIZES, GatewareSpec, table_image, tag_of
 from ffp.haar.cascade import Cascade
 from ffp.haar.sizes import sizes_for
 from ffp.model_file import Model
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
 from hdl.haar import HaarCore
+from hdl.network import NetworkCore
 from hdl.system import System
 from hdl.top import Top
 
@@ -20,11 +22,13 @@ from hdl.top import Top
 @dataclass(frozen=True, eq=False)
 class Design:
     spec: GatewareSpec
+    program: Program | None = None  # the network core's ROM image
 
     def cores(self) -> dict[str, Any]:
         spec = self.spec
         makers = {
             "haar": lambda sizes: HaarCore(sizes, spec.scratch),
+            "network": lambda sizes: NetworkCore(sizes, spec.scratch, self.program),
         }
         return {name: makers[name](sizes) for name, sizes in spec.cores.items()}
 
@@ -58,10 +62,12 @@ def design_for(
         raise FfpError(f"the board {board.name} has no cores: its sizes must name one of {', '.join(CORE_SIZES)}")
     if "haar" in cores and cascade:
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
+    program = compile_network(model.classifier, cores["network"], scratch) if "network" in cores and model else None
     spec = GatewareSpec(
         clock_mhz=board.clock_mhz if clock_mhz is None else clock_mhz,
         sdram=_section(board, "sdram", SdramSpec, board.sdram),
         scratch=scratch,
+        rom_tag=tag_of(table_image(program)) if program else 0,
         **cores,
     )
-    return Design(spec)
+    return Design(spec, program)

@@ -1,15 +1,20 @@
 """The device that runs stages on a board, real or virtual."""
 
+import contextlib
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from boards import BoardError, load_board
 from ffp import frame_store, wire
 from ffp.crop import Crop
+from ffp.engine import compile_network
 from ffp.errors import FfpError
-from ffp.gateware import TAG_BYTES, tag_of
+from ffp.gateware import TAG_BYTES, table_image, tag_of
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
 from ffp.haar.plan import scan_passes
@@ -62,7 +67,7 @@ class Board:
         self._next_slot = 0
 
     def _surviving_resets(self, stage: Callable[[], T]) -> T:
-        """Any failure disconnects the link, and connecting forgets all that only the host knew."""
+        """An upload is noted before it is made, so after any failure only what the board itself says is trusted."""
         for _ in range(_RESETS):
             if not self.link.connected:
                 self._connect()
@@ -70,11 +75,14 @@ class Board:
                 return stage()
             except BoardReset:
                 continue
+            except BaseException:
+                self.link.disconnect()
+                raise
         raise FfpError(f"{self.name}: the board keeps being reset: check its power supply")
 
     def _detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
         sizes, scratch = self.info.cores.get("haar"), self.info.scratch
-        if not (image := _compiled(compile_cascade, cascade, sizes, scratch)):
+        if not (sizes and (image := _compiled(compile_cascade, cascade, sizes, scratch))):
             return self._model.detect(frame, cascade, levels)
         hits, cycles = [], 0
         for part in scan_passes(frame.grey, cascade, levels, sizes, scratch):
@@ -91,7 +99,24 @@ class Board:
         return StageResult(sorted_hits(hits), self.name, cycles)
 
     def _classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
-        return self._model.classify(frame, network, crops)
+        program = _compiled(compile_network, network, self.info.cores.get("network"), self.info.scratch)
+        try:
+            slot = self._slots.get(frame, self._next_slot)
+            jobs = (
+                [self._run("network", program.job(slot, frame.grey.shape, crop)) for crop in crops] if program else []
+            )
+        except FfpError:
+            program = None
+        if not program:
+            return self._model.classify(frame, network, crops)
+        outputs, cycles = np.zeros((len(crops), math.prod(network.shapes[-1])), np.int16), 0
+        if jobs:
+            uploads = self._upload("network", table_image(program), wire.write_table, self._core("network"))
+            uploads += self._store(frame)
+            for row, answer in enumerate(self.link.execute(uploads + jobs)[len(uploads) :]):
+                outputs[row] = program.outputs(bytes(answer.payload))
+                cycles += answer.cycles
+        return StageResult(outputs, self.name, cycles)
 
     def _core(self, name: str) -> int:
         return list(self.info.cores).index(name)
@@ -127,19 +152,26 @@ def _compiled(compiler: Callable[..., T], source: Any, sizes: Any, scratch: Any)
         return None
 
 
+def _virtual_board(board_name: str, model: Model, cascade: Cascade) -> Transport:
+    from hdl.design import design_for
+    from sim.virtual_board import VirtualBoard
+
+    try:
+        board = load_board(board_name)
+    except BoardError as error:
+        raise FfpError(str(error)) from None
+    # What no build can hold is left out, and runs on the model as it would with a real board.
+    design = design_for(board)
+    for held_model, held_cascade in ((model, cascade), (None, cascade), (model, None)):
+        with contextlib.suppress(FfpError):
+            design = design_for(board, model=held_model, cascade=held_cascade)
+            break
+    return VirtualBoard.of(design)
+
+
 def open_board(device: str, board_name: str, baud: int | None, model: Model, cascade: Cascade) -> Board:
     """`device` is a serial port, or "sim" for the named board as it would be built with `model` and `cascade`."""
-    transport: Transport
-    if device == SIM:
-        from hdl.design import design_for
-        from sim.virtual_board import VirtualBoard
-
-        try:
-            transport = VirtualBoard.of(design_for(load_board(board_name), model=model, cascade=cascade))
-        except BoardError as error:
-            raise FfpError(str(error)) from None
-    else:
-        transport = SerialTransport(device)
+    transport = _virtual_board(board_name, model, cascade) if device == SIM else SerialTransport(device)
     try:
         return Board(transport, device, baud)
     except BaseException:

@@ -52,8 +52,11 @@ class Link:
         """False at first, and after any error."""
         return self._session is not None
 
-    def connect(self) -> Connection:
+    def disconnect(self) -> None:
         self._session = None
+
+    def connect(self) -> Connection:
+        self.disconnect()
         for _ in range(_CONNECT_ATTEMPTS):
             try:
                 session = self._greet_slowly()

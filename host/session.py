@@ -111,7 +111,7 @@ class Session:
             if pending.heartbeats > _MOST_HEARTBEATS or len(payload) > _MOST_RESULT_BYTES:
                 raise FfpError("a job on the board did not end: try a smaller picture or a larger scale factor")
         else:
-            trailer = wire.JOB_TRAILER.from_bytes(payload[-wire.JOB_TRAILER.size :])
+            trailer = wire.JOB_TRAILER.from_bytes(bytes(payload[-wire.JOB_TRAILER.size :]))
             if trailer["parts"] != pending.parts % (1 << wire.JOB_TRAILER.widths["parts"]):
                 raise LinkFault("part of a result was lost")
             del payload[-wire.JOB_TRAILER.size :]

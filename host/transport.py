@@ -79,7 +79,7 @@ class SerialTransport:
         with self._using() as port:
             try:
                 port.baudrate = baud
-            except (OSError, ValueError):
+            except Exception:  # each system has its own class for this
                 port.baudrate = before
                 raise UnsupportedBaud(f"the adapter at {self.name} cannot run at {baud:,} baud") from None
 

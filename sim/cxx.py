@@ -83,7 +83,8 @@ class _Translator:
         top = self.netlist.top
         for name, nets in top.ports_o.items():
             self.body.append(f"ports.{name} = {self._value(nets)};")
-        writes, written = [], set()
+        writes: list[str] = []
+        written: set[int] = set()
         while self._registers or len(written) < len(self.memories):
             while self._registers:
                 index, low, high = self._registers.pop()

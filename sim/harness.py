@@ -16,23 +16,25 @@ from sim.sdram_chip import WithSdram
 class Harness(wiring.Component):
     """A `System` is attached at its byte streams. A `Top` gets a serial adapter, whose bits last `divisor` clocks."""
 
-    offered: In(1)
-    request: In(8)
-    room: Out(1)
-    replied: Out(1)
-    reply: Out(8)
-    divisor: In(24)
-    busy: Out(1)
-    address: Out(ADDRESS_BITS)
-    read: Out(1)
-    write: Out(1)
-    written: Out(16)
-    word: In(16)
-    violation: Out(5)
-
     def __init__(self, design: System | Top, lateness: int = 0) -> None:
         self.design, self.lateness = design, lateness
-        super().__init__()
+        super().__init__(
+            {
+                "offered": In(1),
+                "request": In(8),
+                "room": Out(1),
+                "replied": Out(1),
+                "reply": Out(8),
+                "divisor": In(24),
+                "busy": Out(1),
+                "address": Out(ADDRESS_BITS),
+                "read": Out(1),
+                "write": Out(1),
+                "written": Out(16),
+                "word": In(16),
+                "violation": Out(5),
+            }
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -21,9 +21,8 @@ class Unstuffer(wiring.Component):
     `attention` is high from the last of ATTENTION_ZEROS zeros in a row until another byte comes.
     """
 
-    input: In(ARRIVING_BYTES)
-    output: Out(ARRIVING_PACKETS)
-    attention: Out(1)
+    def __init__(self) -> None:
+        super().__init__({"input": In(ARRIVING_BYTES), "output": Out(ARRIVING_PACKETS), "attention": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -54,9 +53,8 @@ class RequestQueue(wiring.Component):
     `room` is low while waiting would keep a packet from running out of room.
     """
 
-    input: In(ARRIVING_PACKETS)
-    output: Out(PACKETS)
-    room: Out(1)
+    def __init__(self) -> None:
+        super().__init__({"input": In(ARRIVING_PACKETS), "output": Out(PACKETS), "room": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -75,7 +73,8 @@ class RequestQueue(wiring.Component):
         # The check has a clock to spare: a packet's end comes two clocks after its last byte, or later.
         good = delayed(m, state == crc.RESIDUE) & stored[-1] & ~overflowed
         store = self.input.valid & ~item.end & ~full
-        closing = delayed(m, self.input.valid & item.end & stored[0], reset=True)
+        judging = self.input.valid & item.end & stored[0]
+        closing = delayed(m, judging, reset=True)
         m.d.comb += [
             ram.write.address.eq(tail),
             ram.write.data.eq(Cat(item.byte, closing)),
@@ -91,7 +90,7 @@ class RequestQueue(wiring.Component):
                 m.d.sync += stored.eq(Cat(1, stored))
 
         # The end mark always takes the place of a stored byte, so it needs no room of its own.
-        with m.If(self.input.valid & item.end):
+        with m.If(judging):
             m.d.sync += tail.eq(Mux(good, tail - CRC_BYTES, committed))
         with m.Elif(store | closing):
             m.d.sync += tail.eq(tail + 1)

@@ -19,9 +19,8 @@ class Sender(wiring.Component):
     A reset sends a delimiter, to cut off any packet that it broke.
     """
 
-    sources: In(PACKETS).array(2)
-    output: Out(BYTES)
-    idle: Out(1)
+    def __init__(self) -> None:
+        super().__init__({"sources": In(PACKETS).array(2), "output": Out(BYTES), "idle": Out(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

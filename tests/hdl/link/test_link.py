@@ -63,6 +63,14 @@ def test_every_length_and_run_of_zeros_survives_the_framing(echo_board):
             assert memory(board, 0x010101, length // 2) == content
 
 
+@pytest.mark.parametrize("extra", range(1, wire.ATTENTION_ZEROS - 1))
+def test_a_few_more_delimiters_change_nothing(echo_board, extra):
+    content = random.Random(extra).randbytes(1000)
+    requests = [HELLO, *wire.write_memory(0, content), *wire.read_memory(0, 500)]
+    answers = replies(echo_board(), bytes(extra).join(request.encode(at) for at, request in enumerate(requests)))
+    assert b"".join(reply.payload for reply in answers) == content
+
+
 def test_attention_stops_a_job_even_behind_a_full_queue(echo_board):
     board = echo_board(uart=True)
     board.write(session(Request(Operation.BAUD, 8)))
@@ -97,5 +105,5 @@ def test_no_message_wedges_it_or_writes_unasked(echo_board, rounds):
         board.write(junk)
         board.wait(rng.randrange(5000))
         board.drop_input()
-        *_, read = replies(board, session(*wire.read_memory(64, 64)))
+        *_, read = replies(board, session(wire.configure(wire.NOMINAL_CAPTURE, 0), *wire.read_memory(64, 64)))
         assert read.payload == guarded[128:]
