@@ -60,8 +60,17 @@ def _run(options: argparse.Namespace) -> int:
     changes = {"clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
     board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
     folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name))
-    cascade = load_cascade(options.cascade)
-    top = design_for(board, model=load_model(options.model), cascade=cascade).top()
+    model, cascade = load_model(options.model), load_cascade(options.cascade)
+    design_for(board)  # a fault in the board file is a wrong call, unlike a lack of room
+    try:
+        top = design_for(board, model=model, cascade=cascade).top()
+    except FfpError as error:
+        print(
+            f"hdl.build: {board.name} cannot hold the model {options.model} and the cascade {options.cascade}: "
+            f"{error}.\nChoose another --model or --cascade, or raise the sizes in a board file.",
+            file=sys.stderr,
+        )
+        return FAILED
     extras = {"cascade.bin": cascade_image(cascade), "cascade-notice.txt": f"{cascade.notice}\n".encode()}
 
     print(f"Writing the {board.name} project to {folder}...", file=sys.stderr, flush=True)

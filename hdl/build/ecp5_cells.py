@@ -13,12 +13,13 @@ from amaranth.vendor import LatticePlatform
 from ffp import rom
 from ffp.errors import FfpError
 from hdl.build.chip import Clocks
-from hdl.build.ram_tiling import DP16KD, Block, tile
+from hdl.build.ram_tiling import DP16KD, Block, Tiling, tile
 from hdl.build.rom_images import RomImages
 from hdl.ram import Ram
 
 _VCO_MHZ, _MIN_COMPARISON_MHZ, _MAX_DIVIDER = (400, 800), 10, 128
 _CLOCK_TOLERANCE = 1e-3
+_SPARE_BLOCKS = 0.25  # this chip is shorter of time than of RAM
 _ADDRESS_PINS, _DATA_PINS = 14, 18
 
 
@@ -97,7 +98,7 @@ class Ecp5Platform(LatticePlatform):
     def get_ram(self, ram: Ram) -> Module:
         if len(ram.init):
             self.roms.add(ram, ram.depth)
-        return tile(ram, DP16KD, _dp16kd)
+        return tile(ram, Tiling.of(ram, DP16KD, _SPARE_BLOCKS), _dp16kd)
 
 
 def _dp16kd(block: Block) -> Instance:

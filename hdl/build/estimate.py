@@ -17,7 +17,7 @@ from amaranth import Cat, Instance, Module
 
 from hdl.build import cyclone_packing as packing
 from hdl.build.netlist import Cell, Netlist
-from hdl.build.ram_tiling import M9K, Block, tile
+from hdl.build.ram_tiling import M9K, Block, Tiling, tile
 from hdl.build.tools import run_tool, yowasp
 from hdl.ram import Ram
 from hdl.verilog import to_rtlil
@@ -83,7 +83,7 @@ class _CountingPlatform:
             inputs = [block.write.data, *(Cat(port.address, port.enable) for port in (block.write, *block.reads))]
             return Instance("m9k", a_ledger=ram.name, i_A=Cat(inputs), o_Y=Cat(port.data for port in block.reads))
 
-        return tile(ram, M9K, m9k)
+        return tile(ram, Tiling.of(ram, M9K), m9k)
 
 
 def estimate(design: Any, ports: Iterable[Any] | None = None) -> Estimate:

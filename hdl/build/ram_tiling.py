@@ -24,14 +24,20 @@ class Tiling:
     rows: int
 
     @classmethod
-    def of(cls, ram: Ram, shapes: dict[int, int]) -> "Tiling":
-        """The fewest blocks, then the fewest rows, since rows cost a multiplexer."""
+    def of(cls, ram: Ram, shapes: dict[int, int], spare: float = 0) -> "Tiling":
+        """Rows cost a multiplexer, so take the fewest that need at most a share `spare` over the fewest blocks."""
         tilings = [
             cls(width, depth, -(-ram.width // width), -(-ram.depth // depth))
             for width, depth in shapes.items()
             if len(ram.read) == 1 or width < max(shapes)
         ]
-        return min(tilings, key=lambda tiling: (tiling.columns * tiling.rows, tiling.rows))
+        limit = (1 + spare) * min(tiling.blocks for tiling in tilings)
+        affordable = [tiling for tiling in tilings if tiling.blocks <= limit]
+        return min(affordable, key=lambda tiling: (tiling.rows, tiling.blocks))
+
+    @property
+    def blocks(self) -> int:
+        return self.columns * self.rows
 
 
 @dataclass(frozen=True)
@@ -52,10 +58,9 @@ class Block:
     reads: Sequence[BlockPort]
 
 
-def tile(ram: Ram, shapes: dict[int, int], primitive: Callable[[Block], Instance]) -> Module:
+def tile(ram: Ram, tiling: Tiling, primitive: Callable[[Block], Instance]) -> Module:
     """`ram` built from one `primitive` for each block."""
     m = Module()
-    tiling = Tiling.of(ram, shapes)
     low = tiling.depth.bit_length() - 1
     write_address = ram.read[0].address if len(ram.read) == 2 else ram.write.address
     write_data = Signal(tiling.width * tiling.columns)

@@ -1,0 +1,63 @@
+import json
+
+import pytest
+
+from ffp.haar.xml import load_cascade
+from hdl.build.cli import main
+
+BOARD = """
+from dataclasses import replace
+from boards import load_board
+BOARD = replace(load_board("de0nano"), name="mine", {})
+"""
+
+
+@pytest.fixture
+def build(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("QUARTUS_ROOTDIR", raising=False)
+
+    def run(*arguments, changes=""):
+        (tmp_path / "mine.py").write_text(BOARD.format(changes))
+        return main(["--board", "mine.py", *arguments]), "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def small_design(monkeypatch, small_top):
+    monkeypatch.setattr("hdl.design.Design.top", lambda _: small_top())
+
+
+def test_without_quartus_it_gives_the_command(build, small_design, tmp_path):
+    status, printed = build("--clock", "75")
+    assert (status, "no bitstream yet" in printed, "quartus_sh --flow compile top" in printed) == (0, True, True)
+    folder = tmp_path / "build" / "mine"
+    assert json.loads((folder / "report.json").read_text())["clock_mhz"] == 75
+    assert load_cascade().notice in (folder / "cascade-notice.txt").read_text()
+    assert "Estimating" in printed
+    assert "Estimating" not in build("--clock", "75")[1]
+
+
+def test_a_design_over_the_budget_exits_1_with_advice(build, small_design):
+    status, printed = build(changes="budget={'logic': 999, 'ram_blocks': 2, 'multipliers': 9}")
+    assert (status, "needs 3 RAM blocks, and mine has 2: use a smaller --model" in printed) == (1, True)
+
+
+def test_a_model_too_large_for_the_rom_exits_1(build):
+    status, printed = build(changes="sizes={'network': {'table_words': 64}}")
+    assert (status, "cannot hold the model default" in printed) == (1, True)
+
+
+@pytest.mark.parametrize("arguments", [("--board", "de1"), ("--model", "mine.py"), ("--clock", "0"), ("--seed", "-1")])
+def test_a_wrong_call_exits_2(build, arguments):
+    assert build(*arguments)[0] == 2
+
+
+@pytest.mark.slow
+def test_the_de0nano_design_fits(build, tmp_path):
+    assert build("--board", "de0nano", "--estimate")[0] == 0
+    report = json.loads((tmp_path / "build" / "de0nano" / "report.json").read_text())
+    assert {"haar", "network"} <= set(report["cores"])
+    assert sum(report["ram_ledger"].values()) == report["resources"]["ram_blocks"]["used"]
