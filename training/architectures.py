@@ -73,7 +73,7 @@ def default(heads: Sequence[Head]) -> Network:
 
 def tiny(heads: Sequence[Head]) -> Network:
     sketch = Sketch((48, 48, 1), Preprocessing()).convolution(8, 4, stride=2).convolution(16, 3, stride=2)
-    sketch.separable(24).separable(32, stride=2).separable(32).separable(40, stride=2)
+    sketch.separable(24).separable(32, stride=2).separable(32).separable(36, stride=2)
     return sketch.depthwise(3).network(heads)
 
 

@@ -92,6 +92,11 @@ def evaluate(network: Network, dataset: Dataset, copies: np.ndarray | None = Non
     return report
 
 
+def class_numbers(dataset: Dataset, classes: tuple[str, ...]) -> np.ndarray:
+    """The data set's labels, numbered as in a model's `classes`."""
+    return np.array([*(_class_number(name, classes) for name in dataset.class_names), -1])[dataset.labels]
+
+
 def auc(scores: np.ndarray, targets: np.ndarray) -> float | None:
     """The chance that a present example (a target of a half or more) outscores an absent one; None without both."""
     present, absent = scores[targets >= 0.5], np.sort(scores[targets < 0.5])
@@ -106,7 +111,7 @@ def _report(network: Network, dataset: Dataset, scores: dict[str, np.ndarray]) -
     clear = dataset.labels >= 0
     if not clear.any():
         raise FfpError("no example has a clear class to score against")
-    right = np.array([_class_number(name, labels[CLASSES]) for name in dataset.class_names])[dataset.labels[clear]]
+    right = class_numbers(dataset, labels[CLASSES])[clear]
     answers, confidence = scores[CLASSES][clear].argmax(axis=1), scores[CLASSES][clear].max(axis=1)
     confusion = np.zeros((len(labels[CLASSES]),) * 2, int)
     np.add.at(confusion, (right, answers), 1)

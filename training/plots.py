@@ -2,7 +2,7 @@
 
 import importlib.util
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,11 +43,12 @@ def plot_report(report: Report, path: Path) -> None:
     _save(figure, path)
 
 
-def plot_front(accuracy: Sequence[float], cycles: Sequence[int], memory: Sequence[int], path: Path) -> None:
+def plot_front(members: Sequence[Mapping[str, Any]], path: Path) -> None:
+    accuracy, cycles, memory = ([member[key] for member in members] for key in ("accuracy", "cycles", "bytes"))
     figure, axes = _figure(6.4, 4)
     points = axes.scatter(np.divide(memory, 1000), np.multiply(accuracy, 100), c=np.divide(cycles, 1000))
     figure.colorbar(points, label="thousand cycles")
-    axes.set(xlabel="weights and biases (kB)", ylabel="integer accuracy (%)")
+    axes.set(xlabel="the engine's table (kB)", ylabel="integer accuracy (%)")
     axes.grid(alpha=0.3)
     _save(figure, path)
 

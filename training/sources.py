@@ -37,7 +37,8 @@ class Source:
         if self._fer_file:
             return self._fer_part(fer.TEST, network)
         training, test = part_folders(self.path)
-        return self._folders(test or training, network, self.labels), test and self._folders(training, network, None)
+        trained_on = self._folders(training, network, None) if test else None
+        return self._folders(test or training, network, self.labels), trained_on
 
     @property
     def _fer_file(self) -> Path | None:

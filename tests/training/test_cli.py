@@ -6,7 +6,10 @@ import time
 
 import pytest
 
+from ffp import rom
+from ffp.engine import NetworkSizes, compile_network
 from ffp.model_file import load_model
+from ffp.scratch import ScratchSizes
 from training import cli, session
 from training.presets import PRESETS
 
@@ -128,3 +131,39 @@ def test_one_class_is_too_few(shape_folders, tmp_path, capsys):
         shutil.rmtree(shape_folders / name)
     assert train(shape_folders, tmp_path / "m.ffp", "--preset", "pyramid") == 1
     assert "at least two class folders" in capsys.readouterr().err
+
+
+def test_a_network_too_large_for_the_board_is_refused_before_training(shape_folders, tmp_path, capsys, monkeypatch):
+    (tmp_path / "speck.py").write_text(
+        "import dataclasses, boards\n"
+        "sizes = {'network': {'table_words': 64}}\n"
+        "BOARD = dataclasses.replace(boards.load_board('de0nano'), name='speck', sizes=sizes)"
+    )
+    monkeypatch.delattr(session.Stage, "steps")
+    assert train(shape_folders, tmp_path / "m.ffp", "--preset", "pyramid", "--board", tmp_path / "speck.py") == 1
+    assert "too large for the speck board" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("extension", rom.FORMATS)
+def test_export_writes_the_engines_table_and_the_plain_numbers(extension, tmp_path):
+    assert run("export", "default", "--format", extension, "--out", tmp_path) == 0
+    network, write = load_model("default").classifier, rom.FORMATS[extension]
+    table = compile_network(network, NetworkSizes(), ScratchSizes()).words.tolist()
+    weights = [weight for layer in network.layers for weight in layer.weights.ravel().tolist()]
+    roms = json.loads((tmp_path / "roms.json").read_text())["networks"]["classifier"]["roms"]
+    table += [0] * (NetworkSizes().table_words - len(table))
+    assert (tmp_path / f"classifier_table.{extension}").read_text() == write(table, 32)
+    assert (tmp_path / roms["weights"]["file"]).read_text() == write(weights, 8)
+
+
+def test_search_writes_the_front_and_never_over_another(shape_folders, tmp_path, capsys):
+    assert train(shape_folders, tmp_path / "m.ffp", "--preset", "pyramid", "--generations", 30) == 0
+    command = "search", tmp_path / "m.ffp", "--data", shape_folders, "--out", tmp_path / "front", "--generations", 2
+    assert run(*command) == 0
+    for member in json.loads((tmp_path / "front" / "front.json").read_text())["front"]:
+        program = compile_network(
+            load_model(tmp_path / "front" / member["file"]).classifier, NetworkSizes(), ScratchSizes()
+        )
+        assert (member["cycles"], member["bytes"]) == (program.cycles, 4 * len(program.words))
+    assert run(*command) == 1
+    assert "another search" in capsys.readouterr().err

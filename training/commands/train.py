@@ -9,6 +9,7 @@ import numpy as np
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES, CLASSIFIER, Model, load_model, save_model
 from ffp.network import Head
+from training.budget import Budget, table_bytes
 from training.commands.long_run import open_session, require_fresh_start
 from training.dataset import Dataset
 from training.evaluation import evaluate
@@ -31,6 +32,7 @@ def run(options: Namespace) -> None:
         raise FfpError(f"{options.out} is a folder; --out names the model file to write")
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
     require_fresh_start(checkpoint, options.resume)
+    budget = Budget.of_board(options.board) if options.board else None
     initial = load_model(options.init).classifier if options.init else None
 
     reader = initial or preset.architecture([Head(name=CLASSES, labels=("any",))])  # its input size is all that counts
@@ -42,6 +44,8 @@ def run(options: Namespace) -> None:
     if initial:
         dataset = with_own_answers(dataset, initial)
     start = with_heads(initial, dataset.heads) if initial else preset.architecture(dataset.heads)
+    if budget:
+        budget.compile(start)
     training, held_out = _split(dataset, preset.hold_out, options)
 
     with open_session(options, checkpoint, start, training) as session:
@@ -52,6 +56,9 @@ def run(options: Namespace) -> None:
             log.info("Held out: %s", notes["held_out"])
         save_model(Model({CLASSIFIER: network}, notes), options.out)
     print(f"Wrote {options.out}")
+    if budget:
+        program = budget.compile(network)
+        print(f"On {budget.board}: {program.cycles:,} cycles an image, {table_bytes(program):,} bytes")
 
 
 def _preset(options: Namespace) -> Preset:

@@ -45,16 +45,17 @@ def evolve(
     stage = Stage(session, name, settings.generations, (settings, objective))
     state = stage.saved or {"parents": genome.genes[None]}
 
+    fitness = Fitness(genome, dataset, objective)
     toolbox = base.Toolbox()
     toolbox.register("mate", _mate)
     toolbox.register("mutate", _mutate, genome=genome, count=settings.population)
-    toolbox.register("evaluate", _evaluate, fitness=Fitness(genome, dataset, objective), session=session)
+    toolbox.register("evaluate", _evaluate, fitness=fitness, session=session)
     toolbox.register("select", tools.selBest, k=settings.parents)
 
     cumulative_chances = np.cumsum(dataset.chances(objective.balance))[:-1]
     for rng, progress in stage.steps(state.copy):
-        start, end = settings.mutation
-        children = toolbox.mutate(toolbox.mate(state["parents"]), start + (end - start) * progress, rng)
+        deviation = float(np.interp(progress, (0, 1), settings.mutation))
+        children = toolbox.mutate(toolbox.mate(state["parents"]) * (1 - settings.decay * deviation), deviation, rng)
         rows = np.searchsorted(cumulative_chances, rng.random(settings.batch))
         chosen = toolbox.select(toolbox.evaluate(children, rows))
         state["parents"] = np.stack([individual.genes for individual in chosen])

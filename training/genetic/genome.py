@@ -9,7 +9,7 @@ from ffp.layers import BIAS_BITS, MAX_SHIFT, Weighted
 from ffp.network import Network
 from training.quantise import with_weighted_layers
 
-_TYPICAL_ACTIVATION = 32  # a bias must move this much further than a weight to have the same effect
+_TYPICAL_ACTIVATION = 64  # a bias must move this much further than a weight to have the same effect
 
 
 class Genome:
@@ -19,11 +19,13 @@ class Genome:
         self.network, self.first = network, first
         self.offsets: dict[int, tuple[int, int]] = {}  # by layer number: where its weights and its bias start
         genes, limits, steps, size = [], [], [], 0
+        largest = max(layer.weights.size for layer in network.layers[first:] if isinstance(layer, Weighted))
         for number, layer in enumerate(network.layers):
             if number >= first and isinstance(layer, Weighted):
                 self.offsets[number] = size, size + layer.weights.size
                 size += layer.weights.size + layer.bias.size
-                step = 2.0 ** (layer.weight_bits - 8)
+                # A gene of a small layer counts for more, and at full steps would decide every selection.
+                step = 2.0 ** (layer.weight_bits - 8) * (layer.weights.size / largest) ** 0.25
                 for values, bits, scale in (
                     (layer.weights, layer.weight_bits, step),
                     (layer.bias, BIAS_BITS, step * _TYPICAL_ACTIVATION),
@@ -33,7 +35,7 @@ class Genome:
                     steps.append(np.full(values.size, scale))
         self.genes = np.concatenate(genes, dtype=np.int32)  # those of `network` itself
         self.low, self.high = -np.concatenate(limits, dtype=np.int32), np.concatenate(limits, dtype=np.int32) - 1
-        self.steps = np.concatenate(steps, dtype=np.float32)  # for each gene, the like of one step of an 8-bit weight
+        self.steps = np.concatenate(steps, dtype=np.float32)  # how far a mutation of 1 moves each gene
 
     def decode(self, genes: np.ndarray) -> Network:
         layers = list(self.network.layers)

@@ -20,7 +20,8 @@ _ZERO_ROW = 0  # what padding reads
 class Population:
     def __init__(self, genome: Genome) -> None:
         network = genome.network
-        neurons, taps, constants = [], [], [np.empty(0, np.int32)]
+        taps: list[np.ndarray] = []
+        neurons, constants = [], [np.empty(0, np.int32)]
         source = _ZERO_ROW + 1  # the first row of the layer's input
         for number in range(genome.first, len(network.layers)):
             layer, shape = network.layers[number], network.shapes[number]

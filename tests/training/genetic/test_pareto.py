@@ -1,0 +1,78 @@
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from ffp.engine import NetworkSizes
+from ffp.errors import FfpError
+from ffp.layers import Pool
+from ffp.network import Head
+from ffp.scratch import ScratchSizes
+from training import architectures
+from training.architectures import SIGNED, Sketch
+from training.budget import Budget, table_bytes
+from training.dataset import prepare
+from training.evaluation import evaluate
+from training.genetic.genome import randomised
+from training.genetic.pareto import search
+from training.genetic.shrinking import Shrinker
+from training.session import Session
+from training.workers import Workers
+
+HEADS = [Head(name="classes", labels=("band", "blob", "pillar"))]
+
+
+@pytest.fixture
+def teacher(shapes):
+    """A random network, and examples labelled with its own answers."""
+    dataset, blank = shapes(60, 24, 24), architectures.small(HEADS)
+    network = randomised(blank, prepare(blank, dataset.inputs), np.random.default_rng(0))
+    return network, replace(dataset, labels=network.run(prepare(network, dataset.inputs)).argmax(axis=1))
+
+
+def test_genes_of_zero_are_the_network_itself_and_the_largest_its_least_form(teacher):
+    network, dataset = teacher
+    inputs = prepare(network, dataset.inputs)
+    shrinker = Shrinker(network, inputs)
+    assert np.array_equal(shrinker.decode(0 * shrinker.high).run(inputs), network.run(inputs))
+    least = shrinker.decode(shrinker.high)
+    assert [shape[2] for shape in least.shapes] == [1, *[2] * 7, 3]
+    assert [layer.weight_bits for layer in least.layers] == [4, 4, 8, 4, 8, 4, 8, 4]
+
+
+def test_channels_that_repeat_others_go_first_and_cost_nothing():
+    rng = np.random.default_rng(0)
+    sketch = Sketch((6, 6, 2), None).convolution(6, 3, clamp=SIGNED).add(Pool(kind="max", window=(2, 2), stride=(2, 2)))
+    inputs = rng.integers(-64, 64, (200, 6, 6, 2))
+    network = randomised(sketch.network(HEADS), inputs, rng)
+    first = replace(network.layers[0], weights=network.layers[0].weights[[0, 1, 0, 2, 3, 3]])
+    network = replace(network, layers=(first, *network.layers[1:]))
+    shrinker = Shrinker(network, inputs)
+    smaller = shrinker.decode(shrinker.uniformly(0.5, narrow_from=10**9))
+    assert smaller.layers[0].channels == 4
+    assert network.run(inputs).std(axis=0).min() > 4
+    assert np.abs(smaller.run(inputs) - network.run(inputs)).max() <= 1
+
+
+def test_the_front_fits_the_board_and_no_member_beats_another(teacher):
+    network, dataset = teacher
+    budget = Budget("cramped", NetworkSizes(table_words=1500), ScratchSizes())
+    with pytest.raises(FfpError, match="too large for the cramped board"):
+        budget.compile(network)
+
+    def costs(**session):
+        front = search(network, dataset, budget, 3, Session(**session))
+        programs = map(budget.compile, front)
+        return [(-evaluate(each.network, dataset).accuracy, each.cycles, table_bytes(each)) for each in programs]
+
+    front = costs()
+    assert len(front) > 1
+    assert not any(np.less_equal(one, other).all() for one, other in permutations(front, 2))
+    with Workers(2) as workers:
+        assert costs(workers=workers) == front
+
+
+def test_a_board_that_nothing_fits_is_named(teacher):
+    with pytest.raises(FfpError, match="fits the speck board"):
+        search(*teacher, Budget("speck", NetworkSizes(table_words=64), ScratchSizes()), 1, Session())

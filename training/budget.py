@@ -1,0 +1,36 @@
+"""What a network costs on a board, by the compiler that the build uses."""
+
+from dataclasses import dataclass
+
+from boards import load_board
+from ffp.engine import NetworkSizes, Program, compile_network
+from ffp.errors import FfpError
+from ffp.network import Network
+from ffp.scratch import ScratchSizes
+
+TABLE_WORD_BITS = 32
+
+
+@dataclass(frozen=True)
+class Budget:
+    board: str
+    sizes: NetworkSizes
+    scratch: ScratchSizes
+
+    @classmethod
+    def of_board(cls, name: str) -> "Budget":
+        board = load_board(name)
+        try:
+            return cls(board.name, NetworkSizes(**board.sizes["network"]), ScratchSizes(**board.sizes["scratch"]))
+        except TypeError as error:
+            raise FfpError(f"{name}: {error}") from None
+
+    def compile(self, network: Network) -> Program:
+        try:
+            return compile_network(network, self.sizes, self.scratch)
+        except FfpError as error:
+            raise FfpError(f"the model is too large for the {self.board} board: {error}") from None
+
+
+def table_bytes(program: Program) -> int:
+    return len(program.words) * TABLE_WORD_BITS // 8

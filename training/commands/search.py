@@ -1,0 +1,51 @@
+"""`python -m training search`."""
+
+import json
+from argparse import Namespace
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ffp.errors import FfpError
+from ffp.files import write_atomically
+from ffp.model_file import CLASSIFIER, Model, load_model, save_model
+from training.budget import Budget, table_bytes
+from training.commands.long_run import open_session, require_fresh_start
+from training.evaluation import class_numbers, evaluate
+from training.genetic.pareto import search
+from training.plots import can_plot, plot_front
+from training.session import Session
+from training.sources import Source
+
+FRONT_VERSION = 1
+GENERATIONS = 20
+EXAMPLES = 2000  # to search on, and as many others to score the result on
+
+
+def run(options: Namespace) -> None:
+    model, budget = load_model(options.model), Budget.of_board(options.board)
+    checkpoint, table = options.out / "search.checkpoint", options.out / "front.json"
+    if table.exists():
+        raise FfpError(f"{options.out} holds the result of another search; name another folder")
+    require_fresh_start(checkpoint, options.resume)
+    dataset = Source(options.data, options.labels, options.detect).training(model.classifier)
+    rows = Session(seed=options.seed).rng("search examples").permutation(np.flatnonzero(dataset.labels >= 0))
+    if len(rows) < 2:
+        raise FfpError(f"{options.data}: the search needs at least two examples with a clear class")
+    searched, scored = (dataset[half] for half in np.array_split(rows[: 2 * EXAMPLES], 2))
+    searched = replace(searched, labels=class_numbers(searched, model.class_names))
+
+    with open_session(options, checkpoint, model.classifier, searched) as session:
+        front = search(model.classifier, searched, budget, options.generations or GENERATIONS, session)
+        members: list[dict[str, Any]] = []
+        print(f"{'model':12}  {'accuracy':>8}  {'cycles':>9}  {'bytes':>7}")
+        for number, network in enumerate(front, 1):
+            file, program = f"front-{number:02}.ffp", budget.compile(network)
+            accuracy, cycles, memory = evaluate(network, scored).accuracy, program.cycles, table_bytes(program)
+            members.append({"file": file, "accuracy": accuracy, "cycles": cycles, "bytes": memory})
+            save_model(Model({**model.networks, CLASSIFIER: network}, {"search": members[-1]}), options.out / file)
+            print(f"{file:12}  {accuracy:8.1%}  {cycles:9,}  {memory:7,}")
+        if can_plot():
+            plot_front(members, options.out / "front.png")
+        write_atomically(table, json.dumps({"version": FRONT_VERSION, "board": budget.board, "front": members}))
