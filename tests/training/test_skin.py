@@ -21,9 +21,8 @@ def test_each_model_learns_the_colour_that_it_is_given(tmp_path):
     np.savetxt(tmp_path / "colours.txt", np.vstack([blue, others]), "%d", "\t", "\r\n")
     models = fit(tmp_path / "colours.txt", tmp_path / "fitted.txt")
     colours = np.array([(70, 110, 200), (35, 55, 100), (200, 110, 70), (128, 128, 128)], np.uint8)
-    assert {name: model.classify(colours).tolist() for name, model in models.items()} == dict.fromkeys(
-        ("histogram", "bayes", "gaussian"), [True, True, False, False]
-    )
+    for name in ("histogram", "bayes", "gaussian"):
+        assert models[name].classify(colours).tolist() == [True, True, False, False], name
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_holes_islands_corners_and_specks():
     assert len(check(skin, SizedSearch((1,), smallest=2), latency=(1, 3)).regions) == 1
 
 
-@pytest.mark.parametrize("shape", [(1, 512), (512, 1)])
+@pytest.mark.parametrize("shape", [(1, 512), pytest.param((512, 1), marks=pytest.mark.slow)])
 def test_the_longest_rows_and_columns(shape):
     skin = np.zeros(shape, bool)
     skin.flat[[0, *range(250, 260), 510, 511]] = True
