@@ -9,4 +9,5 @@ BOARD = replace(
     name="ulx3s-25f",
     part="LFE5U-25F-6BG381C",
     budget={"logic": 24_288, "ram_blocks": 56, "multipliers": 28},
+    sizes={"scratch": {"banks": 8, "rows": 1024}, "network": {"lanes": 8}},  # multipliers are the limit
 )
