@@ -89,7 +89,7 @@ class Stage:
         bits = int(worst).bit_length() + 1
         if bits > sizes.wide_sum_bits:
             raise FfpError(f"{self.name} could need sums of {bits} bits, but this build has {sizes.wide_sum_bits}")
-        return sizes.positions if bits <= sizes.sum_bits else 1
+        return sum(width >= bits for width in sizes.sum_widths)
 
 
 def lower(stage: Stage, source: Layout, target: Layout, sweep: Sweep, gathers: bool, lanes: int) -> Instruction:

@@ -16,8 +16,8 @@ class NetworkSizes:
     lanes: int = 64  # four for each position: two input channels by two output channels
     pool_positions: int = 2  # the positions that can take a maximum
     table_words: int = 7168  # of 32 bits, for instructions, biases and weights
-    sum_bits: int = 24
-    wide_sum_bits: int = 28  # the first position's: dense layers run there, as does any layer that needs the width
+    sum_bits: int = 23  # the last positions'; see `sum_widths`
+    wide_sum_bits: int = 28  # the first position's, where dense layers run
     watchdog_bits: int = 26  # a job is abandoned after 2**watchdog_bits clocks
 
     def __post_init__(self) -> None:
@@ -33,6 +33,12 @@ class NetworkSizes:
     @property
     def positions(self) -> int:
         return self.lanes // 4
+
+    @property
+    def sum_widths(self) -> list[int]:
+        """Each position's accumulator bits. Half of them have one more, a quarter two more, and so on."""
+        extra = [(self.positions - 1).bit_length() - position.bit_length() for position in range(1, self.positions)]
+        return [self.wide_sum_bits, *(min(self.sum_bits + bits, self.wide_sum_bits) for bits in extra)]
 
     def require_scratch(self, scratch: ScratchSizes) -> None:
         if self.positions > scratch.banks:

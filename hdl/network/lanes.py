@@ -45,7 +45,7 @@ class Lanes(wiring.Component):
         waiting = [None, None]
         for position in reversed(range(self.sizes.positions)):
             operands = [self._operand(m, position, self.words[position].word_select(byte, 8)) for byte in range(2)]
-            width = signed(self.sizes.sum_bits if position else self.sizes.wide_sum_bits)
+            width = signed(self.sizes.sum_widths[position])
             for output in range(2):
                 first, second = (
                     narrowed(m, operand * self.weights.word_select(2 * output + byte, 8).as_signed(), _PRODUCT)

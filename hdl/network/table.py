@@ -40,9 +40,9 @@ class Table(wiring.Component):
         m.submodules.ram = ram = Ram(32, self.sizes.table_words, name="network", init=self.image)
         inside = self.write.payload.address < self.sizes.table_words
         m.d.comb += [
-            ram.write.address.eq(delayed(m, self.write.payload.address)),
-            ram.write.data.eq(delayed(m, self.write.payload.data)),
-            ram.write.enable.eq(delayed(m, self.write.valid & inside, reset=True)),
+            ram.write.address.eq(self.write.payload.address),
+            ram.write.data.eq(self.write.payload.data),
+            ram.write.enable.eq(self.write.valid & inside),
         ]
         upper_half = self._point(m, ram.read[0].address)
         read = ram.read[0].data

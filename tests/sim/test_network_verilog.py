@@ -1,0 +1,9 @@
+from hdl.network import NetworkCore
+from sim.cocotb_runner import run_cocotb
+from sim.core_bench import CoreHarness
+from sim.testbenches.network import SCRATCH, SIZES, rom_program
+
+
+def test_the_verilog_equals_the_model(tmp_path):
+    harness = CoreHarness(NetworkCore(SIZES, SCRATCH, rom_program()), SCRATCH)
+    assert run_cocotb(harness, "network", tmp_path) == ["runs_its_rom", "runs_loaded_programs"]
