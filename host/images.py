@@ -104,7 +104,7 @@ def _to_array(image: Image.Image, mode: str) -> np.ndarray:
     pixels = np.empty((image.height, image.width, 3) if mode == "RGB" else (image.height, image.width), np.uint8)
     for top in range(0, image.height, _BAND_ROWS):
         band = image.crop((0, top, image.width, min(top + _BAND_ROWS, image.height)))
-        pixels[top : top + _BAND_ROWS] = band if band.mode == mode else band.convert(mode)
+        pixels[top : top + _BAND_ROWS] = np.asarray(band if band.mode == mode else band.convert(mode))
     return pixels
 
 
