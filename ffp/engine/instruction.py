@@ -112,7 +112,7 @@ class Instruction:
 
 def _loop_fields(prefix: str, run: Walk, columns: Walk, rows: Walk, words: int) -> dict[str, int]:
     """A loop's moves also undo those of the loops inside it, so that one adder walks them all."""
-    fields = {}
+    fields: dict[str, int] = {}
     for name, walk, inside in (("column", columns, run.span), ("row", rows, run.span + columns.span)):
         axis = walk.axis
         fields |= {

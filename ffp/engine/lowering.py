@@ -180,7 +180,7 @@ def _taps(
 
 
 def _packed(weights: np.ndarray, packing: Packing) -> np.ndarray:
-    content = weights.reshape(len(weights), -1, 4).view(np.uint8)
+    content: np.ndarray = weights.reshape(len(weights), -1, 4).view(np.uint8)
     if packing is Packing.DIAGONAL:
         content = content[..., ::3]
     elif packing is Packing.NIBBLES:

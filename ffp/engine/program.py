@@ -96,7 +96,8 @@ class Program:
         if min(height, width) < 1 or not frame_store.fits(width, height):
             raise FfpError(f"a frame of {width}x{height} does not fit a slot")
         last_column, last_row, last_tap = crop.width * crop.taps - 1, crop.height * crop.taps - 1, crop.taps - 1
-        fields, reach = {}, 1 << POSITION_BITS - 1
+        fields: dict[str, int] = {}
+        reach = 1 << POSITION_BITS - 1
         for axis, origin, across, down in zip("xy", crop.origin, crop.across, crop.down, strict=True):
             next_column = across - last_tap * down
             corners = [origin + column * across + row * down for column in (0, last_column) for row in (0, last_row)]

@@ -36,7 +36,7 @@ class _Schedule:
         return self.tokens[self.latency + stage - 1]
 
     def has(self, stage: int, *tokens: Token, when: Any = 1) -> Any:
-        return delayed(self.m, self.token(stage - 1).as_value().matches(*tokens) & when)
+        return delayed(self.m, self.token(stage - 1).matches(*tokens) & when)
 
     def doing(self, *operations: Operation) -> Any:
         return delayed(self.m, self.operation.matches(*operations))

@@ -73,7 +73,7 @@ class Sequencer(wiring.Component):
         code = Const(0)
         for token, condition in tokens.items():
             code |= Mux(condition, token.value, 0)
-        m.d.sync += self.token.as_value().eq(code)
+        m.d.sync += self.token.eq(code)
 
         tile, index = (Signal.like(self.index, name=name, reset_less=True) for name in ("tile", "tap"))
         moving = delayed(m, stepping)

@@ -53,7 +53,7 @@ class Table(wiring.Component):
             m.d.sync += fields.eq(Cat(fields[32:], stored))
         m.d.comb += self.instruction.eq(fields)
 
-        step = delayed(m, self.token.as_value().matches(*STEPS), LATENCY - 2)
+        step = delayed(m, self.token.matches(*STEPS), LATENCY - 2)
         diagonal, nibbles = (
             delayed(m, step & (self.instruction.packing == packing)) for packing in (Packing.DIAGONAL, Packing.NIBBLES)
         )
@@ -64,7 +64,7 @@ class Table(wiring.Component):
 
     def _point(self, m: Module, address: Any) -> Signal:
         """Drives `address` a clock after the token, and says which half of that word the token wants."""
-        token, instruction = self.token.as_value(), self.instruction
+        token, instruction = self.token, self.instruction
         halves = delayed(m, (instruction.packing != Packing.BYTES) & ~instruction.hold)
         upper_next, advance = Signal(reset_less=True), Signal(reset_less=True)
         stays = (token == Token.STEP) & (instruction.hold | halves & ~upper_next)

@@ -1,9 +1,9 @@
 """What the sequencer does on each clock. Tokens follow their data down the pipeline and tell each stage its part."""
 
-from amaranth.lib import enum
+from enum import Enum
 
 
-class Token(enum.Enum, shape=3):
+class Token(Enum):
     NONE = 0
     HEADER = 1
     STEP = 2

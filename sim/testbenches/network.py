@@ -39,6 +39,7 @@ class RandomNetwork:
             zeros = np.zeros(channels, int)
             like = Weighted(weights=np.zeros(shape, int), bias=zeros, shift=zeros, **settings)
             shape = (*like.output_shape(self.shape)[:2], *shape)
+        settings.setdefault("clamp", (-128, 127))
         limit = 1 << settings.get("weight_bits", 8) - 1
         shift = round(math.log2(limit * math.sqrt(math.prod(shape[-3:]))))
         return self.add(
@@ -46,7 +47,7 @@ class RandomNetwork:
                 weights=self.rng.integers(-limit, limit, shape),
                 bias=self.rng.integers(-16 << shift, 64 << shift, shape[:-3]),
                 shift=shift + self.rng.integers(-1, 1, channels),
-                **{"clamp": (-128, 127)} | settings,
+                **settings,
             )
         )
 
