@@ -9,8 +9,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
-from typing import NamedTuple
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from ffp import frame_store
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import POSITION_FRACTION_BITS, Axis, Level, Tile, resample, spans, tiles
 from ffp.haar.program import STAGE_COUNT_BITS
-from ffp.haar.sizes import COLUMN_BITS, HaarSizes, widest_strip
+from ffp.haar.sizes import COLUMN_BITS, INDEX_BITS, HaarSizes, widest_strip
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 
@@ -48,73 +47,91 @@ STRIP = Record(
     last_row=frame_store.SIDE_BITS,
     history=14,  # pixels from one that enters the running sums to the one that leaves them
     double_step=1,
+    first_index=INDEX_BITS,  # in the scratch memory: each strip follows the one before
     pitch=COLUMN_BITS + 1,
     odd_columns=COLUMN_BITS,  # with a step of 2, a row holds its even columns and then, from here, its odd ones
     band_rows=8,  # window rows in a band, less one
-    lead_rows=5,  # pixel rows that may be written while the band before them is unfinished
+    lead_rows=8,  # pixel rows that may be written while the band before them is unfinished
+    opening_rows=8,  # likewise, when that band is the last of the strip before
 )
 STRIP_WORDS = (STRIP.size + 1) // 2
 
 HIT_BYTES = 4  # the scratch index of the window's origin, and above it the band's number, counted from the job's start
 
-_LEAD_ROWS = 6
 _MAX_BANDS = 1 << 12  # with the largest scratch index, this fits a hit
 
 
-class _Strip(NamedTuple):
-    level: int
-    tile: Tile
-    step: int
-    pitch: int
-    band_rows: int
-    bands: int
-    record: bytes
+def _largest(field: str) -> int:
+    return (1 << STRIP.widths[field]) - 1
 
 
 def _pitch(columns: int, step: int, banks: int) -> int:
-    """The least pitch that puts a window's neighbours above and below into banks far from its own."""
-    near = (
-        {0}
-        if banks < 8
-        else {0, 1, banks // 2, banks - 1}
-        if banks < 16
-        else {0, 1, 2, banks // 2, banks - 2, banks - 1}
-    )
+    """The least pitch that puts the windows above and below one into banks far from its own, as faces hit in clumps."""
+    near = {offset % banks for offset in range(-(banks // 8), banks // 8 + 1)} | {banks // 2}
     return next((pitch for pitch in range(columns, columns + banks) if pitch * step % banks not in near), columns)
 
 
-def _strip(
-    level: int, tile: Tile, step: int, across: Axis, down: Axis, window: tuple[int, int], scratch: ScratchSizes
-) -> _Strip:
-    """`across` and `down` place the tile's first pixel in the stored frame."""
-    across, down, columns = across.skipping(-1), down.skipping(-1), tile.width + 1
-    pitch = _pitch(columns, step, scratch.banks)
-    spare_rows = scratch.words // pitch - window[1] - 1
-    window_rows = (tile.height - window[1]) // step + 1
-    lead_rows = min(_LEAD_ROWS, spare_rows // 4)
-    bands = -(-window_rows // min((spare_rows - lead_rows) // step + 1, 1 << STRIP.widths["band_rows"]))
-    band_rows = -(-window_rows // bands)
-    one = 1 << POSITION_FRACTION_BITS
-    first_word, last_word = across.first >> PHASE_BITS, across.skipping(columns - 1).first + one >> PHASE_BITS
-    record = STRIP.pack(
-        x_phase=(across.first + one) % (1 << PHASE_BITS),
-        x_step=across.step,
-        y_first=down.first,
-        y_step=down.step,
-        first_word=first_word,
-        words=last_word - first_word + 1,
-        last_column=tile.width,
-        last_row=tile.height,
-        history=columns * (window[1] - 2),
-        double_step=step - 1,
-        pitch=pitch,
-        odd_columns=(columns + 1) // 2,
-        band_rows=band_rows - 1,
-        lead_rows=min(spare_rows - (band_rows - 1) * step, (1 << STRIP.widths["lead_rows"]) - 1),
-    )
-    return _Strip(
-        level, tile, step, pitch, band_rows, -(-window_rows // band_rows), record.to_bytes(2 * STRIP_WORDS, "little")
-    )
+@dataclass(frozen=True)
+class _Strip:
+    level: int
+    tile: Tile
+    step: int
+    across: Axis  # with `down`, places the tile's first pixel in the stored frame
+    down: Axis
+    window: tuple[int, int]
+    sizes: HaarSizes
+    scratch: ScratchSizes
+
+    @cached_property
+    def pitch(self) -> int:
+        return _pitch(self.tile.width + 1, self.step, self.scratch.banks)
+
+    @property
+    def window_rows(self) -> int:
+        return (self.tile.height - self.window[1]) // self.step + 1
+
+    def pixel_rows(self, window_rows: int) -> int:
+        return (window_rows - 1) * self.step + self.window[1] + 1
+
+    @cached_property
+    def band_rows(self) -> int:
+        """Even bands, as tall as leaves the scaler room to fill the queue of new windows meanwhile."""
+        most = (self.scratch.words // self.pitch - self.pixel_rows(1)) // self.step + 1
+        queue_rows = self.sizes.queued_windows // ((self.tile.width - self.window[0]) // self.step + 1)
+        bands = -(-self.window_rows // min(most - min(queue_rows // 2, most // 2), _largest("band_rows") + 1))
+        return -(-self.window_rows // bands)
+
+    @property
+    def bands(self) -> int:
+        return -(-self.window_rows // self.band_rows)
+
+    def free_words(self, band: int) -> int:
+        """What the scaler may write while the lanes are on `band`."""
+        window_rows = min(self.band_rows, self.window_rows - band * self.band_rows)
+        return self.scratch.words - self.pixel_rows(window_rows) * self.pitch
+
+    def record(self, first_index: int, free_words: int) -> bytes:
+        across, down, columns = self.across.skipping(-1), self.down.skipping(-1), self.tile.width + 1
+        one = 1 << POSITION_FRACTION_BITS
+        first_word, last_word = across.first >> PHASE_BITS, across.skipping(columns - 1).first + one >> PHASE_BITS
+        return STRIP.pack(
+            x_phase=(across.first + one) % (1 << PHASE_BITS),
+            x_step=across.step,
+            y_first=down.first,
+            y_step=down.step,
+            first_word=first_word,
+            words=last_word - first_word + 1,
+            last_column=self.tile.width,
+            last_row=self.tile.height,
+            history=columns * (self.window[1] - 2),
+            double_step=self.step - 1,
+            first_index=first_index % self.scratch.words,
+            pitch=self.pitch,
+            odd_columns=(columns + 1) // 2,
+            band_rows=self.band_rows - 1,
+            lead_rows=min(self.free_words(0) // self.pitch, _largest("lead_rows")),
+            opening_rows=min(free_words // self.pitch, _largest("opening_rows")),
+        ).to_bytes(2 * STRIP_WORDS, "little")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +141,15 @@ class ScanPass:
     grey: np.ndarray
     cascade: Cascade
     strips: Sequence[_Strip]
-    scratch: ScratchSizes
+
+    @cached_property
+    def _first_indices(self) -> list[int]:
+        return [0, *accumulate((strip.tile.height + 1) * strip.pitch for strip in self.strips[:-1])]
 
     @cached_property
     def plan(self) -> bytes:
-        return b"".join(strip.record for strip in self.strips)
+        free_words = [0, *(strip.free_words(strip.bands - 1) for strip in self.strips[:-1])]
+        return b"".join(map(_Strip.record, self.strips, self._first_indices, free_words))
 
     def job(self, slot: int) -> bytes:
         return JOB.to_bytes(
@@ -143,13 +164,15 @@ class ScanPass:
         )
 
     def hits(self, result: bytes) -> np.ndarray:
-        bands = [(strip, band) for strip in self.strips for band in range(strip.bands)]
-        hits = []
-        for word in np.frombuffer(result, f"<u{HIT_BYTES}").tolist():
-            number, index = divmod(word, self.scratch.words)
-            strip, band = bands[number]
-            top = band * strip.band_rows * strip.step
-            y, column = divmod((index - top * strip.pitch) % self.scratch.words, strip.pitch)
+        bands = [
+            (strip, first_index, band * strip.band_rows * strip.step)
+            for strip, first_index in zip(self.strips, self._first_indices, strict=True)
+            for band in range(strip.bands)
+        ]
+        hits, words = [], self.strips[0].scratch.words
+        for hit in np.frombuffer(result, f"<u{HIT_BYTES}").tolist():
+            strip, first_index, top = bands[hit // words]
+            y, column = divmod((hit - first_index - top * strip.pitch) % words, strip.pitch)
             hits.append((strip.level, strip.tile.top + top + y, strip.tile.left + column * strip.step))
         return np.array(hits, np.int32).reshape(-1, 3)
 
@@ -169,19 +192,19 @@ def scan_passes(
         for left, width in spans(area.width, window[0], step, max_width):
             for top, height in spans(area.height, window[1], step, frame_store.MAX_SIDE):
                 tile = Tile(area.left + left, area.top + top, width, height)
-                yield _strip(number, tile, step, across.skipping(left), down.skipping(top), window, scratch)
+                yield _Strip(number, tile, step, across.skipping(left), down.skipping(top), window, sizes, scratch)
 
     def passes(picture: np.ndarray, strips: Iterable[_Strip]) -> Iterator[ScanPass]:
         batch: list[_Strip] = []
         bands = 0
         for strip in strips:
             if bands + strip.bands > _MAX_BANDS:
-                yield ScanPass(picture, cascade, batch, scratch)
+                yield ScanPass(picture, cascade, batch)
                 batch, bands = [], 0
             batch.append(strip)
             bands += strip.bands
         if batch:
-            yield ScanPass(picture, cascade, batch, scratch)
+            yield ScanPass(picture, cascade, batch)
 
     height, width = grey.shape
     if frame_store.fits(width, height):

@@ -8,6 +8,7 @@ from ffp.scratch import ScratchSizes
 
 COLUMN_BITS = 8
 MAX_WINDOW_HEIGHT = 63
+INDEX_BITS = 18  # of the largest scratch memory that a detector can use
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,8 @@ class HaarSizes:
     window_rows: int = 32  # the tallest, likewise
     strip_columns: int = 128  # the widest strip of a level
     history_pixels: int = 2048  # the last rows of a strip, a window high, for the running sums
+    write_words: int = 1  # of the integral image, that go into the scratch memory on one clock
+    queued_windows: int = 256  # that the scaler may make ahead of the first stage
     list_slots: int = 64  # windows that wait between stages, for each lane
     cached_entries: int = 512  # of the cascade, on chip; the whole of it is in SDRAM
 
@@ -27,6 +30,8 @@ class HaarSizes:
             ("window_rows", 8, 64),
             ("strip_columns", 16, 1 << COLUMN_BITS),
             ("history_pixels", 64, 1 << 14),
+            ("write_words", 1, 8),
+            ("queued_windows", 128, 1 << 14),
             ("list_slots", 8, 1024),
             ("cached_entries", 32, 4096),
         ):
@@ -56,6 +61,7 @@ def widest_strip(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> i
 
 def require_fit(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> None:
     width, height = cascade.window
+    require_range("the detector's scratch words", scratch.words, 1, 1 << INDEX_BITS)
     if cascade.feature_bits > scratch.word_bits:
         raise FfpError(
             f"the cascade's features need {cascade.feature_bits} bits, and the detector has {scratch.word_bits}"

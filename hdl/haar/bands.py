@@ -6,11 +6,15 @@ from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hdl.haar.layouts import JOB, ROW, STRIP
+from hdl.haar.layouts import JOB, ROW, STRIP, STRIP_LAYOUT
 
 
 class BandPacer(wiring.Component):
-    """After `start`, offers each row of the strip. `released` says that a band's windows are all finished."""
+    """After `start`, offers each row of the strip. The scaler may be one band ahead of the lanes, or one strip.
+
+    `made` says that a band's last window has left the scaler's pipeline, and `released` that the lanes have finished
+    the band. `layout` is that of the strip that the lanes are on.
+    """
 
     def __init__(self) -> None:
         super().__init__(
@@ -18,9 +22,12 @@ class BandPacer(wiring.Component):
                 "job": In(JOB),
                 "strip": In(STRIP),
                 "start": In(1),
+                "made": In(1),
                 "released": In(1),
                 "rows": Out(stream.Signature(ROW)),
                 "done": Out(1),
+                "unfinished": Out(1),
+                "layout": Out(STRIP_LAYOUT),
             }
         )
 
@@ -29,14 +36,19 @@ class BandPacer(wiring.Component):
         strip, row = self.strip, self.rows.payload
         number = Signal.like(strip.last_row)
         band_left, lead_left = Signal.like(strip.band_rows), Signal.like(strip.lead_rows)
-        unfinished, final, two_ago_sliding, one_ago_sliding = (Signal() for _ in range(4))
+        unfinished, lanes_behind, final, two_ago_sliding, one_ago_sliding = (
+            self.unfinished,
+            *(Signal() for _ in range(4)),
+        )
 
         with m.If(self.released):
-            m.d.sync += unfinished.eq(0)
+            m.d.sync += [unfinished.eq(0), lanes_behind.eq(0)]
+        with m.If(~lanes_behind):
+            m.d.sync += [self.layout[name].eq(strip[name]) for name, _ in STRIP_LAYOUT]
         with m.FSM():
             with m.State("IDLE"):
                 m.d.sync += [number.eq(0), band_left.eq(strip.band_rows), row.eq(0), row.first.eq(1)]
-                m.d.sync += [one_ago_sliding.eq(0), two_ago_sliding.eq(0)]
+                m.d.sync += [one_ago_sliding.eq(0), two_ago_sliding.eq(0), lead_left.eq(strip.opening_rows)]
                 with m.If(self.start):
                     m.next = "DESCRIBE"
             with m.State("DESCRIBE"):
@@ -73,7 +85,8 @@ class BandPacer(wiring.Component):
                 with m.If(final):
                     m.next = "FINISH"
             with m.State("FINISH"):
-                with m.If(~unfinished):
+                with m.If(self.made):
                     m.d.comb += self.done.eq(1)
+                    m.d.sync += lanes_behind.eq(1)
                     m.next = "IDLE"
         return m

@@ -25,7 +25,7 @@ from hdl.pipeline import Skid
 from hdl.ports import MEMORY_PORT, core_members
 from hdl.scratch import scratch_port
 
-_QUEUED_WINDOWS = 256
+_PIPELINED_WINDOWS = 64  # more than can still arrive after the scaler is paused
 
 
 class StripLoader(wiring.Component):
@@ -126,7 +126,7 @@ class HaarCore(wiring.Component):
         m.submodules.scaler = scaler = Scaler(sizes)
         m.submodules.integral = integral = IntegralWriter(sizes, scratch)
         m.submodules.maker = maker = WindowMaker(sizes, scratch)
-        m.submodules.queue = queue = Fifo(new_window(sizes, scratch), _QUEUED_WINDOWS, name="haar new windows")
+        m.submodules.queue = queue = Fifo(new_window(sizes, scratch), sizes.queued_windows, name="haar new windows")
         m.submodules.skid = skid = Skid(new_window(sizes, scratch))
         m.submodules.scheduler = scheduler = Scheduler(sizes, scratch)
         m.submodules.player = player = StagePlayer(sizes)
@@ -151,18 +151,19 @@ class HaarCore(wiring.Component):
         ):
             wiring.connect(m, source, sink)
         m.d.comb += [block.job.eq(self.job.payload) for block in (loader, pacer, reader, maker, scheduler)]
-        m.d.comb += [block.strip.eq(loader.strip) for block in (pacer, reader, scaler, integral, maker, sequencer)]
+        m.d.comb += [block.strip.eq(loader.strip) for block in (pacer, reader, scaler, integral, maker)]
         m.d.comb += [block.start.eq(loader.start) for block in (pacer, reader, integral, maker)]
 
         # From pixels to new windows.
-        m.d.sync += scaler.pause.eq(queue.level >= _QUEUED_WINDOWS * 3 // 4)
+        m.d.sync += scaler.pause.eq(queue.level >= sizes.queued_windows - _PIPELINED_WINDOWS)
         m.d.comb += [
             queue.input.valid.eq(maker.windows.valid),
             queue.input.payload.eq(maker.windows.payload),
             self.scratch.write_banks.eq(integral.write_banks),
             self.scratch.write_row.eq(integral.write_row),
-            self.scratch.write_data.eq(integral.word.replicate(scratch.banks)),
-            sequencer.yield_port.eq(scaler.pixels.valid),
+            self.scratch.write_data.eq(integral.write_data),
+            sequencer.yield_port.eq(integral.notice),
+            sequencer.layout.eq(pacer.layout),
         ]
 
         # From new windows to hits.
@@ -183,11 +184,12 @@ class HaarCore(wiring.Component):
 
         m.d.sync += [
             loader.run.eq(self.job.valid & ~self.job.ready),
-            player.run.eq(loader.run & ~loader.finished),
+            player.run.eq(loader.run & (~loader.finished | pacer.unfinished)),
             self.job.ready.eq(loader.run & loader.finished & ~player.run & player.idle & ~self.job.ready),
         ]
         m.d.comb += [
             loader.done.eq(pacer.done),
+            pacer.made.eq(maker.windows.payload.ends_band),
             pacer.released.eq(scheduler.released),
             writer.released.eq(scheduler.released),
             writer.run.eq(loader.run),

@@ -10,6 +10,9 @@ from hdl.ports import layout_of
 JOB = layout_of(plan.JOB)
 STRIP = layout_of(plan.STRIP)
 
+# How a strip lies in the scratch memory: the part of it that the lanes need after the scaler has moved on.
+STRIP_LAYOUT = data.StructLayout({name: STRIP[name].shape for name in ("double_step", "pitch", "odd_columns")})
+
 ROW = data.StructLayout(
     {
         "first": 1,  # of its strip

@@ -138,7 +138,7 @@ class WindowMaker(wiring.Component):
         row_step = delayed(m, self.strip.pitch << self.strip.double_step)
         restart = delayed(m, self.start, reset=True)
         with m.If(self.start):
-            m.d.sync += next_row.eq(0)
+            m.d.sync += next_row.eq(self.strip.first_index)
         with m.Elif(restart | ends_windows):
             m.d.sync += [origin.eq(next_row), next_row.eq(next_row + row_step)]
         with m.Elif(complete):

@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ffp.haar import program
 from ffp.scratch import ScratchSizes
 from hdl.haar.integral import column_offset
-from hdl.haar.layouts import STRIP
+from hdl.haar.layouts import STRIP_LAYOUT
 from hdl.haar.stages import ENTRY
 from hdl.pipeline import delayed, narrowed
 from hdl.ports import layout_of
@@ -34,7 +34,7 @@ class Sequencer(wiring.Component):
         self.scratch = scratch
         super().__init__(
             {
-                "strip": In(STRIP),
+                "layout": In(STRIP_LAYOUT),
                 "entries": In(stream.Signature(ENTRY)),
                 "launch": In(1),
                 "retire": In(1),
@@ -89,6 +89,6 @@ class Sequencer(wiring.Component):
             vote = delayed(m, entry.word)
         m.d.comb += [operation.weight.eq(Mux(issued, pair.weight, 0)), operation.vote.eq(vote)]
         for offset, corner in zip(self.offsets, (pair.added, pair.taken), strict=True):
-            parts = delayed(m, corner.y * self.strip.pitch), delayed(m, column_offset(self.strip, corner.x))
+            parts = delayed(m, corner.y * self.layout.pitch), delayed(m, column_offset(self.layout, corner.x))
             m.d.comb += offset.eq(narrowed(m, parts[0] + parts[1], len(offset)))
         return m

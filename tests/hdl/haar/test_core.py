@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -12,19 +14,19 @@ from sim.core_bench import CoreHarness, simulate
 from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
 
 
-def run(test, scratch=SMALL_SCRATCH, **options):
-    simulate(CoreHarness(HaarCore(SMALL_SIZES, scratch), scratch), test, **options)
+def run(test, scratch=SMALL_SCRATCH, sizes=SMALL_SIZES, **options):
+    simulate(CoreHarness(HaarCore(sizes, scratch), scratch), test, **options)
 
 
-def check_scan(grey, cascade, levels, scratch=SMALL_SCRATCH, **options):
+def check_scan(grey, cascade, levels, scratch=SMALL_SCRATCH, sizes=SMALL_SIZES, **options):
     expected = scan(grey, cascade, levels)
     assert len(expected) > 3
 
     async def test(bench):
-        hits = await scan_on_core(bench, grey, cascade, levels, SMALL_SIZES, scratch)
+        hits = await scan_on_core(bench, grey, cascade, levels, sizes, scratch)
         assert hits.tolist() == expected.tolist()
 
-    run(test, scratch, **options)
+    run(test, scratch, sizes, **options)
 
 
 def test_equals_the_scan_over_strips_bands_and_a_long_stage():
@@ -45,6 +47,13 @@ def test_equals_the_scan_with_the_boards_sixteen_lanes():
     cascade = random_cascade(rng, (7, 6), [3, 4])
     levels = pyramid_levels(50, 22, cascade.window, 2.0)[1:]
     check_scan(random_frame(rng, 50, 22), cascade, levels, ScratchSizes(banks=16, rows=32))
+
+
+def test_equals_the_scan_with_gathered_writes():
+    rng = np.random.default_rng(9)
+    cascade, sizes = random_cascade(rng, (7, 6), [2, 3]), replace(SMALL_SIZES, write_words=4)
+    levels = pyramid_levels(35, 19, cascade.window, 2.0)
+    check_scan(random_frame(rng, 35, 19), cascade, levels, ScratchSizes(banks=8, rows=64), sizes)
 
 
 def test_loses_no_hit_when_every_window_is_one():
@@ -86,4 +95,12 @@ def test_equals_the_scan_on_random_cases(seed):
     width, height = rng.integers(30, 60, 2).tolist()
     levels = pyramid_levels(width, height, cascade.window, rng.uniform(1.3, 2.2))
     scratch = ScratchSizes(banks=banks, rows=max(512 // banks, 32))
-    check_scan(random_frame(rng, width, height), cascade, levels, scratch, seed=seed, stalls=rng.uniform(0, 0.7))
+    check_scan(
+        random_frame(rng, width, height),
+        cascade,
+        levels,
+        scratch,
+        replace(SMALL_SIZES, write_words=1 << seed % 4),
+        seed=seed,
+        stalls=rng.uniform(0, 0.7),
+    )
