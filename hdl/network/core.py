@@ -115,7 +115,7 @@ class NetworkCore(wiring.Component):
         m.d.comb += [
             lanes.signed.eq(instruction.signed),
             lanes.keep_maximum.eq(schedule.has(0, Token.STEP, when=maximum)),  # the step before the one arriving
-            lanes.weights.eq(programs.word),
+            lanes.weights.eq(programs.next_word),
             lanes.accumulate.eq(schedule.has(2, *STEPS, when=~delayed(m, lanes.keep_maximum))),
             lanes.capture.eq(schedule.has(2, *CAPTURES)),
         ]

@@ -10,12 +10,13 @@ from ffp.engine.sizes import NetworkSizes
 from hdl.pipeline import delayed, narrowed
 
 _PRODUCT = signed(16)  # a weight times a signed or unsigned byte
+_POSITIONS_PER_COPY = 2
 
 
 class Lanes(wiring.Component):
     """At each position, two input channels meet the four `weights` and add to the sums of two output channels.
 
-    If `words` are there on clock 0, then `keep_maximum` goes with them, `weights` and `pixel` belong to clock 1, and
+    If `words` are there on clock 0, then `weights` and `keep_maximum` go with them, `pixel` belongs to clock 1, and
     `accumulate` to clock 3. `capture` zeroes the sums and, from the next clock, shows them a position at a time.
     """
 
@@ -42,13 +43,22 @@ class Lanes(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        # The multipliers lie far apart. A flow that keeps `replicated` registers unmerged gives each group a near one.
+        copies = range(0, self.sizes.positions, _POSITIONS_PER_COPY)
+        weights = [Signal(32, name="weights", reset_less=True, attrs={"replicated": 1}) for _ in copies]
+        m.d.sync += [copy.eq(self.weights) for copy in weights]
         waiting = [None, None]
         for position in reversed(range(self.sizes.positions)):
             operands = [self._operand(m, position, self.words[position].word_select(byte, 8)) for byte in range(2)]
             width = signed(self.sizes.sum_widths[position])
             for output in range(2):
                 first, second = (
-                    narrowed(m, operand * self.weights.word_select(2 * output + byte, 8).as_signed(), _PRODUCT)
+                    narrowed(
+                        m,
+                        operand
+                        * weights[position // _POSITIONS_PER_COPY].word_select(2 * output + byte, 8).as_signed(),
+                        _PRODUCT,
+                    )
                     for byte, operand in enumerate(operands)
                 )
                 pair, total = delayed(m, first + second), Signal(width, reset_less=True)

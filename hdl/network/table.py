@@ -31,6 +31,7 @@ class Table(wiring.Component):
                 "fetch": In(1),
                 "token": In(Token),
                 "instruction": Out(layout_of(instruction_record(scratch))),
+                "next_word": Out(32),
                 "word": Out(32),
             }
         )
@@ -59,7 +60,8 @@ class Table(wiring.Component):
         )
         widened = Cat(Cat(stored[at : at + 4], stored[at + 3].replicate(4)) for at in range(0, 16, 4))
         spread = Cat(stored[:8], Const(0, 16), stored[8:16])
-        m.d.comb += self.word.eq(delayed(m, Mux(diagonal, spread, Mux(nibbles, widened, stored))))
+        m.d.comb += self.next_word.eq(Mux(diagonal, spread, Mux(nibbles, widened, stored)))
+        m.d.comb += self.word.eq(delayed(m, self.next_word))
         return m
 
     def _point(self, m: Module, address: Any) -> Signal:
