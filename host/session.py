@@ -15,6 +15,7 @@ SILENCE_SECONDS = 0.5  # ten heartbeats, or three times what the requests in fli
 _WINDOW_SECONDS = 0.05  # of requests in flight: three times the delay of the slowest adapters
 _WINDOW_REQUESTS = 64
 _LONGEST_FRAME = 255
+_PATIENT_READS = 8  # a busy host may pass a deadline in one read, through no fault of the board
 _MOST_STALE_REPLIES = 1024
 _MOST_HEARTBEATS = 1024  # about when a job's cycle counter would wrap
 _MOST_RESULT_BYTES = 64 << 20
@@ -118,7 +119,7 @@ class Session:
             pending.answer.cycles, pending.finished = trailer["cycles"], True
 
     def _next_reply(self, skip_damaged: bool = False) -> Reply:
-        deadline = time.monotonic() + 2 * self._silence
+        deadline, reads = time.monotonic() + 2 * self._silence, 0
         while True:
             while (end := self._received.find(wire.DELIMITER)) >= 0:
                 frame = bytes(self._received[:end])
@@ -128,8 +129,9 @@ class Session:
                 if frame and not skip_damaged:
                     raise LinkFault("a reply was damaged")
             del self._received[: -_LONGEST_FRAME - 1]
-            if time.monotonic() > deadline:
+            if reads > _PATIENT_READS and time.monotonic() > deadline:
                 raise LinkFault("what comes from the port is not a board's replies")
             if not (content := self._transport.read(self._silence)):
                 raise LinkFault("the board does not answer")
             self._received += content
+            reads += 1

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import metadata
@@ -22,12 +23,16 @@ from ffp.files import write_atomically
 from sim.cxx import to_cxx
 
 SHIM = Path(__file__).with_name("shim.cc")
-_FLAGS = ("-std=c++14", "-O2", "-shared", "-fPIC", "-fvisibility=hidden")
+_FLAGS = ("-std=c++14", "-O1", "-shared", "-fPIC", "-fvisibility=hidden")
 _INSTALL = {
     "darwin": "xcode-select --install",
     "win32": "winget install BrechtSanders.WinLibs.POSIX.UCRT",
     "linux": "sudo apt install g++",
 }
+
+# A source file changed since about when this process began may not be the code that it runs.
+_SETTLED_BEFORE = time.time() - 60
+_found: dict[str, Path] = {}
 
 T = TypeVar("T")
 
@@ -37,9 +42,9 @@ def _digest(*parts: bytes | str) -> str:
     return hashlib.sha256(b"".join(hashes)).hexdigest()[:32]
 
 
-def _sources() -> list[bytes]:
+def _sources() -> list[Path]:
     root = Path(__file__).parent.parent
-    return [path.read_bytes() for package in ("ffp", "hdl", "sim") for path in sorted((root / package).rglob("*.py"))]
+    return [path for package in ("ffp", "hdl", "sim") for path in sorted((root / package).rglob("*.py"))]
 
 
 def _compiler() -> str:
@@ -81,10 +86,12 @@ def compiled_library(key: str, make: Callable[[], Any]) -> Path:
     The key and the source code lead to the library without elaborating the design. If they are new, the design's C++
     may still lead to it without compiling.
     """
+    if key in _found:
+        return _found[key]
     cache = platformdirs.user_cache_path("ffp-vision", appauthor=False, ensure_exists=True) / "virtual-boards"
     cache.mkdir(exist_ok=True)
     tools = _digest(SHIM.read_bytes(), *_FLAGS, metadata.version("amaranth"), platform.machine())
-    index = cache / f"{_digest(key, tools, *_sources())}.index"
+    index = cache / f"{_digest(key, tools, *map(Path.read_bytes, _sources()))}.index"
     library = cache / index.read_text() if index.exists() else None
     if not (library and library.is_file()):
         source = _with_progress("elaborating", lambda: to_cxx(make()))
@@ -92,5 +99,7 @@ def compiled_library(key: str, make: Callable[[], Any]) -> Path:
         with FileLock(library.with_suffix(".lock")):
             if not library.exists():
                 _compile(source, library)
-        write_atomically(index, library.name)
+        if all(path.stat().st_mtime < _SETTLED_BEFORE for path in _sources()):
+            write_atomically(index, library.name)
+    _found[key] = library
     return library

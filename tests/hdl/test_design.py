@@ -1,0 +1,36 @@
+from dataclasses import replace
+
+import pytest
+
+from boards import load_board
+from ffp.errors import FfpError
+from ffp.model_file import load_model
+from hdl.design import design_for
+from sim.cocotb_runner import run_cocotb
+from sim.testbenches.design import small_design
+
+
+def test_the_verilog_detects_and_classifies_through_its_uart_pins(tmp_path):
+    assert run_cocotb(small_design(), "design", tmp_path) == ["detects_and_classifies"]
+
+
+def test_a_board_sets_the_sizes_and_a_model_the_rom():
+    board = replace(load_board("de0nano"), sizes={"haar": {"list_slots": 128}, "network": {}})
+    design = design_for(board, model=load_model("default"), clock_mhz=80)
+    assert (design.spec.clock_hz, design.spec.haar.list_slots) == (80_000_000, 128)
+    assert design.spec.rom_tag != design_for(board).spec.rom_tag == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sizes": {"haar": {"lanez": 1}}}, "de0nano: haar has the settings window_area, .* not lanez"),
+        ({"sizes": {"haar": {}, "scratch": {"banks": 3}}}, "de0nano: scratch banks and rows must be powers of two"),
+        ({"sdram": {"rows": 4096}}, "de0nano: the SDRAM must hold"),
+        ({"sdram": {"t_rp": 0}}, "t_rp must be a positive"),
+        ({"clock_mhz": 1}, "clock must be from 10"),
+    ],
+)
+def test_a_faulty_board_is_named_with_the_cause(change, message):
+    with pytest.raises(FfpError, match=message):
+        design_for(replace(load_board("de0nano"), **change))
