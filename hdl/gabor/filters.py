@@ -39,7 +39,7 @@ class Filters(wiring.Component):
         m.submodules.sums = sums = Ram(signed(gabor.COLUMN_BITS), 4 << RING_BITS, name="gabor sums", read_ports=2)
 
         # What is needed of a beat during the one after it.
-        previous, opening = Signal.like(beat, reset_less=True), delayed(m, distance == DISTANCES[-1])
+        previous, opening = Signal.like(beat), delayed(m, distance == DISTANCES[-1])
         with m.If(distance == DISTANCES[-1]):
             m.d.sync += previous.eq(beat)
         centres = timeline(m, distance == 0, _READ)

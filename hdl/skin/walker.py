@@ -18,8 +18,8 @@ NORTH, EAST, SOUTH, WEST = range(4)
 class Walker(wiring.Component):
     """From a region's first cell: step onto skin and turn left, or else stay and turn right, until back at the start.
 
-    The first lap measures the box, and marks where the outline opens and closes each row. Unless the region is a
-    speck, a second lap marks it as filled, and its record is sent.
+    A lap measures the box, and marks where the outline opens and closes each row's filled span. Then the region's
+    record is sent or, if it is a speck, a second lap marks the spans as empty.
     """
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class Walker(wiring.Component):
                     y.eq(start.y),
                     cell.eq(start.cell),
                     heading.eq(NORTH),
-                    kept.eq(0),
+                    kept.eq(1),
                     byte.eq(0),
                 ]
                 with m.If(self.starts.valid):
@@ -104,10 +104,10 @@ class Walker(wiring.Component):
             with m.State("CHECK"):
                 with m.If(~at_start | (heading != NORTH)):
                     m.next = "STEP"
-                with m.Elif(kept):
-                    m.next = "SEND"
                 with m.Elif(large):
-                    m.d.sync += kept.eq(1)
+                    m.next = "SEND"
+                with m.Elif(kept):
+                    m.d.sync += kept.eq(0)
                     m.next = "STEP"
                 with m.Else():
                     m.next = "DONE"
