@@ -1,8 +1,10 @@
 """The Python interface: one call from a picture to its faces."""
 
+import inspect
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from PIL import Image
@@ -11,11 +13,19 @@ from boards import DEFAULT_BOARD, BoardError, load_board
 from ffp.errors import FfpError, require_range
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
+from ffp.skin import DEFAULT_SKIN_MODEL, SizedSearch, skin_model
 from host.device import Device, Frame
+from host.eyes.calibration import load_calibration
+from host.eyes.distance import FieldOfView, Rangefinder
+from host.eyes.template import SHIPPED_TEMPLATE, load_template
 from host.images import from_pillow, read_image, to_grey
 from host.model_device import MODEL, ModelDevice
+from host.paper.parts import EXPRESSION, load_paper_model
+from host.paper.pipeline import PaperPipeline
 from host.pipeline import Pipeline
 from host.results import Analysis, Face
+from host.skin import HostFirst
+from host.stages import Stages
 
 Picture = str | Path | Image.Image | np.ndarray
 
@@ -24,20 +34,24 @@ class Analyzer:
     """Finds faces and their expressions. The arguments are the options of `ffp analyze`.
 
     `device` is "model", "sim" or a serial port, and the faces are the same on each. Threads may share an analyzer
-    on "model" only.
+    on "model" only. `pipeline_options` are the detector's for the default pipeline, and the skin search's for "paper".
     """
 
     def __init__(
         self,
         device: str = MODEL,
         *,
-        model: str | Path = "default",
-        cascade: str | Path = DEFAULT_CASCADE,
+        pipeline: str = "default",
+        model: str | Path | None = None,
         board: str | Path = DEFAULT_BOARD,
         baud: int | None = None,
-        scale_factor: float = 1.2,
-        min_neighbors: int = 3,
         min_size: int | None = None,
+        fov: float | None = None,
+        calibration: str | Path | None = None,
+        range: Sequence[float] | None = None,
+        eye_template: str | Path = SHIPPED_TEMPLATE,
+        host_first: bool = False,
+        **pipeline_options: Any,
     ) -> None:
         try:
             self.board = load_board(board)
@@ -45,24 +59,25 @@ class Analyzer:
             raise FfpError(str(error)) from None
         if baud is not None:
             require_range("the baud rate", baud, 300, 100_000_000)
-        self.pipeline = Pipeline(
-            model=load_model(model),
-            cascade=load_cascade(cascade),
-            scale_factor=scale_factor,
-            min_neighbors=min_neighbors,
-            min_size=min_size,
-        )
-        try:
-            self.class_names = self.pipeline.model.class_names
-        except FfpError as error:
-            raise FfpError(f"{model}: {error}") from None
-        self.device: Device
-        if device == MODEL:
-            self.device = ModelDevice()
-        else:
+        if min_size is not None:
+            require_range("the minimum size", min_size, 0, 1 << 20)
+        _require_options_of(pipeline, pipeline_options)
+        shared = {
+            "template": load_template(eye_template),
+            "rangefinder": _rangefinder(fov, calibration, range),
+            "min_size": min_size,
+        }
+        self.pipeline = _PIPELINES[pipeline](model or pipeline, shared, **pipeline_options)
+        self.class_names = self.pipeline.class_names
+        self.device: Device = ModelDevice()
+        if device != MODEL:
             from host.board import open_board
 
-            self.device = open_board(device, str(board), baud, self.pipeline.model, self.pipeline.cascade)
+            # The paper's networks are loaded over the link, into the board's usual build.
+            built = self.pipeline if isinstance(self.pipeline, Pipeline) else _default_pipeline("default", shared)
+            self.device = open_board(device, str(board), baud, built.model, built.cascade)
+            if host_first:
+                self.device = HostFirst(self.device)  # type: ignore[assignment]
 
     def analyze(self, image: Picture, *, cropped: bool = False) -> list[Face]:
         """The faces in a file, a PIL image, or an RGB or grey uint8 array, largest first.
@@ -71,9 +86,12 @@ class Analyzer:
         """
         return self.examine(image, cropped=cropped).faces
 
-    def examine(self, image: Picture, *, cropped: bool = False) -> Analysis:
-        """Like `analyze`, with where each stage ran and for how many cycles."""
-        return self.pipeline.run(self.device, Frame(to_grey(_pixels(image))), cropped=cropped)
+    def examine(self, image: Picture, *, cropped: bool = False, stages: bool = False) -> Analysis:
+        """Like `analyze`, with where each stage ran and for how many cycles, and with `stages` what each one saw."""
+        pixels, analysis = _pixels(image), Analysis(stages=Stages() if stages else None)
+        frame = Frame(to_grey(pixels), pixels if pixels.shape[2:] == (3,) else None)
+        self.pipeline.run(self.device, frame, analysis, cropped=cropped)
+        return analysis
 
     def close(self) -> None:
         self.device.close()
@@ -83,6 +101,64 @@ class Analyzer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _default_pipeline(
+    model: str | Path,
+    shared: dict[str, Any],
+    *,
+    cascade: str | Path = DEFAULT_CASCADE,
+    scale_factor: float = 1.2,
+    min_neighbors: int = 3,
+) -> Pipeline:
+    loaded = load_model(model)
+    try:
+        _ = loaded.classifier
+    except FfpError as error:
+        hint = ": it is for --pipeline paper" if EXPRESSION in loaded.networks else ""
+        raise FfpError(f"{model}: {error}{hint}") from None
+    return Pipeline(
+        model=loaded, cascade=load_cascade(cascade), scale_factor=scale_factor, min_neighbors=min_neighbors, **shared
+    )
+
+
+def _paper_pipeline(
+    model: str | Path,
+    shared: dict[str, Any],
+    *,
+    skin: str = DEFAULT_SKIN_MODEL,
+    skin_spacings: Sequence[int] = SizedSearch.spacings,
+    adapt_skin: bool = False,
+) -> PaperPipeline:
+    search = SizedSearch(tuple(skin_spacings))
+    return PaperPipeline(
+        model=load_paper_model(model), search=search, skin=skin_model(skin), adapt_skin=adapt_skin, **shared
+    )
+
+
+_PIPELINES: dict[str, Callable[..., Pipeline | PaperPipeline]] = {
+    "default": _default_pipeline,
+    "paper": _paper_pipeline,
+}
+
+
+def _require_options_of(pipeline: str, options: dict[str, Any]) -> None:
+    """An option of the other pipeline would do nothing, which the user should hear of."""
+    if pipeline not in _PIPELINES:
+        raise FfpError(f"the pipelines are {' and '.join(_PIPELINES)}, not {pipeline!r}")
+    owners = {option: name for name, make in _PIPELINES.items() for option in inspect.getfullargspec(make).kwonlyargs}
+    for option in options:
+        if option not in owners:
+            raise TypeError(f"Analyzer has no option {option!r}")
+        if owners[option] != pipeline:
+            raise FfpError(f"--{option.replace('_', '-')} is an option of --pipeline {owners[option]} only")
+
+
+def _rangefinder(fov: float | None, calibration: str | Path | None, range_cm: Sequence[float] | None) -> Rangefinder:
+    if fov is not None and calibration is not None:
+        raise FfpError("give --fov or --calibration, not both")
+    camera = load_calibration(calibration) if calibration is not None else None if fov is None else FieldOfView(fov)
+    return Rangefinder(camera, None if range_cm is None else tuple(range_cm))
 
 
 def _pixels(image: Picture) -> np.ndarray:

@@ -14,18 +14,39 @@ from ffp.errors import FfpError
 WRONG_CALL, INTERRUPTED = 2, 130
 
 
+def _integers(text: str) -> list[int]:
+    try:
+        return [int(number) for number in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, not {text!r}") from None
+
+
 def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="an image, a folder or a video")
     add("--json", action="store_true", help="print one JSON object a line, for each image or frame")
     add("--draw", type=Path, metavar="DIR", help="save each picture with its faces marked; overwrites nothing")
+    add("--stages", action="store_true", help="with --draw: show skin probes, Gabor responses, eye match and parts too")
     add("--cropped", action="store_true", help="take each image as one face")
-    add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: default)")
+    add("--pipeline", choices=("default", "paper"), help="Haar scan and one network, or skin, eyes and face parts")
+    add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: named as the pipeline)")
 
     add = parser.add_argument_group("device").add_argument
     add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), simulated gateware or a board")
     add("--baud", type=int, metavar="N", help="the serial port's rate (default: the fastest that works)")
     add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file (default: {DEFAULT_BOARD})")
+    add("--host-first", action="store_true", help="spare a slow link: search for skin here, and send only the regions")
+
+    add = parser.add_argument_group("eyes and distance").add_argument
+    add("--fov", type=float, metavar="DEGREES", help="the camera's field of view across the picture's width")
+    add("--calibration", metavar="FILE", help="in the place of --fov: what `ffp calibrate` wrote")
+    add("--range", type=float, nargs=2, metavar="CM", help="keep only faces between these distances, such as 45 75")
+    add("--eye-template", metavar="FILE", help="a template from `python -m training.paper eyes`")
+
+    add = parser.add_argument_group("skin (paper pipeline)").add_argument
+    add("--skin", metavar="NAME", help="the skin model: hsl (default), rgb, histogram, bayes or gaussian")
+    add("--skin-spacings", type=_integers, metavar="N,N,...", help="between probes, in pixels (default: 20,10,5)")
+    add("--adapt-skin", action="store_true", help="search again with thresholds taken from the best face found")
 
     add = parser.add_argument_group("detection").add_argument
     add("--cascade", metavar="NAME|XML", help="an OpenCV Haar cascade (default: frontalface_default)")
@@ -50,6 +71,9 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
 
     _add_analyze_options(command("analyze", "find the faces and expressions in images, folders and videos"))
+    add = command("calibrate", "fit a camera's distances to faces at measured distances").add_argument
+    add("table", type=Path, metavar="CSV", help="the columns distance_cm and file (see docs/eyes-and-distance.md)")
+    add("--out", type=Path, required=True, metavar="FILE", help="the calibration to write, for `analyze --calibration`")
     command("demo", "run a photo through the simulated gateware, and check it against the model")
     return parser
 

@@ -25,14 +25,25 @@ def draw_faces(pixels: np.ndarray, faces: Iterable[Face]) -> Image.Image:
     size = max(_MIN_FONT_SIZE, min(max(image.size) // 45, min(image.size) // 8))
     font, line = ImageFont.load_default(size), max(2, size // 7)
     canvas = ImageDraw.Draw(image)
+    label_height = size + 2 * line
+
+    def label(text: str, x: float, y: float) -> None:
+        text = text.replace("\n", " ")
+        label_width = round(font.getlength(text)) + 2 * line
+        left, top = max(min(x, image.width - label_width), 0), max(min(y, image.height - label_height), 0)
+        canvas.rectangle((left, top, left + label_width, top + label_height), fill=_MARK)
+        canvas.text((left + line, top + label_height / 2), text, fill=_TEXT, font=font, anchor="lm")
+
     for face in faces:
         x, y, width, height = (value * zoom for value in face.box)
         canvas.rectangle((x, y, x + width - 1, y + height - 1), outline=_MARK, width=line)
-        label = f"{face.emotion} {face.scores[face.emotion]:.0%}".replace("\n", " ")
-        label_width, label_height = round(font.getlength(label)) + 2 * line, size + 2 * line
-        left, top = max(min(x, image.width - label_width), 0), max(y - label_height, 0)
-        canvas.rectangle((left, top, left + label_width, top + label_height), fill=_MARK)
-        canvas.text((left + line, top + label_height / 2), label, fill=_TEXT, font=font, anchor="lm")
+        for point in face.eyes or ():
+            canvas.circle([value * zoom for value in point], max(width / 16, 2), outline=_MARK, width=max(line // 2, 1))
+        distance = "" if face.distance_cm is None else f", {face.distance_cm:.0f} cm"
+        label(f"{face.emotion} {face.scores[face.emotion]:.0%}{distance}", x, y - label_height)
+        present = [unit for unit, score in (face.action_units or {}).items() if score >= 0.5]
+        if present:
+            label(" ".join([present[0], *(unit.removeprefix("AU") for unit in present[1:])]), x, y + height)
     return image
 
 

@@ -20,7 +20,8 @@ class Output(Protocol):
 
 class JsonLines:
     def result(self, source: str, frame: int, analysis: Analysis) -> None:
-        _print(json.dumps({"source": source, "frame": frame, **vars(analysis)}), sys.stdout)
+        found = {"faces": analysis.faces, "ran_on": analysis.ran_on, "cycles": analysis.cycles}
+        _print(json.dumps({"source": source, "frame": frame, **found}), sys.stdout)
 
     def failure(self, source: str, error: str) -> None:
         _print(json.dumps({"source": source, "error": error}), sys.stdout)
@@ -29,26 +30,30 @@ class JsonLines:
 class Table:
     """A row a face, printed as it comes."""
 
-    def __init__(self, sources: Iterable[str], class_names: Iterable[str]) -> None:
+    def __init__(self, sources: Iterable[str], class_names: Iterable[str], distances: bool = False) -> None:
         self.source_width = min(max(map(len, ["source", *sources])), _MAX_SOURCE_COLUMN)
         self.class_width = max(map(len, ["expression", *class_names]))
-        self.headed = False
+        self.distances, self.headed = distances, False
 
     def result(self, source: str, frame: int, analysis: Analysis) -> None:
         if not self.headed:
-            self._row("source", "frame", ["x", "y", "width", "height"], "expression", "score")
+            self._row("source", "frame", ["x", "y", "width", "height"], "expression", "score", "cm")
             self.headed = True
         for face in analysis.faces:
-            self._row(source, frame, face.box, face.emotion, f"{face.scores[face.emotion]:.2f}")
+            self._row(source, frame, face.box, face.emotion, f"{face.scores[face.emotion]:.2f}", face.distance_cm)
         if not analysis.faces:
-            self._row(source, frame, "----", "no face", "")
+            self._row(source, frame, "----", "no face", "", None)
 
     def failure(self, source: str, error: str) -> None:
         _print(f"ffp: {error}", sys.stderr)
 
-    def _row(self, source: str, frame: object, box: Iterable[object], expression: str, score: str) -> None:
+    def _row(
+        self, source: str, frame: object, box: Iterable[object], expression: str, score: str, distance: object
+    ) -> None:
         numbers = "".join(f"{value:>7}" for value in (frame, *box))
         row = f"{source:<{self.source_width}}{numbers}  {expression:<{self.class_width}}  {score:>5}"
+        if self.distances and distance is not None:
+            row += f"{distance:>8}"
         _print(row.rstrip(), sys.stdout)
 
 

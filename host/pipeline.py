@@ -12,19 +12,21 @@ from ffp.haar.levels import MIN_FACTOR, hit_boxes, pyramid_levels
 from ffp.model_file import CLASSES, Model
 from host.cutouts import crop_batches
 from host.device import Device, Frame
-from host.grouping import PixelBox, group_boxes
+from host.eyes.distance import Rangefinder
+from host.eyes.locator import EyeLocator
+from host.eyes.template import EyeTemplate
+from host.grouping import PixelBox, group_boxes, smallest_face
+from host.heads import ACTION_UNITS, EYES, eyes_of_head
 from host.results import Analysis, Face
-
-# In a photo of more pixels than this, faces under a fiftieth of the shorter side are skipped unless asked for.
-_LARGE_PHOTO_PIXELS = 2_000_000
-_SMALLEST_SHARE = 50
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
-    """Haar scan, grouping, crop and network."""
+    """Haar scan, grouping, crop and network, then the Gabor bank and the eye match."""
 
     model: Model
+    template: EyeTemplate
+    rangefinder: Rangefinder
     cascade: Cascade
     scale_factor: float
     min_neighbors: int
@@ -34,28 +36,35 @@ class Pipeline:
         if not MIN_FACTOR <= self.scale_factor < float("inf"):
             raise FfpError(f"the scale factor must be at least {MIN_FACTOR}, not {self.scale_factor}")
         require_range("the minimum of neighbours", self.min_neighbors, 0, 1 << 20)
-        if self.min_size is not None:
-            require_range("the minimum size", self.min_size, 0, 1 << 20)
 
-    def run(self, device: Device, frame: Frame, *, cropped: bool) -> Analysis:
-        analysis = Analysis()
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.model.class_names
+
+    def run(self, device: Device, frame: Frame, analysis: Analysis, *, cropped: bool) -> None:
+        size = frame.grey.shape[1], frame.grey.shape[0]
         regions: Sequence[Box]
         if cropped:
-            regions = boxes = [(0, 0, frame.grey.shape[1], frame.grey.shape[0])]
+            regions = boxes = [(0, 0, *size)]
         else:
             boxes = self._detect(device, frame, analysis)
             preprocessing = self.model.classifier.preprocessing
             regions = [preprocessing.region_of(box) if preprocessing else box for box in boxes]
-        heads = self._classify(device, frame, regions, analysis)
-        for box, scores in zip(boxes, heads[CLASSES].tolist(), strict=True):
-            analysis.faces.append(Face.of(box, dict(zip(self.model.class_names, scores, strict=True))))
-        return analysis
+        scores = self._classify(device, frame, regions, analysis)
+        heads, locator = self.model.classifier.heads, EyeLocator(self.template, frame, device, analysis)
+        for row, (box, region) in enumerate(zip(boxes, regions, strict=True)):
+            eyes = locator.in_box(box, eyes_of_head(scores[EYES.name][row], region) if EYES in heads else None)
+            if self.rangefinder.wants_face(eyes, size):
+                named = {
+                    head.name: dict(zip(head.labels, scores[head.name][row].tolist(), strict=True)) for head in heads
+                }
+                face = Face.of(box, named[CLASSES], named.get(ACTION_UNITS))
+                face.place(eyes, self.rangefinder, size)
+                analysis.faces.append(face)
 
     def _detect(self, device: Device, frame: Frame, analysis: Analysis) -> list[PixelBox]:
         height, width = frame.grey.shape
-        min_size = self.min_size
-        if min_size is None:
-            min_size = min(width, height) // _SMALLEST_SHARE if width * height > _LARGE_PHOTO_PIXELS else 0
+        min_size = smallest_face(self.min_size, width, height)
         levels = pyramid_levels(width, height, self.cascade.window, self.scale_factor, min_size)
         hits = analysis.record("detect", device.detect(frame, self.cascade, levels))
         return group_boxes(hit_boxes(hits, levels, self.cascade.window), self.min_neighbors, width, height)

@@ -1,21 +1,44 @@
 """What the pipeline finds in a picture."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from host.device import StageResult
+from host.eyes.distance import Rangefinder, Size, zone_of
+from host.eyes.geometry import Eyes
+from host.stages import Stages
+
+T = TypeVar("T")
+
+_MEASURES = ("eyes", "mouth", "roll_degrees", "distance_cm", "zone")
 
 
 class Face(dict[str, Any]):
     """A face as `ffp analyze --json` prints it. `face.box` is `face["box"]`, and what is unknown is None."""
 
     @classmethod
-    def of(cls, box: Sequence[int], scores: Mapping[str, float]) -> "Face":
-        emotion = max(scores, key=scores.__getitem__)
-        return cls(box=list(box), emotion=emotion, scores=dict(scores), eyes=None, distance_cm=None, action_units=None)
+    def of(
+        cls, box: Sequence[int], scores: Mapping[str, float], action_units: Mapping[str, float] | None = None
+    ) -> "Face":
+        return cls(
+            box=list(box),
+            emotion=max(scores, key=scores.__getitem__),
+            scores=dict(scores),
+            **dict.fromkeys(_MEASURES),
+            action_units=action_units and dict(action_units),
+            confidence=None,
+        )
+
+    def place(self, eyes: Eyes | None, rangefinder: Rangefinder, size: Size) -> None:
+        """Fill in all that follows from the eyes."""
+        if eyes is None:
+            return
+        left, right, mouth = ([round(at.real, 2), round(at.imag, 2)] for at in (eyes.left, eyes.right, eyes.mouth))
+        self.update(eyes=[left, right], mouth=mouth, roll_degrees=round(math.degrees(eyes.roll), 1))
+        if (distance := rangefinder.distance_cm(eyes.spacing, size)) is not None:
+            self.update(distance_cm=distance, zone=zone_of(distance))
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -30,8 +53,9 @@ class Analysis:
     faces: list[Face] = field(default_factory=list)
     ran_on: dict[str, str] = field(default_factory=dict)
     cycles: dict[str, int | None] = field(default_factory=dict)
+    stages: Stages | None = None  # filled only if it is there from the start
 
-    def record(self, stage: str, result: StageResult) -> np.ndarray:
+    def record(self, stage: str, result: StageResult[T]) -> T:
         """Count one run of a stage, and pass its values on."""
         self.ran_on[stage] = result.ran_on
         self.cycles[stage] = None if result.cycles is None else (self.cycles.get(stage) or 0) + int(result.cycles)

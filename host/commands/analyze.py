@@ -17,6 +17,7 @@ from host.model_device import ModelDevice
 from host.output import JsonLines, Output, Table
 from host.parallel import ordered_map, usable_cores
 from host.results import Analysis
+from host.stage_drawing import draw_stages
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".avif", ".webp")  # lossy already, and slow to save as PNG
 
@@ -30,16 +31,26 @@ class _Outcome:
 
 
 def run(
-    inputs: Sequence[str], json: bool = False, draw: Path | None = None, cropped: bool = False, **options: Any
+    inputs: Sequence[str],
+    json: bool = False,
+    draw: Path | None = None,
+    cropped: bool = False,
+    stages: bool = False,
+    **options: Any,
 ) -> int:
+    if stages and not draw:
+        raise FfpError("--stages needs --draw DIR")
     warnings.filterwarnings("ignore", module="PIL")  # of odd metadata, and of sizes within our own limit
     with Analyzer(**options) as analyzer:
         sources = find_sources(inputs, skipped_folder=draw)
         if draw:
             _make_folder(draw)
-        output: Output = JsonLines() if json else Table([source.name for source in sources], analyzer.class_names)
+        distances = analyzer.pipeline.rangefinder.camera is not None
+        output: Output = (
+            JsonLines() if json else Table([source.name for source in sources], analyzer.class_names, distances)
+        )
         workers = usable_cores() if isinstance(analyzer.device, ModelDevice) else 1
-        work = partial(_work, analyzer, cropped=cropped, drawn=draw is not None)
+        work = partial(_work, analyzer, cropped=cropped, drawn=draw is not None, stages=stages)
         total = None if any(source.is_video for source in sources) else len(sources)
         status = 0
         for outcome in tqdm(
@@ -60,7 +71,7 @@ def _make_folder(folder: Path) -> None:
         raise FfpError(f"{folder}: cannot make this folder for --draw: {error.strerror}") from None
 
 
-def _work(analyzer: Analyzer, picture: Picture, *, cropped: bool, drawn: bool) -> _Outcome:
+def _work(analyzer: Analyzer, picture: Picture, *, cropped: bool, drawn: bool, stages: bool) -> _Outcome:
     """All that is slow, on any thread."""
     outcome = partial(_Outcome, picture.source, picture.frame)
     try:
@@ -68,9 +79,11 @@ def _work(analyzer: Analyzer, picture: Picture, *, cropped: bool, drawn: bool) -
     except FfpError as error:
         return outcome(str(error))
     try:
-        analysis = analyzer.examine(pixels, cropped=cropped)
-        suffix = _drawing_name(picture.source, picture.frame).suffix
-        return outcome(analysis, encode(draw_faces(pixels, analysis.faces), suffix) if drawn else None)
+        analysis = analyzer.examine(pixels, cropped=cropped, stages=stages)
+        if not drawn:
+            return outcome(analysis)
+        image = draw_stages(pixels, analysis) if stages else draw_faces(pixels, analysis.faces)
+        return outcome(analysis, encode(image, _drawing_name(picture.source, picture.frame).suffix))
     except (FfpError, OSError, MemoryError) as error:
         return outcome(f"{picture.source.name}: {str(error) or 'out of memory'}")
 

@@ -28,7 +28,7 @@ def run() -> int:
     clock_mhz = analyzer.board.clock_mhz
     for stage, cycles in simulated.cycles.items():
         if cycles is None:
-            print(f"ffp: the gateware could not {stage}, so the model did: there is nothing to check", file=sys.stderr)
+            print(f"ffp: the gateware could not run the {stage} stage, so there is nothing to check", file=sys.stderr)
             return 1
         time = f"{cycles / clock_mhz / 1000:.2f} ms at {clock_mhz:g} MHz"
         print(f"{stage}: {cycles:,} cycles on the simulated {analyzer.board.name} ({time})")
@@ -37,7 +37,7 @@ def run() -> int:
             f"ffp: the gateware and the model differ:\n  sim:   {simulated.faces}\n  model: {expected}", file=sys.stderr
         )
         return 1
-    print("The gateware's boxes and scores equal the Python model's.")
+    print("The gateware's boxes, scores and eyes equal the Python model's.")
     write_atomically(PICTURE, encode(draw_faces(pixels, simulated.faces), PICTURE.suffix))
     print(f"Saved {PICTURE}")
     return 0

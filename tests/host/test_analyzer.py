@@ -38,7 +38,7 @@ def test_the_astronaut_smiles_where_opencv_finds_her(analyzer):
     assert face.emotion == face["emotion"] == "happy"
     assert tuple(face.scores) == analyzer.class_names
     assert sum(face.scores.values()) == pytest.approx(1)
-    assert face.eyes is face.distance_cm is face.action_units is None
+    assert face.distance_cm is face.zone is face.confidence is None
 
 
 def test_every_form_of_a_picture_gives_the_same_faces(analyzer):
@@ -60,7 +60,7 @@ def test_cropped_takes_the_whole_image_as_the_input(analyzer):
     analysis = analyzer.examine(pixels, cropped=True)
     expected = network.scores(network.run(network.preprocessing.prepare(pixels[None])))["classes"][0]
     assert list(analysis.faces[0].scores.values()) == expected.tolist()
-    assert (analysis.faces[0].box, analysis.ran_on) == ([0, 0, width, height], {"classify": "model"})
+    assert (analysis.faces[0].box, list(analysis.ran_on)) == ([0, 0, width, height], ["classify", "gabor"])
 
 
 def test_a_photo_beyond_the_frame_store_is_classified_face_by_face():
@@ -71,7 +71,7 @@ def test_a_photo_beyond_the_frame_store_is_classified_face_by_face():
     analyzer.device = CountingDevice()
     analysis = analyzer.examine(photo)
     assert [(face.box[0] > 1400, face.emotion) for face in analysis.faces] == [(True, "happy"), (False, "happy")]
-    assert analysis.cycles == {"detect": None, "classify": 20}
+    assert analysis.cycles == {"detect": None, "classify": 20, "gabor": None}
 
 
 @pytest.mark.parametrize("region", [(300.5, 200.25, 60, 60), (900, 100, 700, 700), (-30, 850, 200, 200)])

@@ -62,8 +62,8 @@ def test_json(analyze):
         "source": "a.jpg",
         "frame": 0,
         "faces": Analyzer().analyze("a.jpg"),
-        "ran_on": {"detect": "model", "classify": "model"},
-        "cycles": {"detect": None, "classify": None},
+        "ran_on": {"detect": "model", "classify": "model", "gabor": "model"},
+        "cycles": {"detect": None, "classify": None, "gabor": None},
     }
     assert analyze("a.jpg") == (0, [expected])
 
@@ -167,10 +167,17 @@ class FakeGateware(ModelDevice):
         values[:, 0] += self.error
         return StageResult(values, "sim", 89)
 
+    def gabor(self, frame, crop, bank):
+        return StageResult(super().gabor(frame, crop, bank).values, "sim", 55)
+
 
 @pytest.mark.parametrize(
     ("device", "status", "message"),
-    [(FakeGateware(0), 0, "1,234,567 cycles"), (FakeGateware(1), 1, "differ"), (ModelDevice(), 1, "could not detect")],
+    [
+        (FakeGateware(0), 0, "1,234,567 cycles"),
+        (FakeGateware(1), 1, "differ"),
+        (ModelDevice(), 1, "could not run the detect stage"),
+    ],
 )
 def test_the_demo_passes_only_if_the_gateware_gives_the_model_s_answer(monkeypatch, capsys, device, status, message):
     monkeypatch.setattr("host.board.open_board", lambda *_: device)

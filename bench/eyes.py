@@ -1,0 +1,55 @@
+"""Eye error on the Caltech and London photos: `python -m bench.eyes`."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from bench.marks import Mark, caltech_marks, london_rows
+from host.analyzer import Analyzer
+from host.device import Frame
+from host.eyes.geometry import Eyes
+from host.eyes.locator import EyeLocator
+from host.eyes.template import load_template
+from host.images import read_image, to_grey
+from host.results import Analysis
+
+MIN_SPACING, TOLERANCE = 20, 0.10
+
+
+def eye_error(found: Eyes | None, marked: Eyes) -> float:
+    """The worse eye's distance from its mark, over the distance between the marks."""
+    return max(abs(found.left - marked.left), abs(found.right - marked.right)) / marked.spacing if found else np.inf
+
+
+def measure(photos: dict[Path, list[Mark]]) -> dict[str, list[float]]:
+    analyzer, template, errors = Analyzer(), load_template(), defaultdict(list)
+    for path, marks in tqdm(photos.items(), leave=False, disable=None):
+        if not (marks := [mark for mark in marks if mark.eyes.spacing >= MIN_SPACING]):
+            continue
+        grey = to_grey(read_image(path))
+        faces = analyzer.analyze(grey)
+        locator = EyeLocator(template, Frame(grey), analyzer.device, Analysis())
+        for mark in marks:
+            if face := mark.found_in(faces):
+                answers = {
+                    "default pipeline": face.eyes and Eyes(*(complex(*eye) for eye in face.eyes)),
+                    "template alone": locator.in_box(face.box),
+                    "fixed guess": Eyes.typical_of(face.box),
+                }
+                for name, eyes in answers.items():
+                    errors[name].append(eye_error(eyes, mark.eyes))
+    return errors
+
+
+def main() -> None:
+    sets = {"Caltech": caltech_marks(), "London": {path: [mark] for path, _, mark in london_rows() if mark}}
+    for title, photos in sets.items():
+        for name, errors in measure(photos).items():
+            within = np.mean(np.less_equal(errors, TOLERANCE))
+            print(f"{title}, {name}: {within:.1%} of {len(errors)} within {TOLERANCE}; median {np.median(errors):.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,121 @@
+"""`python -m training.paper`."""
+
+import argparse
+import importlib.util
+import logging
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ffp.errors import FfpError, require_range
+from ffp.model_file import Model, save_model
+from host.paper.parts import UNITS, load_paper_model
+from training.cli import FAILED, INTERRUPTED
+from training.paper.evaluation import evaluate_networks
+from training.paper.faces import READER, marked_eyes
+from training.paper.networks import SCHEDULES, train_networks
+from training.paper.template import fit_template
+from training.paper.units import labelled_units
+from training.session import Session
+from training.sources import Source
+from training.split import hold_out, near_copies
+from training.workers import Workers
+
+_HOLD_OUT = 0.1
+_MIN_MARKED_FACES = 100
+
+log = logging.getLogger(__name__)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m training.paper", description="Train the paper pipeline.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for run, summary in (
+        (_networks, "train the three pyramids and the 12-5-7 network"),
+        (_evaluate, "score such a model's expressions and action units"),
+        (_eyes, "fit the eye template to faces whose eyes are marked"),
+    ):
+        command = commands.add_parser(run.__name__[1:], help=summary, description=summary)
+        command.set_defaults(run=run)
+        add = command.add_argument
+        add("--data", type=Path, required=True, metavar="DIR", help="a folder for each class, or FER2013's CSV files")
+        add("--detect", action="store_true", help="the images are whole photos: crop the largest face of each")
+        add("--labels", type=Path, required=run is _eyes, metavar="CSV", help="action units and eye positions")
+        if run is _evaluate:
+            add("model", metavar="FILE", help="a model file, or `paper` for the shipped one")
+            continue
+        add("--out", type=Path, required=True, metavar="FILE", help="the file to write")
+        add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same result")
+        if run is _networks:
+            add("--method", choices=SCHEDULES, default="both", help="both (default): gradient descent seeds the GA")
+            add("--generations", type=int, metavar="N", help="of the genetic algorithm, for each network")
+            add("--workers", type=int, default=1, metavar="N", help="local cores to use (default: 1)")
+    return parser
+
+
+def _source(options: argparse.Namespace) -> Source:
+    return Source(options.data, options.labels, options.detect)
+
+
+def _prepare_output(options: argparse.Namespace) -> None:
+    require_range("the seed", options.seed, 0, 2**63)
+    if options.out.is_dir():
+        raise FfpError(f"{options.out} is a folder; --out names the file to write")
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _networks(options: argparse.Namespace) -> None:
+    _prepare_output(options)
+    require_range("the number of workers", options.workers, 1, 1024)
+    schedule = SCHEDULES[options.method]
+    if options.generations is not None:
+        require_range("the number of generations", options.generations, 1, 10**9)
+        schedule = replace(schedule, evolution=replace(schedule.evolution, generations=options.generations))
+    if schedule.seeding and importlib.util.find_spec("torch") is None:
+        raise FfpError("gradient descent needs PyTorch: pip install 'ffp-vision[train]' (--method genetic does not)")
+    faces = _source(options).training(READER)
+    with Workers(options.workers) as workers:
+        session = Session(seed=options.seed, workers=workers)
+        held = hold_out(faces, _HOLD_OUT, session.rng("hold-out"))
+        training, held_out = faces[~held], faces[held]
+        derived = [unit for unit in UNITS if unit not in labelled_units(training)]
+        log.info("Units without labels, derived from the expressions: %s", ", ".join(derived) or "none")
+        networks = train_networks(training, schedule, session)
+    notes = {"method": options.method, "seed": options.seed, "examples": len(training), "derived_units": derived}
+    save_model(Model(networks, notes), options.out)
+    if (held_out.labels >= 0).any():
+        log.info("Held out:\n%s", evaluate_networks(networks, held_out).as_text())
+    print(f"Wrote {options.out}")
+
+
+def _evaluate(options: argparse.Namespace) -> None:
+    model = load_paper_model(options.model)
+    faces, training = _source(options).test(READER)
+    copies = None if training is None else near_copies(faces.inputs, training.inputs) >= 0
+    print(evaluate_networks(model.networks, faces, copies).as_text())
+
+
+def _eyes(options: argparse.Namespace) -> None:
+    _prepare_output(options)
+    faces = _source(options).training(READER)
+    marked = {row: eyes for row, eyes in enumerate(marked_eyes(faces)) if eyes}
+    if len(marked) < _MIN_MARKED_FACES:
+        raise FfpError(f"{options.labels}: the template needs the eyes of {_MIN_MARKED_FACES} faces, not {len(marked)}")
+    template = fit_template(faces.inputs[list(marked)], list(marked.values()), Session(seed=options.seed).rng("eyes"))
+    save_model(template.as_model(), options.out)
+    print(f"Wrote {options.out}")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("training").setLevel(logging.INFO)
+    try:
+        options.run(options)
+    except (FfpError, OSError) as error:
+        print(f"training: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0

@@ -1,0 +1,51 @@
+"""Cropped faces, their eyes, and what the paper's networks read from them."""
+
+import numpy as np
+from tqdm import tqdm
+
+from ffp.crop import Preprocessing, normalise
+from ffp.model_file import CLASSES
+from ffp.network import Head, Network
+from host.device import Frame
+from host.eyes.geometry import Eyes
+from host.eyes.locator import EyeLocator
+from host.eyes.template import load_template
+from host.heads import eyes_of_head
+from host.model_device import ModelDevice
+from host.paper.parts import Part, pool_slide
+from host.results import Analysis
+from training.architectures import Sketch
+from training.dataset import EYES, Dataset
+
+SIDE = 48
+BOX = (0, 0, SIDE, SIDE)
+READER = Sketch((SIDE, SIDE, 1), Preprocessing()).network([Head(name=CLASSES, labels=("any",))])  # for `Source`
+
+_MIN_MARKED_SPACING = SIDE / 5  # closer marks are a profile's, or wrong
+
+
+def marked_eyes(faces: Dataset) -> list[Eyes | None]:
+    if EYES not in faces.heads:
+        return [None] * len(faces)
+    marks = [eyes_of_head(row, BOX) for row in faces.targets_of(EYES.name)]
+    return [eyes if eyes.spacing >= _MIN_MARKED_SPACING else None for eyes in marks]
+
+
+def matched_eyes(faces: Dataset) -> list[Eyes]:
+    """As `ffp analyze --pipeline paper --cropped` finds them."""
+    template, device = load_template(), ModelDevice()
+    return [
+        EyeLocator(template, Frame(image), device, Analysis()).in_box(BOX) or Eyes.typical_of(BOX)
+        for image in tqdm(faces.inputs, "Finding eyes", unit=" faces", leave=False, disable=None)
+    ]
+
+
+def read_part(pyramid: Network, part: Part, faces: Dataset, eyes: list[Eyes]) -> np.ndarray:
+    """A row of integers for each face: the part's presence, then its units."""
+    rows = [
+        pool_slide(pyramid, pyramid.slide(normalise(part.view(pair).cut(image)))[None])
+        for image, pair in zip(
+            tqdm(faces.inputs, f"Sliding over the {part.name}", leave=False, disable=None), eyes, strict=True
+        )
+    ]
+    return np.concatenate(rows)
