@@ -6,7 +6,7 @@ from ffp.errors import FfpError, require_range
 
 MAX_WIDTH = 1 << 16
 _INTEL_RECORD_BYTES = 255
-_INTEL_DATA, _INTEL_END, _INTEL_UPPER_ADDRESS = 0, 1, 4
+_INTEL_DATA, _INTEL_END, _INTEL_SEGMENT = 0, 1, 2  # the record types that Quartus documents
 
 
 def mif(words: Iterable[int], width: int) -> str:
@@ -24,11 +24,12 @@ def readmemh(words: Iterable[int], width: int) -> str:
 def intel_hex(words: Iterable[int], width: int) -> str:
     """Intel HEX as Quartus reads it: a record a word, most significant byte first, and addresses that count words."""
     require_range("the width of an Intel HEX word", width, 1, 8 * _INTEL_RECORD_BYTES)
-    records = []
-    for address, word in enumerate(_unsigned(words, width)):
+    records, values = [], _unsigned(words, width)
+    require_range("the depth of an Intel HEX memory", len(values), 1, 1 << 20)
+    for address, word in enumerate(values):
         upper, lower = divmod(address, 1 << 16)
         if upper and not lower:
-            records.append(_intel_record(_INTEL_UPPER_ADDRESS, 0, upper.to_bytes(2, "big")))
+            records.append(_intel_record(_INTEL_SEGMENT, 0, (upper << 12).to_bytes(2, "big")))
         records.append(_intel_record(_INTEL_DATA, lower, word.to_bytes(-(-width // 8), "big")))
     return "".join([*records, _intel_record(_INTEL_END, 0, b"")])
 

@@ -21,8 +21,8 @@ def read_intel_hex(text):
     for record in records:
         assert sum(record) % 256 == 0
         assert record[0] == len(record) - 5
-        if record[3] == 4:
-            base = int.from_bytes(record[4:-1]) << 16
+        if record[3] == 2:
+            base = int.from_bytes(record[4:-1]) * 16
         else:
             assert base + int.from_bytes(record[1:3]) == len(words)
             words.append(int.from_bytes(record[4:-1]))
