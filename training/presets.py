@@ -54,7 +54,14 @@ _DEFAULT = Preset(
 
 PRESETS = {
     "default": _DEFAULT,
-    "tiny": replace(_DEFAULT, architecture=architectures.tiny),
+    "tiny": replace(
+        _DEFAULT,
+        architecture=architectures.tiny,
+        objective=Objective(head_weights={ACTION_UNITS: 0.25, EYES.name: 0.5}, balance=0.15),
+        seeding=replace(_DEFAULT.seeding, epochs=40, matrix_rate=0.04, final_jitter=0.3),
+        rounding=replace(_DEFAULT.rounding, epochs=1, final_jitter=0.3),
+        refinement=replace(_DEFAULT.refinement, generations=100),
+    ),
     "small": Preset(
         architecture=architectures.small,
         objective=Objective(balance=0.5),
@@ -70,8 +77,8 @@ PRESETS = {
         seeding=Descent(epochs=30, min_steps=1000),
         rounding=Descent(epochs=2, min_steps=50, rate=1e-3),
         tuning=Descent(epochs=10, min_steps=300, rate=2e-3),
-        refinement=Evolution(generations=500, batch=4096, mutation=(2, 1)),
-        evolution=Evolution(generations=4000),
+        refinement=Evolution(generations=300, batch=4096, mutation=(1, 0.5)),
+        evolution=Evolution(generations=12000, mutation=(5, 0.7), decay=1e-4),
         method="genetic",
         hold_out=0.1,
     ),
