@@ -14,6 +14,7 @@ from ffp import frame_store, wire
 from ffp.crop import Crop
 from ffp.engine import compile_network
 from ffp.errors import FfpError
+from ffp.gabor import GaborBank
 from ffp.gateware import TAG_BYTES, table_image, tag_of
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
@@ -22,6 +23,7 @@ from ffp.haar.program import compile_cascade
 from ffp.haar.scan import sorted_hits
 from ffp.model_file import Model
 from ffp.network import Network
+from ffp.skin import SizedSearch, SkinModel
 from ffp.wire import Request
 from host.device import Frame, StageResult
 from host.link import BoardReset, Link
@@ -50,6 +52,14 @@ class Board:
 
     def classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
         return self._surviving_resets(lambda: self._classify(frame, network, crops))
+
+    def find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult:
+        """No build holds a skin core."""
+        return self._model.find_skin(frame, search, model)
+
+    def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult:
+        """No build holds a Gabor core."""
+        return self._model.gabor(frame, crop, bank)
 
     def close(self) -> None:
         self.link.transport.close()
