@@ -37,6 +37,9 @@ def core_members(job: Record) -> dict[str, Any]:
     A job stays valid, and so unchanged, while the core works: `job.ready` rises for one clock once the last result
     byte has been taken and no read is in flight. Any job, however wrong, ends.
 
+    A core is reset, even in the middle of a job, whenever the host starts afresh. So all control state needs a reset,
+    and what a table write sets must survive one.
+
     A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))) and `table`
     (In(TABLE_WRITE)); the top level connects those that it finds.
     """

@@ -45,6 +45,11 @@ class Lanes(wiring.Component):
             }
         )
 
+    def _seat(self, name: str) -> Any:
+        """A reset empties it, or a job that was stopped would leave windows to the next."""
+        window = Signal(self.seat["window"].width, name=name, reset_less=True)
+        return self.seat(Cat(Signal(name=f"{name}_taken"), window))
+
     def _held_vote(self, m: Module, closes: list[Any], due: int) -> Any:
         """The vote from clock `due` on. Votes are MIN_STUMP_CLOCKS apart, so each register can cover that many."""
         vote = self.operation.vote
@@ -63,10 +68,10 @@ class Lanes(wiring.Component):
         idle = delayed(m, delayed(m, operation.weight, read) == 0)
         vote = self._held_vote(m, closes, read + 2)
 
-        waiting = [Signal(self.seat, name=f"waiting{lane}", reset_less=True) for lane in range(self.scratch.banks)]
+        waiting = [self._seat(f"waiting{lane}") for lane in range(self.scratch.banks)]
         m.d.comb += self.leaving.eq(waiting[0])
         for lane, (standby, behind) in enumerate(zip(waiting, [*waiting[1:], self.arriving.payload], strict=True)):
-            working = Signal(self.seat, name=f"working{lane}", reset_less=True)
+            working = self._seat(f"working{lane}")
             feature = Signal(signed(bits), name=f"feature{lane}", reset_less=True)
             score = Signal(signed(SCORE_BITS), name=f"score{lane}", reset_less=True)
 
