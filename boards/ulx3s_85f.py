@@ -40,4 +40,16 @@ BOARD = Board(
         "t_refi": 7800,
         "t_power_up": 200_000,
     },
+    sizes={
+        "scratch": {"banks": 32, "rows": 1024},
+        "haar": {
+            "strip_columns": 256,
+            "history_pixels": 4096,
+            "write_words": 4,
+            "queued_windows": 4096,
+            "list_slots": 128,
+            "cached_entries": 4096,
+        },
+        "network": {"lanes": 72},
+    },
 )

@@ -35,3 +35,18 @@ class ScratchSizes:
     @property
     def index_bits(self) -> int:
         return self.bank_bits + self.row_bits
+
+    @property
+    def rotation_clocks(self) -> int:
+        """A barrel rotator takes two bits of its amount a clock."""
+        return (self.bank_bits + 1) // 2
+
+    @property
+    def read_latency(self) -> int:
+        """Clocks from a read's rows and offset to its words."""
+        return 2 * self.rotation_clocks + 4
+
+    @property
+    def write_data_delay(self) -> int:
+        """Clocks from a write's banks and row to its data. Late data spares a wide delay line."""
+        return self.rotation_clocks + 1

@@ -13,25 +13,12 @@ from hdl.ram import Ram
 PORTS = 2
 
 
-def _rotation_clocks(sizes: ScratchSizes) -> int:
-    return (sizes.bank_bits + 1) // 2
-
-
-def write_data_delay(sizes: ScratchSizes) -> int:
-    """Clocks from `write_banks` and `write_row` to their `write_data`. Late data spares a wide delay line."""
-    return _rotation_clocks(sizes) + 1
-
-
-def read_latency(sizes: ScratchSizes) -> int:
-    """Clocks from `rows` and `offsets` to their `words`."""
-    return 2 * _rotation_clocks(sizes) + 4
-
-
 def scratch_port(sizes: ScratchSizes) -> wiring.Signature:
     """A core's side of the scratch memory, which has one lane for each bank.
 
     On every clock, lane `i` of port `p` reads the word at index `rows[i] * banks + i + offsets[p]`, wrapping at the
-    end. With `rows` at zero that is a run of words from any index.
+    end. With `rows` at zero that is a run of words from any index. A core that cannot address the whole memory
+    clears the top bits of `row_mask`, and its indices then wrap sooner.
 
     A write puts `write_data[b]` into row `write_row` of each bank `b` in `write_banks`. It takes the place of port 0's
     read on that clock; reads from the next clock on see it.
@@ -40,6 +27,7 @@ def scratch_port(sizes: ScratchSizes) -> wiring.Signature:
     return wiring.Signature(
         {
             "rows": Out(data.ArrayLayout(sizes.row_bits, sizes.banks)),
+            "row_mask": Out(sizes.row_bits, init=sizes.rows - 1),
             "offsets": Out(sizes.index_bits).array(PORTS),
             "words": In(words).array(PORTS),
             "write_banks": Out(sizes.banks),
@@ -81,8 +69,9 @@ class Scratch(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        sizes, rotation = self.sizes, _rotation_clocks(self.sizes)
+        sizes, rotation = self.sizes, self.sizes.rotation_clocks
         rows = self._owners(m, [client.rows for client in self.clients])
+        row_mask = self._owners(m, [client.row_mask for client in self.clients])
         write_banks = delayed(m, self._owners(m, [client.write_banks for client in self.clients]), rotation)
         write_row = delayed(m, self._owners(m, [client.write_row for client in self.clients]), rotation)
         write_data = self._owners(m, [client.write_data for client in self.clients])
@@ -99,7 +88,7 @@ class Scratch(wiring.Component):
             early, offset = delayed(m, offset, rotation - 1), delayed(m, offset, rotation)
             for number, bank in enumerate(banks):
                 wrapped = delayed(m, number < early[: sizes.bank_bits])
-                row = (bank_rows[number] + offset[sizes.bank_bits :] + wrapped)[: sizes.row_bits]
+                row = (bank_rows[number] + offset[sizes.bank_bits :] + wrapped)[: sizes.row_bits] & row_mask
                 address = delayed(m, Mux(write_banks[number], write_row, row) if port == 0 else row)
                 m.d.comb += bank.read[port].address.eq(address)
             amount = delayed(m, offset[: sizes.bank_bits], 3)

@@ -28,7 +28,7 @@ def compile_network(
 
     It may be loaded at any `entry` in the table, beside other programs. Raises FfpError if it does not fit.
     """
-    sizes.require_scratch(scratch)
+    scratch = sizes.usable_scratch(scratch)
     require_range("a program's entry", entry, 0, sizes.table_words - 1)
     height, width = slide or network.input_shape[:2]
     if slide and not network.preprocessing:

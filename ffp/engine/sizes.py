@@ -1,6 +1,6 @@
 """The sizes of one build of the network core."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ffp.errors import FfpError, require_range
 from ffp.scratch import ScratchSizes
@@ -40,8 +40,8 @@ class NetworkSizes:
         extra = [(self.positions - 1).bit_length() - position.bit_length() for position in range(1, self.positions)]
         return [self.wide_sum_bits, *(min(self.sum_bits + bits, self.wide_sum_bits) for bits in extra)]
 
-    def require_scratch(self, scratch: ScratchSizes) -> None:
+    def usable_scratch(self, scratch: ScratchSizes) -> ScratchSizes:
+        """The part of the scratch memory that the core can address."""
         if self.positions > scratch.banks:
             raise FfpError(f"{self.lanes} lanes need {self.positions} scratch banks or more, not {scratch.banks}")
-        if scratch.index_bits > MAX_INDEX_BITS:
-            raise FfpError(f"the network core addresses {1 << MAX_INDEX_BITS} scratch words, not {scratch.words}")
+        return replace(scratch, rows=min(scratch.words, 1 << MAX_INDEX_BITS) // scratch.banks)

@@ -12,7 +12,7 @@ CROP_LATENCY = 5 + MEMORY_LATENCY
 
 def operand_latency(scratch: ScratchSizes) -> int:
     """From a step's issue to its operands at the multipliers."""
-    return 2 * ((scratch.bank_bits + 1) // 2) + 6
+    return scratch.read_latency + 2
 
 
 def shortest_bundle(scratch: ScratchSizes) -> int:

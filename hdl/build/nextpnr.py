@@ -18,7 +18,14 @@ from hdl.build.report import Findings
 from hdl.build.tools import ToolError, run_tool, yowasp
 from hdl.verilog import to_rtlil
 
-_SYNTHESIS = "read_rtlil top.il\nsynth_ecp5 -top top\nblackbox =A:whitebox\nwrite_json top.json\n"
+_SYNTHESIS = """read_rtlil top.il
+proc
+# Copies of a register, made to shorten its wires, must not be merged again.
+setattr -set keep 1 a:replicated %a %ci1 t:$dff %i
+synth_ecp5 -top top
+blackbox =A:whitebox
+write_json top.json
+"""
 _CELLS = {"logic": "TRELLIS_COMB", "ram_blocks": "DP16KD", "multipliers": "MULT18X18D"}
 _LUTS = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
 _PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}

@@ -12,7 +12,6 @@ from hdl.haar.layouts import PIXELS, STRIP
 from hdl.haar.scaler import column_counter
 from hdl.pipeline import delayed, narrowed, timeline
 from hdl.ram import Ram
-from hdl.scratch import write_data_delay
 
 _NOTICE = 3  # clocks from `notice` to its write, which is how far ahead the sequencer works
 
@@ -94,7 +93,7 @@ class IntegralWriter(wiring.Component):
         m = Module()
         scratch, place_bits = self.scratch, self.group.bit_length() - 1
         noticed = 3 if place_bits else 0
-        due = noticed + _NOTICE + write_data_delay(scratch)
+        due = noticed + _NOTICE + scratch.write_data_delay
         valid = timeline(m, self.pixels.valid, due, reset=True)
         ends_row = timeline(m, self.pixels.payload.ends_row, due)
         column = column_counter(m, valid[0], ends_row[0], self.sizes.strip_columns)

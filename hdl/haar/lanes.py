@@ -13,7 +13,6 @@ from ffp.scratch import ScratchSizes
 from hdl.haar.layouts import lane_window
 from hdl.haar.sequencer import OFFSET_DELAY, OPERATION
 from hdl.pipeline import delayed, narrowed, timeline
-from hdl.scratch import read_latency
 
 
 def seat(sizes: HaarSizes, scratch: ScratchSizes) -> data.StructLayout:
@@ -22,7 +21,7 @@ def seat(sizes: HaarSizes, scratch: ScratchSizes) -> data.StructLayout:
 
 def swap_clocks(scratch: ScratchSizes) -> int:
     """Clocks from a swap to when the waiting seats hold the last batch's survivors, and may shift."""
-    return OFFSET_DELAY + read_latency(scratch) + 5
+    return OFFSET_DELAY + scratch.read_latency + 5
 
 
 class Lanes(wiring.Component):
@@ -61,7 +60,7 @@ class Lanes(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         operation, bits = self.operation, self.scratch.word_bits
-        read = OFFSET_DELAY + read_latency(self.scratch)  # the clock on which an operation's corners arrive
+        read = OFFSET_DELAY + self.scratch.read_latency  # the clock on which an operation's corners arrive
         swap = timeline(m, operation.swap, read + 4, reset=True)
         closes = timeline(m, operation.closes_stump, read + 3, reset=True)
         weight, opens = delayed(m, operation.weight, read + 1), delayed(m, operation.opens_stump, read + 2)

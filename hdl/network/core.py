@@ -46,7 +46,7 @@ class NetworkCore(wiring.Component):
     """Crops, normalises and runs the program that a job names. `program` is the table's ROM image."""
 
     def __init__(self, sizes: NetworkSizes, scratch_sizes: ScratchSizes, program: Program | None = None) -> None:
-        sizes.require_scratch(scratch_sizes)
+        port, scratch_sizes = scratch_port(scratch_sizes), sizes.usable_scratch(scratch_sizes)
         if program and (program.sizes, program.scratch) != (sizes, scratch_sizes):
             raise FfpError(f"the program was compiled for {program.sizes} and {program.scratch}, not for this core")
         self.sizes, self.scratch_sizes = sizes, scratch_sizes
@@ -55,7 +55,7 @@ class NetworkCore(wiring.Component):
             {
                 **core_members(JOB),
                 "memory": Out(MEMORY_PORT).array(1),
-                "scratch": Out(scratch_port(scratch_sizes)),
+                "scratch": Out(port),
                 "table": In(TABLE_WRITE),
             }
         )
@@ -89,7 +89,8 @@ class NetworkCore(wiring.Component):
             sequencer.prepare.eq(control.preparing),
             sequencer.launch.eq(control.launch),
             sequencer.halt.eq(control.expired),
-            self.scratch.rows.eq(sequencer.rows),
+            *(row.eq(own) for row, own in zip(self.scratch.rows, sequencer.rows, strict=True)),
+            self.scratch.row_mask.eq(scratch.rows - 1),
             self.scratch.offsets[1].eq(sequencer.index),  # writes take port 0
             writer.prepare.eq(control.preparing),
             writer.start.eq(header.write),

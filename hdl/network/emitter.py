@@ -8,7 +8,6 @@ from amaranth.lib.wiring import In, Out
 
 from ffp.engine.formats import JOB
 from ffp.scratch import ScratchSizes
-from hdl.scratch import read_latency
 
 
 class Emitter(wiring.Component):
@@ -31,7 +30,7 @@ class Emitter(wiring.Component):
         m = Module()
         due = Signal(signed(len(self.last_byte) + 1), reset_less=True)
         asked, byte = Signal(self.scratch.index_bits + 1, reset_less=True), Signal(8, reset_less=True)
-        in_flight, missed = Signal(read_latency(self.scratch), reset_less=True), Signal(init=1)
+        in_flight, missed = Signal(self.scratch.read_latency, reset_less=True), Signal(init=1)
 
         free = ~self.result.valid | self.result.ready
         arrived = in_flight[-1] & ~missed & ~due[-1]

@@ -11,7 +11,6 @@ from ffp.scratch import ScratchSizes
 from hdl.network.loops import Level, nest
 from hdl.pipeline import delayed, narrowed
 from hdl.ports import layout_of
-from hdl.scratch import write_data_delay
 
 _DATA_DELAY = 3  # the scratch memory's own may differ, which costs a register on one side
 
@@ -65,7 +64,7 @@ class Writer(wiring.Component):
         banks = narrowed(m, Mux(clears, -1, writes << index[: scratch.bank_bits]), scratch.banks)
         row = delayed(m, Mux(clears, cleared_row, index[scratch.bank_bits :]))
         word = delayed(m, Mux(delayed(m, clears, _DATA_DELAY), 0, self.word))
-        late = write_data_delay(scratch) - _DATA_DELAY
+        late = scratch.write_data_delay - _DATA_DELAY
         word = delayed(m, word, max(late, 0))
         m.d.comb += [self.banks.eq(delayed(m, banks, max(-late, 0))), self.row.eq(delayed(m, row, max(-late, 0)))]
         m.d.comb += [self.data[bank].eq(word) for bank in range(scratch.banks)]

@@ -75,7 +75,6 @@ def test_narrow_and_depthwise_weights_are_packed():
         (lambda: compiled(RandomNetwork(0, (2, 2, 1)).weighted(2), slide=(3, 3)), "takes a crop can be slid"),
         (lambda: compiled(face().weighted(2), NetworkSizes(watchdog_bits=12)), "allows 2,048"),
         (lambda: compiled(face(4).weighted(2), scratch=ScratchSizes(banks=8)), "need 16 scratch banks"),
-        (lambda: compiled(face(4).weighted(2), scratch=ScratchSizes(rows=2048)), "addresses 16384 scratch words"),
         (lambda: NetworkSizes(lanes=6), "multiple of 4"),
         (lambda: NetworkSizes(sum_bits=24, wide_sum_bits=23), "wide_sum_bits"),
     ],

@@ -3,7 +3,7 @@ import pytest
 from amaranth.sim import Simulator
 
 from ffp.scratch import ScratchSizes
-from hdl.scratch import Scratch, read_latency, write_data_delay
+from hdl.scratch import Scratch
 
 
 @pytest.mark.parametrize("banks", [2, 8, 16])
@@ -24,13 +24,13 @@ def test_gathers_what_was_written(banks):
             row, values = int(rng.integers(sizes.rows)), rng.integers(1 << sizes.word_bits, size=banks)
             ctx.set(client.write_banks, sum(int(bit) << bank for bank, bit in enumerate(written)))
             ctx.set(client.write_row, row)
-            late_data[clock + write_data_delay(sizes)] = values.tolist()
+            late_data[clock + sizes.write_data_delay] = values.tolist()
             ctx.set(client.write_data, late_data.get(clock, [0] * banks))
             if written.any():
                 np.copyto(words.reshape(-1, banks)[row], values, where=written == 1)
             else:
                 indices = (rows * banks + np.arange(banks) + offsets[:, None]) % sizes.words
-                expected[clock + read_latency(sizes)] = words[indices].tolist()
+                expected[clock + sizes.read_latency] = words[indices].tolist()
             if clock in expected:
                 assert [list(ctx.get(port)) for port in client.words] == expected[clock]
                 checked += 1

@@ -216,3 +216,7 @@ def test_the_default_network_and_a_slid_pyramid_at_full_size():
             assert await check(bench, program) == program.cycles
 
     run(test, (SIZES, SCRATCH), **IDEAL_MEMORY)
+
+
+def test_runs_in_a_scratch_memory_larger_than_it_can_address():
+    check_all([any_network(3)], (SMALL[0], ScratchSizes(banks=4, rows=8192)))
