@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-SIZE_SECTIONS = ("scratch", "haar", "network")
+SIZE_SECTIONS = ("scratch", "skin", "haar", "gabor", "network")
 RESOURCES = ("logic", "ram_blocks", "multipliers")
 SDRAM_PINS = ("clk", "cke", "cs_n", "ras_n", "cas_n", "we_n", "ba", "a", "dqm", "dq")
 PINS = ("oscillator", "reset_n", "uart_rx", "uart_tx", "leds", *(f"sdram_{name}" for name in SDRAM_PINS))

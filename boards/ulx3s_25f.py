@@ -9,5 +9,6 @@ BOARD = replace(
     name="ulx3s-25f",
     part="LFE5U-25F-6BG381C",
     budget={"logic": 24_288, "ram_blocks": 56, "multipliers": 28},
-    sizes={"scratch": {"banks": 8, "rows": 1024}, "network": {"lanes": 8}},  # multipliers are the limit
+    # Multipliers are the limit.
+    sizes={"scratch": {"banks": 8, "rows": 1024}, "skin": {"multipliers": 0}, "network": {"lanes": 8}},
 )

@@ -9,11 +9,14 @@ from typing import Any
 from ffp import wire
 from ffp.engine import NetworkSizes, Program
 from ffp.errors import FfpError, require_range
+from ffp.gabor import GaborSizes
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
+from ffp.skin.job import SkinSizes
 
-CORE_SIZES: dict[str, Any] = {"haar": HaarSizes, "network": NetworkSizes}  # each is also a field of GatewareSpec
+# Each is also a field of GatewareSpec.
+CORE_SIZES: dict[str, Any] = {"skin": SkinSizes, "haar": HaarSizes, "gabor": GaborSizes, "network": NetworkSizes}
 TAG_BYTES = 8
 
 
@@ -79,7 +82,9 @@ class GatewareSpec:
     start_baud: int = wire.START_BAUD
     sdram: SdramSpec = field(default_factory=SdramSpec)
     scratch: ScratchSizes = field(default_factory=ScratchSizes)
+    skin: SkinSizes | None = None
     haar: HaarSizes | None = None
+    gabor: GaborSizes | None = None
     network: NetworkSizes | None = None
     rom_tag: int = 0
 

@@ -1,6 +1,6 @@
 """From a board, a model and a cascade to the gateware: the one path that the build and the virtual board share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -13,8 +13,10 @@ from ffp.haar.sizes import sizes_for
 from ffp.model_file import Model
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
+from hdl.gabor import GaborCore
 from hdl.haar import HaarCore
 from hdl.network import NetworkCore
+from hdl.skin import SkinCore
 from hdl.system import System
 from hdl.top import Top
 
@@ -26,8 +28,10 @@ class Design:
 
     def cores(self) -> dict[str, Any]:
         spec = self.spec
-        makers = {
+        makers: dict[str, Callable[[Any], Any]] = {
+            "skin": SkinCore,
             "haar": lambda sizes: HaarCore(sizes, spec.scratch),
+            "gabor": GaborCore,
             "network": lambda sizes: NetworkCore(sizes, spec.scratch, self.program),
         }
         return {name: makers[name](sizes) for name, sizes in spec.cores.items()}

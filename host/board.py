@@ -5,7 +5,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ffp import frame_store, wire
 from ffp.crop import Crop
 from ffp.engine import compile_network
 from ffp.errors import FfpError
-from ffp.gabor import GaborBank
+from ffp.gabor import GaborBank, join_strips, strip_jobs
 from ffp.gateware import TAG_BYTES, table_image, tag_of
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
@@ -23,7 +23,8 @@ from ffp.haar.program import compile_cascade
 from ffp.haar.scan import sorted_hits
 from ffp.model_file import Model
 from ffp.network import Network
-from ffp.skin import SizedSearch, SkinModel
+from ffp.skin import SizedSearch, SkinMap, SkinModel
+from ffp.skin.job import colour_plane, fits_core, read_answer, search_job
 from ffp.wire import Request
 from host.device import Frame, StageResult
 from host.link import BoardReset, Link
@@ -33,6 +34,7 @@ from host.transport import SerialTransport, Transport
 SIM = "sim"
 _TAGGED = ("cascade", "plan", "network")  # in the order of their tags in the SDRAM
 _RESETS = 3  # in one stage
+_SPARE_SLOT = frame_store.SLOTS - 1  # for the colour plane and the Gabor patch, which must not push frames out
 
 T = TypeVar("T")
 
@@ -53,13 +55,11 @@ class Board:
     def classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
         return self._surviving_resets(lambda: self._classify(frame, network, crops))
 
-    def find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult:
-        """No build holds a skin core."""
-        return self._model.find_skin(frame, search, model)
+    def find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult[SkinMap]:
+        return self._surviving_resets(lambda: self._find_skin(frame, search, model))
 
-    def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult:
-        """No build holds a Gabor core."""
-        return self._model.gabor(frame, crop, bank)
+    def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
+        return self._surviving_resets(lambda: self._gabor(frame, crop, bank))
 
     def close(self) -> None:
         self.link.transport.close()
@@ -75,6 +75,8 @@ class Board:
             self._tags["network"] = self.info.rom_tag
         self._slots: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
         self._next_slot = 0
+        self._coloured: WeakSet[Frame] = WeakSet()
+        self._skin_model: SkinModel | None = None
 
     def _surviving_resets(self, stage: Callable[[], T]) -> T:
         """An upload is noted before it is made, so after any failure only what the board itself says is trusted."""
@@ -128,6 +130,32 @@ class Board:
                 cycles += answer.cycles
         return StageResult(outputs, self.name, cycles)
 
+    def _find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult[SkinMap]:
+        rgb, sizes = frame.require_colour(), self.info.cores.get("skin")
+        if not (sizes and fits_core(search, rgb, sizes)):
+            return self._model.find_skin(frame, search, model)
+        uploads = []
+        if model != self._skin_model:
+            # Once any table has been written, the next host believes the network's tag, which may be an old one.
+            uploads += self._write_tag("network", self._tags["network"])
+            uploads += wire.write_table(self._core("skin"), model.table)
+        if frame not in self._coloured:
+            address = frame_store.slot_address(_SPARE_SLOT) + frame_store.COLOUR_OFFSET
+            uploads += wire.write_memory(address, colour_plane(rgb))
+        self._skin_model, self._coloured = model, WeakSet([frame])
+        *_, answer = self.link.execute([*uploads, self._run("skin", search_job(search, rgb, _SPARE_SLOT))])
+        return StageResult(read_answer(bytes(answer.payload), search, rgb), self.name, answer.cycles)
+
+    def _gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
+        if not ((sizes := self.info.cores.get("gabor")) and frame_store.fits(crop.width, crop.height)):
+            return self._model.gabor(frame, crop, bank)
+        patch = crop.sample(frame.grey)
+        uploads = wire.write_memory(frame_store.slot_address(_SPARE_SLOT), frame_store.grey_plane(patch))
+        jobs = [self._run("gabor", job) for job in strip_jobs(bank, patch, _SPARE_SLOT, sizes)]
+        answers = self.link.execute(uploads + jobs)[len(uploads) :]
+        responses = join_strips([bytes(answer.payload) for answer in answers], patch)
+        return StageResult(responses, self.name, sum(answer.cycles for answer in answers))
+
     def _core(self, name: str) -> int:
         return list(self.info.cores).index(name)
 
@@ -141,14 +169,16 @@ class Board:
         if self._tags[name] == (tag := tag_of(content)):
             return []
         self._tags[name] = tag
+        return [*self._write_tag(name, 0), *write(at, content), *self._write_tag(name, tag)]
+
+    def _write_tag(self, name: str, tag: int) -> list[Request]:
         address = wire.TAGS_ADDRESS + _TAGGED.index(name) * TAG_BYTES // 2
-        before, after = (wire.write_memory(address, value.to_bytes(TAG_BYTES, "little")) for value in (0, tag))
-        return [*before, *write(at, content), *after]
+        return wire.write_memory(address, tag.to_bytes(TAG_BYTES, "little"))
 
     def _store(self, frame: Frame) -> list[Request]:
         if frame in self._slots:
             return []
-        slot, self._next_slot = self._next_slot, (self._next_slot + 1) % frame_store.SLOTS
+        slot, self._next_slot = self._next_slot, (self._next_slot + 1) % _SPARE_SLOT
         self._slots = WeakKeyDictionary({**{held: at for held, at in self._slots.items() if at != slot}, frame: slot})
         return wire.write_memory(frame_store.slot_address(slot), frame_store.grey_plane(frame.grey))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ffp import frame_store
-from ffp.errors import require_range
+from ffp.errors import FfpError, require_range
 from ffp.records import Record
 from ffp.skin.colour import to_rgb565
 from ffp.skin.search import SizedSearch, SkinMap
@@ -35,9 +35,12 @@ _REGION_PATTERN = re.compile(rb"([\x80-\xff].{%d})" % (REGION.size - 1), re.DOTA
 @dataclass(frozen=True, kw_only=True)
 class SkinSizes:
     columns: int = 1 << CELL_BITS  # of cells; 512 serve the widest frame from a finest spacing of 4
+    multipliers: int = 2  # for pixel addresses; with 0, adders do that work
 
     def __post_init__(self) -> None:
         require_range("the skin core's columns", self.columns, 32, 1 << CELL_BITS)
+        if self.multipliers not in (0, 2):
+            raise FfpError(f"the skin core takes 0 or 2 multipliers, not {self.multipliers!r}")
 
 
 def colour_plane(rgb: np.ndarray) -> bytes:

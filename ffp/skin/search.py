@@ -128,4 +128,6 @@ class SizedSearch:
             x, y, width = stats[label, :3]
             return y, x + np.argmax(labels[y, x : x + width] == label)
 
-        return tuple(tuple(stats[label, :4].tolist()) for label in sorted(np.flatnonzero(kept).tolist(), key=first_cell))
+        return tuple(
+            tuple(stats[label, :4].tolist()) for label in sorted(np.flatnonzero(kept).tolist(), key=first_cell)
+        )

@@ -93,7 +93,7 @@ class Prober(wiring.Component):
     """
 
     def __init__(self, sizes: SkinSizes) -> None:
-        self.column_bits = (sizes.columns - 1).bit_length()
+        self.sizes, self.column_bits = sizes, (sizes.columns - 1).bit_length()
         super().__init__(
             {
                 "job": In(layout_of(JOB)),
@@ -185,7 +185,18 @@ class Prober(wiring.Component):
         return m
 
     def _pixel_offset(self, m: Module, x: Any, y: Any) -> Any:
-        """Of the centre of a cell that has not changed for three clocks."""
+        """Of the centre of a cell that has not changed for six clocks."""
         job, bits = self.job, len(self.job.first_pixel)
-        row = narrowed(m, job.first_pixel + narrowed(m, y[:CELL_BITS] * job.row_step, bits), bits)
-        return narrowed(m, row + delayed(m, x[:CELL_BITS] * job.column_step), bits) | frame_store.COLOUR_OFFSET
+        row = narrowed(m, job.first_pixel + self._product(m, job.row_step, y[:CELL_BITS], bits), bits)
+        column = self._product(m, x[:CELL_BITS], job.column_step, CELL_BITS + len(job.column_step))
+        return narrowed(m, row + column, bits) | frame_store.COLOUR_OFFSET
+
+    def _product(self, m: Module, wide: Any, narrow: Any, bits: int) -> Any:
+        """Within four clocks of steady operands."""
+        if self.sizes.multipliers:
+            return narrowed(m, wide * narrow, bits)
+        if len(narrow) == 1:
+            return Mux(narrow, wide, 0)
+        half = len(narrow) // 2
+        low, high = (self._product(m, wide, part, bits) for part in (narrow[:half], narrow[half:]))
+        return narrowed(m, low + (high << half), min(bits, len(wide) + len(narrow)))

@@ -18,7 +18,7 @@ BOARD = replace(base, name="mine", {})
 @pytest.mark.parametrize("name", SHIPPED_BOARDS)
 def test_a_shipped_board_has_its_name_and_every_section_of_sizes(name):
     board = load_board(name)
-    assert (board.name, set(board.sizes)) == (name, {"scratch", "haar", "network"})
+    assert (board.name, set(board.sizes)) == (name, {"scratch", "skin", "haar", "gabor", "network"})
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,13 @@ def test_the_de0nano_serial_pins_are_header_pins_8_and_10():
 
 def test_a_board_file_anywhere(tmp_path):
     (tmp_path / "my board.py").write_text(USER_BOARD.format("sizes={'scratch': {'banks': 8}}"))
-    assert load_board(tmp_path / "my board.py").sizes == {"scratch": {"banks": 8}, "haar": {}, "network": {}}
+    assert load_board(tmp_path / "my board.py").sizes == {
+        "scratch": {"banks": 8},
+        "skin": {},
+        "haar": {},
+        "gabor": {},
+        "network": {},
+    }
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from sim.core_bench import CoreHarness, simulate
 from sim.skin_cases import blobs, contents, painted, random_model, search_on_core
 
 
-def check(skin, search, seed=0, **options):
+def check(skin, search, seed=0, multipliers=2, **options):
     rng = np.random.default_rng(seed)
     model = random_model(rng)
     rgb = painted(rng, model, skin)
@@ -18,7 +18,7 @@ def check(skin, search, seed=0, **options):
     async def test(bench):
         assert contents(await search_on_core(bench, rgb, search, model)) == contents(expected)
 
-    simulate(CoreHarness(SkinCore(SkinSizes())), test, seed=seed, **options)
+    simulate(CoreHarness(SkinCore(SkinSizes(multipliers=multipliers))), test, seed=seed, **options)
     return expected
 
 
@@ -27,7 +27,7 @@ def check(skin, search, seed=0, **options):
     [
         ((20, 10, 5), 88, 71, {"latency": (1, 6)}),
         ((8, 4, 2, 1), 19, 25, {"stalls": 0, "latency": (1, 2)}),
-        ((6, 3), 31, 22, {"stalls": 0.7}),
+        ((6, 3), 31, 22, {"stalls": 0.7, "multipliers": 0}),
         ((63,), 200, 130, {"latency": (60, 70)}),
     ],
 )
@@ -57,7 +57,7 @@ def test_holes_islands_corners_and_specks():
 def test_the_longest_rows_and_columns(shape):
     skin = np.zeros(shape, bool)
     skin.flat[[0, *range(250, 260), 510, 511]] = True
-    assert len(check(skin, SizedSearch((1,), smallest=1), stalls=0, latency=(1, 1)).regions) == 3
+    assert len(check(skin, SizedSearch((1,), smallest=1), multipliers=0, stalls=0, latency=(1, 1)).regions) == 3
 
 
 @pytest.mark.slow

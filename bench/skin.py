@@ -1,0 +1,111 @@
+"""The sized search against the every-pixel classifier, each skin model's F1, and how much of each face it covers."""
+
+import argparse
+import csv
+import time
+from collections import defaultdict
+
+import cv2
+import numpy as np
+
+from bench.data import data_folder
+from ffp.crop import Crop
+from ffp.gabor import GaborBank
+from ffp.skin import SKIN_MODELS, SizedSearch, skin_model
+from host.device import Frame
+from host.images import read_image, to_grey
+
+FRAME_SIZE = (384, 288)
+LARGE = 40  # pixels, in both width and height
+PATCH_SIZE = (64, 64)
+
+
+def pratheepan() -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each photo and its marked skin, at FRAME_SIZE."""
+    folder, pairs = data_folder("pratheepan"), []
+    for path in sorted(folder.glob("Pratheepan_Dataset/*/*")):
+        marked = folder / "Ground_Truth" / f"GroundT_{path.parent.name}" / f"{path.stem}.png"
+        photo, mask = (
+            cv2.resize(read_image(file), FRAME_SIZE, interpolation=cv2.INTER_AREA) for file in (path, marked)
+        )
+        pairs.append((photo, to_grey(mask) > 127))
+    return pairs
+
+
+def in_large_regions(skin: np.ndarray) -> np.ndarray:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(skin.view(np.uint8))
+    return (stats[:, 2:4].min(axis=1) > LARGE)[labels] & skin
+
+
+def report_search(photos: list[tuple[np.ndarray, np.ndarray]]) -> None:
+    search, truth = SizedSearch(), np.array([marked for _, marked in photos])
+    print("model      recall  precision   read  F1 every pixel  F1 search  host ms")
+    for name in SKIN_MODELS:
+        model = skin_model(name)
+        every = np.array([model.classify(photo) for photo, _ in photos])
+        large = np.array([in_large_regions(skin) for skin in every])
+        start = time.process_time()
+        maps = [search.run(photo, model) for photo, _ in photos]
+        milliseconds = 1000 * (time.process_time() - start) / len(photos)
+        found, read = np.array([result.mask for result in maps]), sum(len(result.probes) for result in maps)
+        scores = [2 * (skin & truth).sum() / (skin.sum() + truth.sum()) for skin in (every, found)]
+        shares = f"{found[large].mean():6.1%}  {every[found].mean():9.1%}  {read / every.size:5.2%}"
+        print(f"{name:9}  {shares}  {scores[0]:14.2f}  {scores[1]:9.2f}  {milliseconds:7.2f}")
+
+
+def report_coverage() -> None:
+    folder, faces = data_folder("london"), defaultdict(list)
+    with (folder / "faces.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            if row["eye_l_x"]:
+                left, right, top, bottom = (
+                    round(float(row[key])) for key in ("eye_l_x", "eye_r_x", "eye_l_y", "mouth_l_y")
+                )
+                faces[row["ethnicity"]].append((read_image(folder / row["file"]), np.s_[top:bottom, left:right]))
+    print("\nFrom the pupils down to the mouth: mean (least) share by every pixel / by the search")
+    for name in SKIN_MODELS:
+        model = skin_model(name)
+        for ethnicity, group in sorted(faces.items()):
+            every = [model.classify(photo[middle]).mean() for photo, middle in group]
+            found = [SizedSearch().run(photo, model).mask[middle].mean() for photo, middle in group]
+            shares = " / ".join(f"{np.mean(values):4.0%} ({min(values):4.0%})" for values in (every, found))
+            print(f"{name:9}  {ethnicity:16} {len(group):2} sitters  {shares}")
+
+
+def report_cycles(photos: list[tuple[np.ndarray, np.ndarray]], board: str) -> None:
+    from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
+    from ffp.model_file import load_model
+    from host.board import SIM, open_board
+
+    device = open_board(SIM, board, None, load_model("default"), load_cascade(DEFAULT_CASCADE))
+    search, model, cycles = SizedSearch(), skin_model(), []
+    for photo, _ in photos:
+        result = device.find_skin(Frame(to_grey(photo), photo), search, model)
+        expected = search.run(photo, model)
+        if (
+            result.ran_on != SIM
+            or result.values.regions != expected.regions
+            or (result.values.cells != expected.cells).any()
+        ):
+            raise SystemExit(f"The search ran on {result.ran_on}, and must run on the board and equal the model.")
+        cycles.append(result.cycles or 0)
+    print(f"skin cycles a frame: mean {np.mean(cycles):,.0f}, least {min(cycles):,}, most {max(cycles):,}")
+    result = device.gabor(Frame(to_grey(photos[0][0])), Crop.of_box((0, 0, 128, 128), *PATCH_SIZE), GaborBank())
+    print(f"Gabor cycles for {PATCH_SIZE}: {result.cycles:,}")
+    device.close()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cycles", metavar="BOARD", help="instead, count the cores' cycles on this simulated board")
+    board, photos = parser.parse_args().cycles, pratheepan()
+    cv2.setNumThreads(1)
+    if board:
+        report_cycles(photos, board)
+    else:
+        report_search(photos)
+        report_coverage()
+
+
+if __name__ == "__main__":
+    main()
