@@ -18,7 +18,8 @@ from host.paper.parts import EXPRESSION, PARTS, UNITS, pool_slide
 from host.results import Analysis, Face
 from host.skin import thresholds_from_face
 
-MIN_LOG_ODDS = 6.0  # of a face: the template's and the three pyramids' together
+MIN_LOG_ODDS = 2.5  # of a face: the template's and the three pyramids' together
+_PRESENCE_WEIGHT = 0.5  # the parts overlap each other and the template, so their evidence is partly the same
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +93,7 @@ class PaperPipeline:
         candidates = find_candidates(skin_map, locator, self.rangefinder, min_spacing)
         readings = self._read([candidate.eyes for candidate in candidates], device, frame, analysis)
         judged = {
-            Candidate(candidate.eyes, candidate.log_odds + reading.presence.sum()): reading
+            Candidate(candidate.eyes, candidate.log_odds + _PRESENCE_WEIGHT * reading.presence.sum()): reading
             for candidate, reading in zip(candidates, readings, strict=True)
         }
         return {candidate: reading for candidate, reading in judged.items() if candidate.log_odds >= MIN_LOG_ODDS}

@@ -24,7 +24,7 @@ from training.settings import Descent, Evolution, Objective
 
 HIDDEN_NEURONS = 5
 
-# Only the 12-5-7 network has classes to balance. Without any balance it would never answer "sad".
+# The balance bears only on the 12-5-7 network, since the pyramids have no classes.
 _OBJECTIVE = Objective(head_weights={ACTION_UNITS: 4.0}, balance=0.35)
 _RANGE_EXAMPLES = 1024
 
