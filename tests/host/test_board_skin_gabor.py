@@ -145,4 +145,5 @@ def test_a_stage_with_no_core_runs_on_the_model(echo_board):
 @pytest.mark.slow
 @pytest.mark.parametrize(("width", "height"), [(2047, 512), (513, 2044)])
 def test_the_largest_frames(virtual, width, height):
-    assert len(check_skin(Board(virtual, "sim"), frame_of(10, width, height)).values.regions) > 50
+    found = check_skin(Board(virtual, "sim"), frame_of(10, width, height)).values
+    assert max(max(x, y) for x, y, _, _ in found.cell_regions) > 255  # so a record's ninth bit is used
