@@ -4,6 +4,7 @@
 """
 
 import argparse
+import itertools
 import time
 from collections import defaultdict
 
@@ -12,10 +13,11 @@ from tqdm import tqdm
 
 from bench.data import data_folder
 from bench.marks import caltech_marks, london_rows
+from ffp.engine import compile_network
 from host.analyzer import Analyzer
 from host.commands.demo import PHOTO
 from host.images import read_image, to_grey
-from host.paper.parts import AREA, PARTS, POSITIONS, WINDOW
+from host.paper.parts import AREA, PARTS, WINDOW
 
 MIN_SPACING = 10
 TINTS = {"as taken": (1, 1, 1), "green light": (0.5, 1, 0.6), "blue light": (0.5, 0.7, 1)}
@@ -64,20 +66,26 @@ def default_pipeline_and_colour() -> None:
 
 
 def cycles(board: str) -> None:
+    """The counter times a whole job. The core's cost model says how much of that the layers take."""
     with Analyzer("sim", pipeline="paper", board=board) as analyzer:
-        analysis = analyzer.examine(PHOTO)
-        same = analysis.faces == Analyzer(pipeline="paper").analyze(PHOTO)
-        print(f"The demo photo: ran on {analysis.ran_on}; cycles {analysis.cycles}; equal to the model: {same}")
-        nanoseconds, rng = 1000 / analyzer.board.clock_mhz, np.random.default_rng(0)
-        for part in PARTS:
-            pyramid = analyzer.pipeline.model.networks[part.name]
-            slide, window = (
-                analyzer.device.slide(pyramid, rng.integers(0, 256, (1, *size[::-1]), np.uint8)).cycles
-                for size in (AREA, WINDOW)
+        device, nanoseconds = analyzer.device, 1000 / analyzer.board.clock_mhz
+        for part, size in itertools.product(PARTS, (AREA, WINDOW)):
+            pyramid, shape = analyzer.pipeline.model.networks[part.name], size[::-1]
+            result = device.slide(pyramid, np.random.default_rng(0).integers(0, 256, (1, *shape), np.uint8))
+            profile = compile_network(pyramid, device.info.cores["network"], device.info.scratch, slide=shape).profile(
+                1
             )
-            if slide and window:
-                each = slide / POSITIONS**2 * nanoseconds
-                print(f"{part.name}: {slide} cycles a slide, all told: {each:.0f} ns a position; one window: {window}")
+            layers = sum(count for name, count in profile.items() if name.startswith("layer"))
+            positions = result.values[..., 0].size
+            print(
+                f"{part.name}, {positions} positions: {result.cycles} cycles, {sum(profile.values())} modelled; "
+                f"a position takes {result.cycles / positions * nanoseconds:.0f} ns all told, "
+                f"{layers / positions * nanoseconds:.0f} ns in the layers"
+            )
+        analysis = analyzer.examine(PHOTO, stages=True)
+    same = analysis.faces == Analyzer(pipeline="paper").analyze(PHOTO)
+    print(f"The demo photo: ran on {analysis.ran_on}; cycles {analysis.cycles}; equal to the model: {same}")
+    print(f"Gabor responses: {sum(match.responses.size for match in analysis.stages.matches):,} bytes")
 
 
 def main() -> None:

@@ -11,8 +11,8 @@ import numpy as np
 
 from boards import BoardError, load_board
 from ffp import frame_store, wire
-from ffp.crop import Crop
-from ffp.engine import compile_network
+from ffp.crop import FRACTION_BITS, Crop
+from ffp.engine import Program, compile_network
 from ffp.errors import FfpError
 from ffp.gabor import GaborBank, join_strips, strip_jobs
 from ffp.gateware import TAG_BYTES, table_image, tag_of
@@ -34,7 +34,9 @@ from host.transport import SerialTransport, Transport
 SIM = "sim"
 _TAGGED = ("cascade", "plan", "network")  # in the order of their tags in the SDRAM
 _RESETS = 3  # in one stage
-_SPARE_SLOT = frame_store.SLOTS - 1  # for the colour plane and the Gabor patch, which must not push frames out
+_SPARE_SLOT = (
+    frame_store.SLOTS - 1
+)  # for the colour plane, Gabor patches and face parts, which must not push frames out
 
 T = TypeVar("T")
 
@@ -61,6 +63,12 @@ class Board:
     def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
         return self._surviving_resets(lambda: self._gabor(frame, crop, bank))
 
+    def slide(self, network: Network, images: np.ndarray) -> StageResult[np.ndarray]:
+        return self._surviving_resets(lambda: self._slide(network, images))
+
+    def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
+        return self._surviving_resets(lambda: self._infer(network, vectors))
+
     def close(self) -> None:
         self.link.transport.close()
 
@@ -75,6 +83,7 @@ class Board:
             self._tags["network"] = self.info.rom_tag
         self._slots: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
         self._next_slot = 0
+        self._programs: dict[tuple[Network, tuple[int, int] | None], Program] = {}
         self._coloured: WeakSet[Frame] = WeakSet()
         self._skin_model: SkinModel | None = None
 
@@ -156,6 +165,48 @@ class Board:
         responses = join_strips([bytes(answer.payload) for answer in answers], patch)
         return StageResult(responses, self.name, sum(answer.cycles for answer in answers))
 
+    def _slide(self, network: Network, images: np.ndarray) -> StageResult[np.ndarray]:
+        _, height, width = images.shape
+        if not (frame_store.fits(width, height) and (program := self._resident(network, (height, width)))):
+            return self._model.slide(network, images)
+        batches, one = [], 1 << FRACTION_BITS
+        most = min(frame_store.MAX_SIDE, frame_store.MAX_PIXELS // width) // height
+        for start in range(0, len(images), most):
+            stack = images[start : start + most].reshape(-1, width)
+            crops = [
+                Crop(width=width, height=height, taps=1, origin=(0, top * one), across=(one, 0), down=(0, one))
+                for top in range(0, len(stack), height)
+            ]
+            batches.append((stack, [program.job(_SPARE_SLOT, stack.shape, crop) for crop in crops]))
+        return self._run_resident(program, batches)
+
+    def _infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
+        if not (len(vectors) and (program := self._resident(network, None))):
+            return self._model.infer(network, vectors)
+        return self._run_resident(
+            program, [(program.vector_frame(v), [program.vector_job(_SPARE_SLOT)]) for v in vectors]
+        )
+
+    def _resident(self, network: Network, slide: tuple[int, int] | None) -> Program | None:
+        """Small networks take turns, so they share the table for as long as there is room."""
+        if (network, slide) not in self._programs:
+            sizes, end = self.info.cores.get("network"), sum(len(each.words) for each in self._programs.values())
+            for entry in (end, 0):
+                if program := _compiled(compile_network, network, sizes, self.info.scratch, slide=slide, entry=entry):
+                    self._programs = {**(self._programs if entry else {}), (network, slide): program}
+                    break
+        return self._programs.get((network, slide))
+
+    def _run_resident(self, program: Program, batches: list[tuple[np.ndarray, list[bytes]]]) -> StageResult[np.ndarray]:
+        """Each batch is a grey frame for the spare slot, and the jobs that read it."""
+        table, answers = b"".join(map(table_image, self._programs.values())), []
+        for grey, jobs in batches:
+            uploads = self._upload("network", table, wire.write_table, self._core("network"))
+            uploads += wire.write_memory(frame_store.slot_address(_SPARE_SLOT), frame_store.grey_plane(grey))
+            answers += self.link.execute([*uploads, *(self._run("network", job) for job in jobs)])[len(uploads) :]
+        outputs = np.array([program.outputs(bytes(answer.payload)) for answer in answers])
+        return StageResult(outputs, self.name, sum(answer.cycles for answer in answers))
+
     def _core(self, name: str) -> int:
         return list(self.info.cores).index(name)
 
@@ -184,10 +235,10 @@ class Board:
 
 
 @functools.lru_cache(maxsize=16)
-def _compiled(compiler: Callable[..., T], source: Any, sizes: Any, scratch: Any) -> T | None:
+def _compiled(compiler: Callable[..., T], source: Any, sizes: Any, scratch: Any, **options: Any) -> T | None:
     """None if there is no such core, or `source` does not fit it."""
     try:
-        return compiler(source, sizes, scratch) if sizes else None
+        return compiler(source, sizes, scratch, **options) if sizes else None
     except FfpError:
         return None
 

@@ -50,4 +50,10 @@ class Device(Protocol):
     def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
         """The responses to a crop of a frame of any size, as `bank.apply` gives them."""
 
+    def slide(self, network: Network, images: np.ndarray) -> StageResult[np.ndarray]:
+        """For each small grey image, prepared as a whole, the integer outputs that `network.slide` gives."""
+
+    def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
+        """A row of integer outputs for each raw vector."""
+
     def close(self) -> None: ...

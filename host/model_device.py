@@ -34,5 +34,12 @@ class ModelDevice:
     def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
         return StageResult(bank.apply(crop.sample(frame.grey)), MODEL)
 
+    def slide(self, network: Network, images: np.ndarray) -> StageResult[np.ndarray]:
+        prepared = network.preprocessing.prepare(images) if network.preprocessing else images
+        return StageResult(np.array([network.slide(image) for image in prepared]), MODEL)
+
+    def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
+        return StageResult(network.run(vectors), MODEL)
+
     def close(self) -> None:
         pass

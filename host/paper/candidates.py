@@ -42,7 +42,7 @@ def find_candidates(
     candidates = []
     for pair in best_of_each_face(pairs, size, _RIVALS):
         eyes, log_odds = locator.near(pair.eyes, FIRST_MATCH)
-        if eyes and rangefinder.wants_face(eyes, size):
+        if eyes and eyes.spacing >= min_spacing and rangefinder.wants_face(eyes, size):
             candidates.append(Candidate(eyes, log_odds))
     return candidates
 
