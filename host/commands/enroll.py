@@ -1,0 +1,77 @@
+"""`ffp enroll`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ffp.errors import FfpError
+from host.analyzer import Analyzer
+from host.commands.reports import Report
+from host.extras import require_extra
+from host.identity.enrolment import named_portrait, person_name
+from host.identity.gallery import MAX_PHOTOS
+from host.identity.gallery_file import gallery_lock, load_gallery, save_gallery
+from host.identity.portrait import SIDE
+from host.inputs import find_sources
+
+Photos = set[tuple[str, bytes]]  # names and portraits: a photo that is enrolled again counts once
+
+
+def run(gallery: Path, folder: Path | None = None, remove: Sequence[str] = (), cropped: bool = False) -> int:
+    if not folder and not remove:
+        for name, count in Counter(load_gallery(gallery).names).items():
+            print(f"{count:5}  {name}")
+        return 0
+    require_extra("identity")
+    from training.identity.fit import fit_gallery
+
+    report = Report(as_json=False)
+    with gallery_lock(gallery):
+        photos = _without(_held(gallery), remove, gallery) if gallery.exists() or remove else set()
+        if folder:
+            added = _read(folder, cropped, report)
+            if not added:
+                report.failure(str(gallery), f"{folder}: no photo could be enrolled, so {gallery} is as it was")
+                return report.status
+            photos |= added
+        ordered = sorted(photos)
+        portraits = np.frombuffer(b"".join(pixels for _, pixels in ordered), np.uint8).reshape(-1, SIDE, SIDE)
+        fitted = fit_gallery([name for name, _ in ordered], portraits)
+        try:
+            save_gallery(fitted, gallery)
+        except OSError as error:
+            raise OSError(f"{gallery}: cannot write the gallery, so it is as it was: {error.strerror}") from None
+    print(f"{gallery}: people {len(set(fitted.names))}, photos {len(fitted.names)}")
+    return report.status
+
+
+def _held(path: Path) -> Photos:
+    gallery = load_gallery(path)
+    return {(name, portrait.tobytes()) for name, portrait in zip(gallery.names, gallery.portraits, strict=True)}
+
+
+def _without(photos: Photos, names: Sequence[str], gallery: Path) -> Photos:
+    leaving = set(map(person_name, names))
+    if unknown := leaving - {name for name, _ in photos}:
+        raise FfpError(f"{gallery}: nobody here is called {min(unknown)!r}; `ffp enroll GALLERY` lists the names")
+    return {photo for photo in photos if photo[0] not in leaving}
+
+
+def _read(folder: Path, cropped: bool, report: Report) -> Photos:
+    if not folder.is_dir():
+        raise FfpError(f"{folder}: no such folder")
+    sources = [source for source in find_sources([str(folder)]) if not source.is_video]
+    if len(sources) > MAX_PHOTOS:
+        raise FfpError(f"{folder}: {len(sources):,} photos, and a gallery holds at most {MAX_PHOTOS:,}")
+    photos = set()
+    with Analyzer() as analyzer:
+        for source in tqdm(sources, unit="photo", leave=False, disable=None):
+            try:
+                name, portrait = named_portrait(analyzer, source, cropped)
+                photos.add((name, portrait.tobytes()))
+            except FfpError as error:
+                report.failure(source.name, error)
+    return photos

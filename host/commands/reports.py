@@ -1,0 +1,20 @@
+"""A line for each input, for the commands whose answer is one emotion a file."""
+
+import json
+import sys
+from typing import Any
+
+
+class Report:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json, self.status = as_json, 0
+
+    def result(self, source: str, summary: str, **fields: Any) -> None:
+        print(json.dumps({"source": source, **fields}) if self.as_json else f"{source}  {summary}", flush=True)
+
+    def failure(self, source: str, error: object) -> None:
+        self.status = 1
+        if self.as_json:
+            print(json.dumps({"source": source, "error": str(error)}), flush=True)
+        else:
+            print(f"ffp: {error}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Fitting the identity network to a gallery's people."""
