@@ -1,0 +1,51 @@
+"""The Python interface: one call from a recording to its emotion."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from boards import DEFAULT_BOARD
+from ffp.model_file import CLASSES
+from host.analyzer import Analyzer
+from host.device import Device
+from host.model_device import MODEL
+from host.results import Analysis
+from host.speech.audio import read_audio
+from host.speech.features import describe
+from host.speech.model import SPEECH, SpeechModel
+
+
+class Listener:
+    """The arguments are the options of `ffp listen`. A board keeps its usual build, and is sent the network."""
+
+    def __init__(
+        self,
+        device: str = MODEL,
+        *,
+        model: str | Path = SPEECH,
+        board: str | Path = DEFAULT_BOARD,
+        baud: int | None = None,
+    ) -> None:
+        self.model = SpeechModel.load(model)
+        self.device: Device = Analyzer(device, board=board, baud=baud).device
+
+    def listen(self, audio: str | Path | np.ndarray) -> dict[str, Any]:
+        """For a file, or mono samples from -1 to 1 at 16 kHz. Without a voice, the emotion and scores are None."""
+        features = describe(audio if isinstance(audio, np.ndarray) else read_audio(audio))
+        emotion, scores, runs = None, None, Analysis()
+        if features is not None:
+            network = self.model.network
+            outputs = runs.record("classify", self.device.infer(network, self.model.scaling.apply(features[None])))
+            scores = dict(zip(self.model.class_names, network.scores(outputs)[CLASSES][0].tolist(), strict=True))
+            emotion = max(scores, key=scores.__getitem__)
+        return {"emotion": emotion, "scores": scores, "ran_on": runs.ran_on, "cycles": runs.cycles}
+
+    def close(self) -> None:
+        self.device.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
