@@ -1,0 +1,56 @@
+"""The geometry and mouth-tree baselines beside the network, on London's pairs. A failure counts as wrong."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bench.data import data_folder
+from ffp.errors import FfpError
+from host.analyzer import Analyzer
+from host.geometry.ellipses import Geometry
+from host.geometry.rules import changes, emotion_of
+from host.images import read_image
+from host.mouth_tree.tree import Mouth
+from host.upright import upright_face
+
+
+def measures(of: Callable[[np.ndarray], Any], face: np.ndarray) -> dict[str, float]:
+    try:
+        return of(face).measures
+    except FfpError:
+        return {}
+
+
+def main() -> None:
+    analyzer, calls, ranked = Analyzer(), {"network": Counter(), "geometry": Counter()}, Counter()
+    neutrals = sorted(data_folder("london").glob("*_neutral.jpg"))
+    for path in neutrals:
+        seen = []
+        for photo in map(read_image, (path, path.with_name(path.name.replace("neutral", "happy")))):
+            faces = analyzer.analyze(photo)
+            if faces:
+                face = upright_face(photo, faces)
+                seen.append((faces[0], measures(Geometry.of, face), measures(Mouth.of, face)))
+        if len(seen) < 2:
+            print(f"{path.name}: no face found in one of the pair; wrong for every method")
+            continue
+        found, shapes, mouths = zip(*seen, strict=True)
+        calls["network"][found[1].emotion] += 1
+        calls["geometry"][(emotion_of(changes(*shapes)) or "no rule") if all(shapes) else "not segmented"] += 1
+        for title, (neutral, smiling), name in (
+            ("network, happy score", [face.scores for face in found], "happy"),
+            ("geometry, mouth width", shapes, "a"),
+            ("mouth tree, Gabor norm", mouths, "gabor_norm"),
+            ("mouth tree, teeth", mouths, "teeth"),
+        ):
+            ranked[title] += bool(neutral and smiling and smiling[name] > neutral[name])
+    for method, counts in calls.items():
+        print(f"{method} calls the {len(neutrals)} smiles: {dict(counts.most_common())}")
+    for title, count in ranked.items():
+        print(f"{title}: greater for the smile in {count} of {len(neutrals)} pairs, {count / len(neutrals):.1%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""`ffp mouth`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ffp.errors import FfpError
+from host.analyzer import Analyzer
+from host.commands.baseline import measure_photo
+from host.commands.reports import Report
+from host.drawing import encode, save_new
+from host.extras import require_extra
+
+
+def run(photos: Sequence[str], json: bool = False, draw: Path | None = None, cropped: bool = False) -> int:
+    require_extra("baselines")
+    from host.mouth_tree.drawing import draw_mouths
+    from host.mouth_tree.tree import Mouth, rank
+
+    report, measured = Report(json), []
+    with Analyzer() as analyzer:
+        for photo in photos:
+            try:
+                measured.append(measure_photo(analyzer, photo, Mouth.of, cropped))
+            except FfpError as error:
+                report.failure(photo, error)
+    if report.status:  # three photos cannot be ranked
+        return report.status
+    faces, mouths = map(list, zip(*measured, strict=True))
+    emotions = rank([mouth.measures for mouth in mouths])
+    if draw:
+        save_new(draw / f"{Path(photos[0]).stem}-mouths.png", encode(draw_mouths(faces, mouths, emotions), ".png"))
+    for photo, mouth, emotion in zip(photos, mouths, emotions, strict=True):
+        summary = "  ".join([emotion, *(f"{name} {value:.0f}" for name, value in mouth.measures.items())])
+        report.result(photo, summary, emotion=emotion, measures=mouth.measures)
+    return 0

@@ -1,0 +1,1 @@
+"""Zoican's baseline: ellipses of the lips and eyes, compared with the same person's neutral photo."""

@@ -1,0 +1,1 @@
+"""A baseline that ranks four photos of one person by three tests of the mouth."""

@@ -1,0 +1,34 @@
+"""The mouth, as the peak of the Sobel edges in the lower third of a face."""
+
+import cv2
+import numpy as np
+
+from ffp.errors import FfpError
+
+_SMOOTHING = 11
+_EDGE_POWER = 4  # times the mean squared gradient
+_FOOT = 0.3  # a peak ends where it falls below this share of its height
+
+
+def edges(grey: np.ndarray) -> np.ndarray:
+    """Of the lower third, less a fifth at each side, where the jaw and hair are."""
+    height, width = grey.shape
+    part = np.s_[2 * height // 3 :, width // 5 : -width // 5]
+    power = sum(cv2.Sobel(grey, cv2.CV_32F, *order)[part] ** 2 for order in ((1, 0), (0, 1)))
+    marks = np.zeros(grey.shape, bool)
+    marks[part] = power > _EDGE_POWER * np.mean(power)
+    return marks
+
+
+def mouth_window(marks: np.ndarray) -> tuple[slice, slice]:
+    if not marks.any():
+        raise FfpError("the lower third of the face has no edges, so no mouth was found")
+    rows = _peak(marks.sum(axis=1))
+    return rows, _peak(marks[rows].sum(axis=0))
+
+
+def _peak(counts: np.ndarray) -> slice:
+    """The stretch above the foot that holds the most edges."""
+    smooth = np.convolve(counts, np.ones(_SMOOTHING), "same")
+    stretches = np.flatnonzero(np.diff(smooth > _FOOT * smooth.max(), prepend=False, append=False)).reshape(-1, 2)
+    return max((slice(*ends) for ends in stretches.tolist()), key=lambda stretch: smooth[stretch].sum())
