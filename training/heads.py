@@ -31,7 +31,7 @@ def with_heads(network: Network, heads: Sequence[Head]) -> Network:
     old = {output: row for row, output in enumerate(_outputs(network.heads))}
     rows = np.array([old.get(output, -1) for output in _outputs(heads)])
     weights, bias, shift = last.weights[rows], last.bias[rows], last.shift[rows]
-    weights[rows < 0], bias[rows < 0] = 0, 0
+    weights[rows < 0], bias[rows < 0], shift[rows < 0] = 0, 0, last.shift.min()
     last = replace(last, weights=weights, bias=bias, shift=shift, clamp=SIGNED if (rows < 0).any() else last.clamp)
     return replace(network, layers=(*network.layers[:-1], last), heads=tuple(heads))
 

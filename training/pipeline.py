@@ -21,6 +21,7 @@ MIN_HELD_OUT = 100  # with fewer examples, calibrating and judging action units 
 
 _SHARES_OF_TIME = {"seeding": 0.87, "rounding": 0.08, "refinement": 0.05}
 _RANGE_EXAMPLES = 1024
+_MAX_EVOLVED_WEIGHTS = 4096  # mutating all of a larger trained network would do more harm than selection mends
 
 log = logging.getLogger(__name__)
 
@@ -34,16 +35,20 @@ def train(
     start: Network, trained: bool, training: Dataset, held_out: Dataset, preset: Preset, session: Session
 ) -> Network:
     """`start` is a blank network or, if `trained`, one to fine-tune. The session's time limit covers all stages."""
-    if preset.method == "genetic":
-        network = _evolved(start, trained, training, preset, session)
-    else:
+    judge = held_out if len(held_out) else training
+    if preset.method != "genetic":
         network = _descended(start, trained, training, preset, session)
-    if preset.method == "both":
-        refined = evolve(network, training, preset.refinement, preset.objective, _share(session, "refinement"))
-        judge = held_out if len(held_out) else training
-        before, after = (network_loss(candidate, judge, preset.objective) for candidate in (network, refined))
-        log.info("Loss before and after the genetic algorithm: %.4f, %.4f; the better network stays", before, after)
-        network = refined if after < before else network
+        if preset.method == "both":
+            refined = evolve(network, training, preset.refinement, preset.objective, _share(session, "refinement"))
+            network = _better(network, refined, judge, preset)
+    elif trained:
+        large = sum(layer.weights.size for layer in start.weighted_layers) > _MAX_EVOLVED_WEIGHTS
+        settings = replace(preset.evolution, layers=1) if large else preset.evolution
+        network = _better(start, evolve(start, training, settings, preset.objective, session), judge, preset)
+    else:
+        rng = session.rng("initial weights")
+        network = randomised(start, prepare(start, rng.choice(training.inputs, _RANGE_EXAMPLES)), rng)
+        network = evolve(network, training, preset.evolution, preset.objective, session)
     if (held_out.labels >= 0).sum() >= MIN_HELD_OUT and has_dense_outputs(network):
         network = calibrated(_without_weak_units(network, held_out), held_out)
     return network
@@ -62,11 +67,10 @@ def _share(session: Session, *stages: str) -> Session:
     return replace(session, seconds=session.seconds and session.seconds * sum(_SHARES_OF_TIME[name] for name in stages))
 
 
-def _evolved(network: Network, trained: bool, training: Dataset, preset: Preset, session: Session) -> Network:
-    if not trained:
-        rng = session.rng("initial weights")
-        network = randomised(network, prepare(network, rng.choice(training.inputs, _RANGE_EXAMPLES)), rng)
-    return evolve(network, training, preset.evolution, preset.objective, session)
+def _better(network: Network, evolved: Network, judge: Dataset, preset: Preset) -> Network:
+    before, after = (network_loss(candidate, judge, preset.objective) for candidate in (network, evolved))
+    log.info("Loss before and after the genetic algorithm: %.4f, %.4f; the better network stays", before, after)
+    return evolved if after < before else network
 
 
 def _descended(network: Network, trained: bool, training: Dataset, preset: Preset, session: Session) -> Network:

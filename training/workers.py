@@ -1,7 +1,7 @@
 """Where the work runs: on local threads or on a Dask cluster. Results come in order, so they are the same on either."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, Self
 
 from ffp.errors import FfpError
@@ -54,9 +54,11 @@ class Cluster(Workers):
         if function is not self._function:
             # Made by a task and not scattered, so that the scheduler can make it again when a worker dies.
             self._function, self._remote_function = function, self._client.submit(_identity, function, pure=False)
-        return self._client.gather(
-            [self._client.submit(_call, self._remote_function, item, pure=False) for item in items]
-        )
+        futures = [self._client.submit(_call, self._remote_function, item, pure=False) for item in items]
+        try:
+            return self._client.gather(futures)
+        except CancelledError as error:
+            raise FfpError(f"the Dask cluster dropped the work ({error}); --resume goes on from here") from None
 
     @property
     def width(self) -> int:

@@ -63,6 +63,15 @@ def test_fine_tuning_learns_new_classes_and_keeps_the_other_heads(shape_folders,
     assert accuracy(tmp_path / "m.ffp", shape_folders, capsys) > 0.8
 
 
+def test_the_genetic_algorithm_alone_gives_a_large_model_new_classes(shape_folders, tmp_path, capsys):
+    assert (
+        train(shape_folders, tmp_path / "m.ffp", "--init", "default", "--method", "genetic", "--generations", 150) == 0
+    )
+    before, after = (load_model(name).classifier.layers[-2] for name in ("default", tmp_path / "m.ffp"))
+    assert before.weights.tolist() == after.weights.tolist()
+    assert accuracy(tmp_path / "m.ffp", shape_folders, capsys) > 0.7
+
+
 @pytest.mark.parametrize("stage", ["Gradient descent", "Quantisation-aware descent", "Genetic algorithm"])
 def test_resuming_with_other_workers_ends_with_the_unbroken_runs_model(
     stage, shape_folders, tmp_path, monkeypatch, capsys
