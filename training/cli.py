@@ -4,6 +4,7 @@ import argparse
 import importlib
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -104,6 +105,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     try:
         importlib.import_module(f"training.commands.{options.command}").run(options)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
+        return FAILED
     except (FfpError, BoardError, OSError) as error:
         print(f"training: {error}", file=sys.stderr)
         return FAILED

@@ -40,16 +40,25 @@ def calibrated(network: Network, dataset: Dataset) -> Network:
     """Scales the class logits so that the scores best predict the clear labels of held-out examples."""
     clear, columns = dataset[dataset.labels >= 0], head_columns(network.heads)[CLASSES]
     last = network.weighted_layers[-1]
-    logits = network.run(prepare(network, clear.inputs))[:, columns] * 2.0**-last.fraction_bits
-    margins = logits - logits[np.arange(len(clear)), clear.labels, None]
-    sharpness = min(_SHARPNESS_CHOICES, key=lambda factor: np.logaddexp.reduce(margins * factor, axis=1).mean())
+    unit = 2.0**-last.fraction_bits
+    low, high = (bound * unit for bound in last.clamp)
+    logits = network.run(prepare(network, clear.inputs))[:, columns] * unit
+    logits -= logits.mean(axis=1, keepdims=True)
+    doubt = 1 / (len(clear) + 2)  # a few examples without an error do not prove certainty
+    wanted = np.eye(logits.shape[1])[clear.labels] * (1 - doubt) + doubt / logits.shape[1]
 
-    # Softmax ignores what all logits share, so that goes, and the typical top logit lands well inside the clamp.
+    def offset_for(sharpness: float) -> float:
+        """Softmax ignores what all logits share, so the top one may move to where the clamp seldom reaches it."""
+        return float(np.clip(high / 2 - np.median(logits.max(axis=1)) * sharpness, low / 2, 0))
+
+    def loss(sharpness: float) -> float:
+        clamped = np.clip(logits * sharpness + offset_for(sharpness), low, high)
+        return float(np.mean(np.logaddexp.reduce(clamped, axis=1) - (wanted * clamped).sum(axis=1)))
+
+    sharpness = min(_SHARPNESS_CHOICES, key=loss)
     weights, bias = dequantise(network)[-1]
-    typical_top = np.median(logits.max(axis=1) - logits.mean(axis=1)) * sharpness
-    offset = min(last.clamp[1] * 2.0**-last.fraction_bits / 2 - typical_top, 0)
     weights[columns] = (weights[columns] - weights[columns].mean(axis=0)) * sharpness
-    bias[columns] = (bias[columns] - bias[columns].mean()) * sharpness + offset
+    bias[columns] = (bias[columns] - bias[columns].mean()) * sharpness + offset_for(sharpness)
     last = quantise_layer(last, (weights, bias), input_fraction_bits(network)[-1])
     return replace(network, layers=(*network.layers[:-1], last))
 

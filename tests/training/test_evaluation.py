@@ -56,6 +56,14 @@ def test_calibration_makes_timid_scores_honest():
     assert after.accuracy == pytest.approx(before.accuracy, abs=0.01)
 
 
+def test_calibrating_a_faultless_network_costs_no_answer():
+    rng = np.random.default_rng(0)
+    labels, strength = rng.integers(3, size=300), np.where(np.arange(300) < 250, 120, 10)
+    inputs = (np.where(labels[:, None] == np.arange(3), 1, -1) * strength[:, None]).astype(np.int8)
+    dataset = Dataset.of_classes(inputs, labels, CLASSES.labels)
+    assert evaluate(calibrated(passing_on(CLASSES), dataset), dataset).accuracy == 1
+
+
 def test_new_heads_keep_the_outputs_that_they_share():
     network = with_heads(passing_on(CLASSES), [Head(name="classes", labels=("sad", "bored", "anger"))])
     assert network.run(np.array([[1, 2, 3]])).tolist() == [[3, 0, 1]]
