@@ -14,7 +14,7 @@ class ScratchSizes:
     word_bits: int = 18
 
     def __post_init__(self) -> None:
-        require_range("scratch banks", self.banks, 2, 64)
+        require_range("scratch banks", self.banks, 1, 64)
         require_range("scratch rows", self.rows, 16, 1 << 14)
         require_range("scratch word_bits", self.word_bits, 16, 24)
         if self.words.bit_count() != 1:
@@ -23,6 +23,16 @@ class ScratchSizes:
     @property
     def words(self) -> int:
         return self.banks * self.rows
+
+    @property
+    def split(self) -> bool:
+        """A lone bank is two single-port halves, for chips with no true dual-port RAM: one is read, one written."""
+        return self.banks == 1
+
+    @property
+    def region_words(self) -> int:
+        """The most that can be read, or written, at one stretch."""
+        return self.words // 2 if self.split else self.words
 
     @property
     def bank_bits(self) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module, Shape
+from amaranth import Module, Mux, Shape
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -18,17 +18,27 @@ class Ram(wiring.Component):
     ports the block is true dual-port: the writer shares the first port and its `read[0].address`, and that read is
     lost on a clock that writes. The word being written reads as undefined on that clock.
 
+    `single_port` gives up any read on a clock that writes, so that a block with one address will do.
+
     A platform that has `get_ram(ram)` supplies the vendor's primitive. `name` is the memory's line in the ledger,
     and the name of its ROM image if it has `init`.
     """
 
     def __init__(
-        self, shape: Any, depth: int, *, name: str, read_ports: int = 1, latency: int = 2, init: Sequence[int] = ()
+        self,
+        shape: Any,
+        depth: int,
+        *,
+        name: str,
+        read_ports: int = 1,
+        latency: int = 2,
+        init: Sequence[int] = (),
+        single_port: bool = False,
     ) -> None:
         if read_ports not in (1, 2) or latency not in (1, 2):
             raise ValueError(f"a RAM has 1 or 2 read ports and a latency of 1 or 2, not {read_ports} and {latency}")
         self.width, self.depth = Shape.cast(shape).width, depth
-        self.name, self.latency, self.init = name, latency, init
+        self.name, self.latency, self.init, self.single_port = name, latency, init, single_port
         own_address = {"address": Out(range(depth))} if read_ports == 1 else {}
         write = wiring.Signature({**own_address, "data": Out(shape), "enable": Out(1)})
         read = wiring.Signature({"address": Out(range(depth)), "enable": Out(1, init=1), "data": In(shape)})
@@ -48,7 +58,7 @@ class Ram(wiring.Component):
         for port in self.read:
             read = words.read_port()
             m.d.comb += [
-                read.addr.eq(port.address),
+                read.addr.eq(Mux(write.en, write.addr, port.address) if self.single_port else port.address),
                 read.en.eq(port.enable),
                 port.data.eq(delayed(m, read.data, self.latency - 1)),
             ]

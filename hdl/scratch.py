@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Array, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -22,6 +22,8 @@ def scratch_port(sizes: ScratchSizes) -> wiring.Signature:
 
     A write puts `write_data[b]` into row `write_row` of each bank `b` in `write_banks`. It takes the place of port 0's
     read on that clock; reads from the next clock on see it.
+
+    A split memory reads only at `offsets[1]`, for both ports, and a write spoils the read of its own half.
     """
     words = data.ArrayLayout(sizes.word_bits, sizes.banks)
     return wiring.Signature(
@@ -68,6 +70,29 @@ class Scratch(wiring.Component):
         return chosen
 
     def elaborate(self, platform: Any) -> Module:
+        return self._split() if self.sizes.split else self._banked()
+
+    def _split(self) -> Module:
+        m = Module()
+        sizes, clients = self.sizes, self.clients
+        index = [(client.offsets[1] + client.rows[0])[: sizes.row_bits] & client.row_mask for client in clients]
+        read_index = delayed(m, self._owners(m, index))
+        write_index = self._owners(m, [client.write_row for client in clients])
+        writes = self._owners(m, [client.write_banks for client in clients])
+        halves = [Ram(sizes.word_bits, sizes.region_words, name="scratch", latency=1, single_port=True) for _ in "ab"]
+        for number, half in enumerate(halves):
+            m.submodules[f"half{number}"] = half
+            m.d.comb += [
+                half.read[0].address.eq(read_index),
+                half.write.address.eq(write_index),
+                half.write.data.eq(Array(client.write_data[0] for client in clients)[self.owner]),
+                half.write.enable.eq(writes & (write_index[-1] == number)),
+            ]
+        word = delayed(m, Mux(delayed(m, read_index[-1]), halves[1].read[0].data, halves[0].read[0].data))
+        m.d.comb += [words[0].eq(word) for client in clients for words in client.words]
+        return m
+
+    def _banked(self) -> Module:
         m = Module()
         sizes, rotation = self.sizes, self.sizes.rotation_clocks
         rows = self._owners(m, [client.rows for client in self.clients])

@@ -1,6 +1,6 @@
 """Compiles a network for one build of the network core."""
 
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -105,18 +105,28 @@ def _output_layout(writer: Stage, reader: Stage | None, copies: int) -> Layout:
 
 
 def _require_room(what: str, words: int, scratch: ScratchSizes) -> None:
-    if words >= scratch.words:
-        raise FfpError(f"{what} take {2 * words:,} bytes, but this build's scratch memory has {2 * scratch.words:,}")
+    if words >= scratch.region_words:
+        room = f"{2 * scratch.region_words:,}{' in each half' * scratch.split}"
+        raise FfpError(f"{what} take {2 * words:,} bytes, but this build's scratch memory has {room}")
 
 
 def _link(instructions: list[Instruction], scratch: ScratchSizes) -> np.ndarray:
-    """Regions follow one another round the scratch memory, so that the last begins at index 0."""
+    """Regions follow one another round the scratch memory, so that the last begins at index 0.
+
+    In a split memory each takes a half, so that no instruction writes the half that it reads.
+    """
     lengths = [-(-instruction.region_words // scratch.banks) * scratch.banks for instruction in instructions]
-    source = end = -sum(lengths[:-1])
-    words = []
-    for instruction, following, length in zip(instructions, [*instructions[1:], None], lengths, strict=True):
-        target, end = end, end + length
-        _require_room(f"the input and output of {instruction.name}", end - source, scratch)
+    spans = [scratch.region_words * bool(length) for length in lengths] if scratch.split else lengths
+    starts = accumulate(spans[:-1], initial=-sum(spans[:-1]))
+    source, words = -sum(spans[:-1]), []
+    for instruction, following, length, target in zip(
+        instructions, [*instructions[1:], None], lengths, starts, strict=True
+    ):
+        end = target + length
+        if scratch.split:
+            _require_room(f"the results of {instruction.name}", length, scratch)
+        else:
+            _require_room(f"the input and output of {instruction.name}", end - source, scratch)
         next_source = target if length else source
         next_read = next_source + int(following.read_starts[0]) if following else None
         try:

@@ -74,7 +74,7 @@ def instruction_record(scratch: ScratchSizes) -> Record:
     return Record(
         operation=3,
         last=1,
-        clear=1,  # whether to zero the rows from the previous instruction's `end_row` to this one's
+        clear=1,  # whether to zero the rows to `end_row`, from the previous one or the start of a split memory's half
         end_row=scratch.row_bits,
         pixels=index,
         signed=1,  # the input is

@@ -68,7 +68,7 @@ class Instruction:
             prepare += -(-self.region_words // scratch.banks) + 1
         work = len(self.weights) * (self.tiles * self._tile_cycles(scratch) + self._bundle_overhead)
         if self.operation is Operation.CROP:
-            work += self.write[0].count * self.write[1].count * taps * taps + timing.CROP_LATENCY
+            work += self.write[0].count * self.write[1].count * taps * taps + timing.crop_latency(sizes)
         divide = timing.DIVISION * (self.operation in (Operation.CROP, Operation.MEASURE))
         return fetch + prepare + work + timing.flush(sizes, scratch) + divide
 

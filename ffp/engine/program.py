@@ -40,7 +40,7 @@ class Program:
 
     def profile(self, taps: int = 2) -> dict[str, int]:
         """The cycles of each part of a job, if the SDRAM never stalls and each result byte is taken at once."""
-        taps = taps if self.network.preprocessing else 1
+        taps = taps if self.network.preprocessing and self.sizes.crops else 1
         cycles = {each.name: each.cycles(self.sizes, self.scratch, taps) for each in self.instructions}
         return cycles | {"result": self.result_bytes + timing.operand_latency(self.scratch) + 3}
 
@@ -57,6 +57,11 @@ class Program:
         """The height and width of the crop that a job must name."""
         return self.slide or self.network.input_shape[:2]
 
+    @property
+    def input_bytes(self) -> int:
+        """Of a cropped picture, or of a vector's frame."""
+        return self.instructions[0].region_words * (1 if self.network.preprocessing else 2)
+
     def crop(self, box: Box, roll: float = 0.0) -> Crop:
         """The crop of the right size that covers `box` itself; apply `Preprocessing.region_of` first."""
         return Crop.of_box(box, self.crop_size[1], self.crop_size[0], roll)
@@ -67,7 +72,17 @@ class Program:
             raise FfpError("this network takes a raw vector, not a crop")
         if (crop.height, crop.width) != self.crop_size:
             raise FfpError(f"the crop's height and width must be {self.crop_size}, not {crop.height, crop.width}")
+        if not self.sizes.crops:
+            raise FfpError("this build has no cropper: send it the crop's pixels")
         return self._job(slot, frame_shape, crop)
+
+    def pixels_job(self, slot: int) -> bytes:
+        """For a core with no cropper: the job on the bytes of `Crop.sample`, stored from the start of `slot`."""
+        if self.sizes.crops:
+            raise FfpError("this build has a cropper: send it a frame and a crop")
+        require_range("a frame's slot", slot, 0, frame_store.SLOTS - 1)
+        fields = dict.fromkeys(JOB.widths, 0) | {"entry": self.entry, "last_byte": self.result_bytes - 1, "slot": slot}
+        return JOB.to_bytes(**fields)
 
     def vector_frame(self, vector: np.ndarray) -> np.ndarray:
         """The grey frame that carries a raw vector to the board."""

@@ -19,6 +19,7 @@ class NetworkSizes:
     sum_bits: int = 23  # the last positions'; see `sum_widths`
     wide_sum_bits: int = 28  # the first position's, where dense layers run
     watchdog_bits: int = 26  # a job is abandoned after 2**watchdog_bits clocks
+    crops: int = 1  # 0 leaves out the cropper: the host then sends each crop's pixels
 
     def __post_init__(self) -> None:
         require_range("the network core's lanes", self.lanes, 4, 256)
@@ -29,6 +30,7 @@ class NetworkSizes:
         require_range("the network core's sum_bits", self.sum_bits, 18, 31)
         require_range("the network core's wide_sum_bits", self.wide_sum_bits, self.sum_bits, 31)
         require_range("the network core's watchdog_bits", self.watchdog_bits, 10, 32)
+        require_range("the network core's crops", self.crops, 0, 1)
 
     @property
     def positions(self) -> int:

@@ -7,7 +7,10 @@ QUOTIENT_BITS = 13
 DIVISION = 2 * QUOTIENT_BITS + 1
 TABLE_LATENCY = 4
 MEMORY_LATENCY = 10  # assumed of the SDRAM
-CROP_LATENCY = 5 + MEMORY_LATENCY
+
+
+def crop_latency(sizes: NetworkSizes) -> int:
+    return MEMORY_LATENCY + (5 if sizes.crops else 0)
 
 
 def operand_latency(scratch: ScratchSizes) -> int:

@@ -9,10 +9,12 @@ from amaranth.lib.wiring import In, Out
 from ffp.engine import JOB, NetworkSizes, Program, timing
 from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation
 from ffp.errors import FfpError
+from ffp.frame_store import SIDE_BITS
 from ffp.scratch import ScratchSizes
 from hdl.network import cropper, table
 from hdl.network.control import Control
 from hdl.network.emitter import Emitter
+from hdl.network.fetcher import Fetcher
 from hdl.network.lanes import Lanes
 from hdl.network.loops import run_of
 from hdl.network.normaliser import Normaliser
@@ -91,7 +93,6 @@ class NetworkCore(wiring.Component):
             sequencer.halt.eq(control.expired),
             *(row.eq(own) for row, own in zip(self.scratch.rows, sequencer.rows, strict=True)),
             self.scratch.row_mask.eq(scratch.rows - 1),
-            self.scratch.offsets[1].eq(sequencer.index),  # writes take port 0
             writer.prepare.eq(control.preparing),
             writer.start.eq(header.write),
             self.scratch.write_banks.eq(writer.banks),
@@ -105,7 +106,7 @@ class NetworkCore(wiring.Component):
         restart, advance, word = (Mux(weighs, neuron, pixel) for neuron, pixel in zip(neurons, pixels, strict=True))
         m.d.sync += [writer.restart.eq(restart), writer.advance.eq(advance)]
         m.d.comb += writer.word.eq(word)
-        self._emit(m, control)
+        self._emit(m, control, sequencer.index)
         return m
 
     def _weigh(self, m: Module, schedule: _Schedule, weighs: Any, programs: table.Table, lanes: Lanes) -> list[Any]:
@@ -143,20 +144,15 @@ class NetworkCore(wiring.Component):
         self, m: Module, schedule: _Schedule, instruction: Any, control: Control, lanes: Lanes
     ) -> list[Any]:
         """Gives the writer's `restart` and `advance` a clock early, and its `word`."""
-        m.submodules.cropper = crop = cropper.Cropper(self.scratch_sizes)
+        m.submodules.cropper = crop = (cropper.Cropper if self.sizes.crops else Fetcher)(self.scratch_sizes)
         m.submodules.normaliser = normaliser = Normaliser(self.scratch_sizes)
         wiring.connect(m, crop.memory, wiring.flipped(self.memory[0]))
         cropping, steps = schedule.doing(Operation.CROP), schedule.has(1, *STEPS)
-        with m.If(crop.flowing):
-            left = narrowed(m, Mux(cropping, crop.row, normaliser.deviation), signed(len(crop.row) + 1))
-            right = narrowed(m, Mux(cropping, crop.row_words, normaliser.gain), signed(len(normaliser.gain) + 1))
-            product = narrowed(m, left * right, normaliser.product.shape())
         m.d.comb += [
             crop.job.eq(self.job.payload),
             crop.instruction.eq(instruction),
             crop.start.eq(schedule.has(0, Token.HEADER, when=cropping)),
             crop.halt.eq(control.expired),
-            crop.product.eq(product),
             control.cropper_busy.eq(crop.busy),
             normaliser.prepare.eq(control.preparing),
             normaliser.cropping.eq(cropping),
@@ -166,7 +162,7 @@ class NetworkCore(wiring.Component):
             normaliser.pixels.eq(instruction.pixels),
             normaliser.cropped.eq(crop.pixel),
             normaliser.stored.eq(lanes.pixel),
-            normaliser.product.eq(product),
+            normaliser.product.eq(self._multiply(m, cropping, crop, normaliser)),
         ]
         advance = crop.completes | steps & schedule.doing(Operation.SCALE, Operation.COPY)
         pixel, previous = Mux(cropping, crop.pixel, normaliser.scaled), Signal(8, reset_less=True)
@@ -175,13 +171,26 @@ class NetworkCore(wiring.Component):
             m.d.sync += [current.eq(pixel), previous.eq(Mux(instruction.pairs, current, pixel))]
         return [schedule.has(0, Token.HEADER), advance, Cat(previous, current)]
 
-    def _emit(self, m: Module, control: Control) -> None:
+    def _multiply(self, m: Module, cropping: Any, crop: Any, normaliser: Normaliser) -> Signal:
+        """The one multiplier that the cropper, if there is one, and the normaliser share."""
+        left, right, flowing = normaliser.deviation, normaliser.gain, 1
+        if self.sizes.crops:
+            left, right, flowing = Mux(cropping, crop.row, left), Mux(cropping, crop.row_words, right), crop.flowing
+        with m.If(flowing):
+            left, right = narrowed(m, left, signed(SIDE_BITS + 1)), narrowed(m, right, signed(len(normaliser.gain) + 1))
+            product = narrowed(m, left * right, normaliser.product.shape())
+        if self.sizes.crops:
+            m.d.comb += crop.product.eq(product)
+        return product
+
+    def _emit(self, m: Module, control: Control, tap: Any) -> None:
         m.submodules.emitter = emitter = Emitter(self.scratch_sizes)
         wiring.connect(m, emitter.result, wiring.flipped(self.result))
         m.d.comb += [
             emitter.run.eq(control.emitting),
             emitter.last_byte.eq(self.job.payload.last_byte),
             emitter.word.eq(self.scratch.words[0][0]),
-            self.scratch.offsets[0].eq(emitter.index),
+            self.scratch.offsets[0].eq(emitter.index),  # writes take this port, so the lanes read by the other
+            self.scratch.offsets[1].eq(Mux(control.emitting, emitter.index, tap) if self.scratch_sizes.split else tap),
             control.emitted.eq(emitter.finished),
         ]

@@ -46,6 +46,9 @@ class Writer(wiring.Component):
         m.d.comb += self.cleared.eq(reached | ~instruction.clear)
         with m.If(self.prepare):
             m.d.sync += row.eq(Mux(self.cleared, instruction.end_row, row + 1))
+        if self.scratch.split:
+            with m.Else():
+                m.d.sync += row.eq(instruction.end_row[-1] << len(row) - 1)
         return delayed(m, self.prepare & ~self.cleared) & ~reached, following
 
     def elaborate(self, platform: Any) -> Module:

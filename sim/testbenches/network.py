@@ -61,8 +61,12 @@ class RandomNetwork:
 async def check_crop(bench: CoreBench, program: Program, grey: np.ndarray, crop: Crop, slot: int = 2) -> int:
     """Runs a loaded program on a crop, compares it with the model, and gives its cycles."""
     network = program.network
-    bench.store(frame_store.slot_address(slot), frame_store.grey_plane(grey))
-    result, cycles = await bench.run(program.job(slot, grey.shape, crop))
+    if program.sizes.crops:
+        content, job = frame_store.grey_plane(grey), program.job(slot, grey.shape, crop)
+    else:
+        content, job = crop.sample(grey).tobytes(), program.pixels_job(slot)
+    bench.store(frame_store.slot_address(slot), content)
+    result, cycles = await bench.run(job)
     image = (network.preprocessing or Preprocessing()).prepare(crop.sample(grey))
     expected = network.slide(image) if program.slide else network.run(image[None])[0]
     np.testing.assert_array_equal(program.outputs(result), expected, strict=True)

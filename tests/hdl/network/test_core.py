@@ -112,6 +112,21 @@ def test_other_builds(lanes, banks):
     check_all([(sketch, None), (slid, (4, 5))], build)
 
 
+SMALLEST = NetworkSizes(lanes=4, table_words=1500, crops=0), ScratchSizes(banks=1, rows=2048, word_bits=16)
+
+
+def test_a_build_with_no_cropper_and_single_port_memories():
+    check_all((any_network(seed) for seed in range(16, 24)), SMALLEST)
+    program = compile_network(rom_program().network, *SMALLEST)
+    run(lambda bench: check(bench, program), SMALLEST, program)
+
+
+@pytest.mark.slow
+def test_many_random_networks_in_single_port_memories():
+    build = replace(SMALLEST[0], table_words=1 << 14), replace(SMALLEST[1], rows=8192)
+    check_all((any_network(seed) for seed in range(400, 500)), build)
+
+
 def test_crops_at_every_tap_count_and_beyond_every_edge():
     grey = np.random.default_rng(0).integers(256, size=(23, 31), dtype=np.uint8)
     crops = [
