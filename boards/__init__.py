@@ -9,7 +9,7 @@ from boards.board import Board, BoardError
 __all__ = ["DEFAULT_BOARD", "SHIPPED_BOARDS", "Board", "BoardError", "load_board"]
 
 DEFAULT_BOARD = "de0nano"
-SHIPPED_BOARDS = ("de0nano", "ulx3s-25f", "ulx3s-85f")
+SHIPPED_BOARDS = ("de0nano", "icebreaker", "ulx3s-25f", "ulx3s-85f")
 
 
 def load_board(name_or_path: str | Path) -> Board:

@@ -1,13 +1,14 @@
 """What a board file states."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-SIZE_SECTIONS = ("scratch", "skin", "haar", "gabor", "network")
+CORES = ("skin", "haar", "gabor", "network")
+SIZE_SECTIONS = ("scratch", *CORES)
 RESOURCES = ("logic", "ram_blocks", "multipliers")
 SDRAM_PINS = ("clk", "cke", "cs_n", "ras_n", "cas_n", "we_n", "ba", "a", "dqm", "dq")
-PINS = ("oscillator", "reset_n", "uart_rx", "uart_tx", "leds", *(f"sdram_{name}" for name in SDRAM_PINS))
+PINS = ("oscillator", "reset_n", "uart_rx", "uart_tx", "leds")
 
 
 class BoardError(ValueError):
@@ -17,18 +18,27 @@ class BoardError(ValueError):
 @dataclass(frozen=True, kw_only=True)
 class Board:
     name: str
-    family: str  # picks the tool flow: "cyclone4e" or "ecp5"
+    family: str  # picks the tool flow: "cyclone4e", "ecp5" or "ice40"
     part: str  # the FPGA's ordering code
     budget: Mapping[str, int]  # how many of each of RESOURCES the part has; multipliers are 18x18
     oscillator_mhz: float
     clock_mhz: float = 100
-    pins: Mapping[str, str]  # package pins for each of PINS, least significant bit first
-    sdram: Mapping[str, Any]  # geometry, and the data sheet's timings in nanoseconds
+    pins: Mapping[str, str]  # package pins for PINS and any SDRAM's, least significant bit first
+    sdram: Mapping[str, Any] = field(default_factory=dict)  # geometry, and the data sheet's timings in nanoseconds
     sdram_phase_ns: float = -5  # the SDRAM's clock edge, from the edge on which its other pins change
+    slot_words: int = 0  # in place of an SDRAM: the 16-bit words in each of 8 frame slots inside the FPGA
+    cores: Sequence[str] = CORES
+    model: str = "default"  # in the ROM, and used with this board, unless another is named
+    loader: str = ""  # openFPGALoader's name for the board
     sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by section, over the de0nano build's
 
     def __post_init__(self) -> None:
-        for what, given, needed in (("pins", self.pins, PINS), ("budget", self.budget, RESOURCES)):
+        if bool(self.sdram) == bool(self.slot_words):
+            raise BoardError("a board needs sdram or slot_words, and not both")
+        if not self.cores or not set(self.cores) <= set(CORES):
+            raise BoardError(f"cores must list some of {', '.join(CORES)}, not {self.cores!r}")
+        sdram_pins = [f"sdram_{name}" for name in SDRAM_PINS if self.sdram]
+        for what, given, needed in (("pins", self.pins, [*PINS, *sdram_pins]), ("budget", self.budget, RESOURCES)):
             if missing := [name for name in needed if name not in given]:
                 raise BoardError(f"{what} lacks {', '.join(missing)}")
         pins = " ".join(self.pins.values()).split()
@@ -36,4 +46,5 @@ class Board:
             raise BoardError(f"pins used twice: {', '.join(repeated)}")
         if unknown := sorted(set(self.sizes) - set(SIZE_SECTIONS)):
             raise BoardError(f"sizes has the sections {', '.join(SIZE_SECTIONS)}, not {', '.join(unknown)}")
-        object.__setattr__(self, "sizes", {section: dict(self.sizes.get(section, {})) for section in SIZE_SECTIONS})
+        sections = ("scratch", *self.cores)
+        object.__setattr__(self, "sizes", {section: dict(self.sizes.get(section, {})) for section in sections})

@@ -8,6 +8,7 @@ BOARD = Board(
     part="EP4CE22F17C6",
     budget={"logic": 22_320, "ram_blocks": 66, "multipliers": 66},
     oscillator_mhz=50,
+    loader="de0nano",
     pins={
         "oscillator": "R8",
         "reset_n": "J15",  # KEY0

@@ -8,6 +8,7 @@ BOARD = Board(
     part="LFE5U-85F-6BG381C",
     budget={"logic": 83_640, "ram_blocks": 208, "multipliers": 156},
     oscillator_mhz=25,
+    loader="ulx3s",
     pins={
         "oscillator": "G2",
         "reset_n": "D6",  # the PWR button

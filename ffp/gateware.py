@@ -37,13 +37,14 @@ class BoardInfo:
     rom_tag: int  # of the network table in the bitstream
     scratch: ScratchSizes
     cores: Mapping[str, Any]  # the sizes of each core that is there
+    slot_words: int = 0  # of a frame store inside the FPGA; 0 for an SDRAM
 
     def to_bytes(self) -> bytes:
         numbers = [wire.VERSION, self.clock_hz, self.rom_tag]
         for sizes in (self.scratch, *map(self.cores.get, CORE_SIZES)):
             values = astuple(sizes) if sizes else ()
             numbers += [len(values), *values]
-        return b"".join(map(_leb128, numbers))
+        return b"".join(map(_leb128, [*numbers, self.slot_words]))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "BoardInfo":
@@ -57,10 +58,11 @@ class BoardInfo:
                 raise FfpError(f"it speaks protocol version {version}, and this release speaks {wire.VERSION}")
             clock_hz, rom_tag, scratch = next(numbers), next(numbers), sizes(ScratchSizes, next(numbers))
             cores = {name: sizes(kind, count) for name, kind in CORE_SIZES.items() if (count := next(numbers))}
+            slot_words = next(numbers)
         except (FfpError, StopIteration, ValueError) as error:
             cause = error if isinstance(error, FfpError) else "its cores have other settings"
             raise FfpError(f"the board was built by another release ({cause}): build and load it again") from None
-        return cls(clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores)
+        return cls(clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores, slot_words=slot_words)
 
 
 def _leb128(number: int) -> bytes:
@@ -81,6 +83,7 @@ class GatewareSpec:
     clock_mhz: float = 100
     start_baud: int = wire.START_BAUD
     sdram: SdramSpec = field(default_factory=SdramSpec)
+    slot_words: int = 0  # above 0, a frame store inside the FPGA takes the SDRAM's place
     scratch: ScratchSizes = field(default_factory=ScratchSizes)
     skin: SkinSizes | None = None
     haar: HaarSizes | None = None
@@ -92,6 +95,14 @@ class GatewareSpec:
         if not 10 <= self.clock_mhz <= 400:
             raise FfpError(f"the clock must be from 10 to 400 MHz, not {self.clock_mhz!r}")
         require_range("start_baud", self.start_baud, 1200, self.clock_hz // wire.MIN_DIVISOR)
+        if self.slot_words:
+            require_range("slot_words", self.slot_words, wire.PROBE_WORDS + wire.TAG_AREA_WORDS, 1 << 16)
+            if self.slot_words.bit_count() != 1:
+                raise FfpError(f"slot_words must be a power of two, not {self.slot_words}")
+            if list(self.cores) != ["network"] or self.cores["network"].crops:
+                raise FfpError("with no SDRAM, the only core can be the network's, with crops at 0")
+        if self.scratch.split and self.haar:
+            raise FfpError("the detector needs two scratch banks or more")
 
     @property
     def clock_hz(self) -> int:
@@ -107,4 +118,10 @@ class GatewareSpec:
 
     @property
     def info(self) -> BoardInfo:
-        return BoardInfo(clock_hz=self.clock_hz, rom_tag=self.rom_tag, scratch=self.scratch, cores=self.cores)
+        return BoardInfo(
+            clock_hz=self.clock_hz,
+            rom_tag=self.rom_tag,
+            scratch=self.scratch,
+            cores=self.cores,
+            slot_words=self.slot_words,
+        )

@@ -62,14 +62,13 @@ def design_for(
     cores = {
         name: _section(board, name, kind, board.sizes[name]) for name, kind in CORE_SIZES.items() if name in board.sizes
     }
-    if not cores:
-        raise FfpError(f"the board {board.name} has no cores: its sizes must name one of {', '.join(CORE_SIZES)}")
     if "haar" in cores and cascade:
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
     program = compile_network(model.classifier, cores["network"], scratch) if "network" in cores and model else None
     spec = GatewareSpec(
         clock_mhz=board.clock_mhz if clock_mhz is None else clock_mhz,
         sdram=_section(board, "sdram", SdramSpec, board.sdram),
+        slot_words=board.slot_words,
         scratch=scratch,
         rom_tag=tag_of(table_image(program)) if program else 0,
         **cores,

@@ -1,4 +1,4 @@
-"""The whole design behind the UART: link, SDRAM, scratch memory and cores."""
+"""The whole design behind the UART: link, frame store, scratch memory and cores."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,12 +8,17 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from ffp.gateware import GatewareSpec
+from hdl.frame_ram import FrameRam
 from hdl.link.link import Link
 from hdl.link.ports import serial_port
 from hdl.scratch import Scratch
 from hdl.sdram.arbiter import Arbiter
 from hdl.sdram.controller import Controller
 from hdl.sdram.ports import sdram_pins
+
+
+def sdram_member(spec: GatewareSpec) -> dict[str, Any]:
+    return {} if spec.slot_words else {"sdram": Out(sdram_pins(spec.sdram))}
 
 
 class System(wiring.Component):
@@ -27,7 +32,7 @@ class System(wiring.Component):
         super().__init__(
             {
                 "serial": Out(serial_port(spec.start_divisor)),
-                "sdram": Out(sdram_pins(spec.sdram)),
+                **sdram_member(spec),
                 "busy": Out(1),
                 "error": Out(1),
             }
@@ -49,16 +54,21 @@ class System(wiring.Component):
             wiring.connect(m, core.result, port.result)
             if hasattr(core, "table"):
                 wiring.connect(m, port.table, core.table)
-        self._share_sdram(m, link)
+        self._share_frame_store(m, link)
         self._share_scratch(m, link)
         return m
 
-    def _share_sdram(self, m: Module, link: Link) -> None:
+    def _share_frame_store(self, m: Module, link: Link) -> None:
         ports = [link.memory, *(port for core in self.cores.values() for port in getattr(core, "memory", ()))]
         m.submodules.arbiter = arbiter = Arbiter(len(ports))
-        m.submodules.sdram = controller = Controller(self.spec.sdram, self.spec.clock_hz, len(ports))
         for port, client in zip(ports, arbiter.clients, strict=True):
             wiring.connect(m, port, client)
+        if self.spec.slot_words:
+            m.submodules.frames = frames = FrameRam(self.spec.slot_words, len(ports))
+            wiring.connect(m, arbiter.memory, frames.port)
+            m.d.comb += link.memory_ready.eq(1)
+            return
+        m.submodules.sdram = controller = Controller(self.spec.sdram, self.spec.clock_hz, len(ports))
         wiring.connect(m, arbiter.memory, controller.port)
         wiring.connect(m, controller.pins, wiring.flipped(self.sdram))
         m.d.comb += [controller.capture.eq(link.capture), link.memory_ready.eq(controller.ready)]

@@ -9,8 +9,7 @@ from amaranth.lib.wiring import In, Out
 
 from ffp.gateware import GatewareSpec
 from hdl.link.uart import Uart
-from hdl.sdram.ports import sdram_pins
-from hdl.system import System
+from hdl.system import System, sdram_member
 
 LEDS = ("life", "busy", "error")  # from bit 0 up: blinks; a job is running; the last request was refused
 
@@ -24,7 +23,7 @@ class Top(wiring.Component):
             {
                 "uart_rx": In(1, init=1),
                 "uart_tx": Out(1, init=1),
-                "sdram": Out(sdram_pins(spec.sdram)),
+                **sdram_member(spec),
                 "leds": Out(len(LEDS)),
             }
         )
@@ -34,7 +33,8 @@ class Top(wiring.Component):
         m.submodules.uart = uart = Uart(self.spec.start_divisor)
         m.submodules.system = system = System(self.spec, self.cores)
         wiring.connect(m, system.serial, uart.port)
-        wiring.connect(m, system.sdram, wiring.flipped(self.sdram))
+        if not self.spec.slot_words:
+            wiring.connect(m, system.sdram, wiring.flipped(self.sdram))
         life = Signal(self.spec.clock_hz.bit_length(), reset_less=True)
         m.d.sync += life.eq(life + 1)
         m.d.comb += [uart.rx.eq(self.uart_rx), self.uart_tx.eq(uart.tx)]

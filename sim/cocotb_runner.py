@@ -1,7 +1,7 @@
 """Runs a cocotb testbench on a component's Verilog, in Icarus."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -17,15 +17,22 @@ def run_cocotb(component: Any, testbench: str, folder: Path, env: Mapping[str, s
 
     Returns the names of its tests. Raises unless there was at least one and each passed.
     """
+    folder.mkdir(parents=True, exist_ok=True)
+    source = folder / "top.v"
+    source.write_text(to_verilog(component), encoding="utf-8")
+    return run_cocotb_on_verilog([source], testbench, folder, env)
+
+
+def run_cocotb_on_verilog(
+    sources: Sequence[Path], testbench: str, folder: Path, env: Mapping[str, str] | None = None
+) -> list[str]:
+    """Like `run_cocotb`, for files that define the module `top`."""
     if not shutil.which("iverilog"):
         raise FfpError("Icarus Verilog is missing: `apt install iverilog`, or `brew install icarus-verilog`")
-    folder.mkdir(parents=True, exist_ok=True)
-    source, results = folder / "top.v", folder.resolve() / "results.xml"
-    source.write_text(to_verilog(component), encoding="utf-8")
-    runner = get_runner("icarus")
+    runner, results = get_runner("icarus"), folder.resolve() / "results.xml"
     # As SystemVerilog, Yosys's combinational blocks do not run at time zero, and their outputs start unknown.
     runner.build(
-        sources=[source],
+        sources=sources,
         hdl_toplevel="top",
         build_dir=folder,
         build_args=["-g2005"],

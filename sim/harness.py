@@ -1,4 +1,4 @@
-"""What the virtual board compiles: the design, its SDRAM chip, and the flat ports that shim.cc drives."""
+"""What the virtual board compiles: the design, any SDRAM chip, and the flat ports that shim.cc drives."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ class Harness(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         design, spec = self.design, self.design.spec
-        m.submodules.board = board = WithSdram(design, spec.sdram, spec.clock_hz, lateness=self.lateness)
+        m.submodules.board = self._with_sdram(m) if hasattr(design, "sdram") else design
         if isinstance(design, Top):
             m.submodules.adapter = adapter = Uart(spec.start_divisor)
             requests, replies = adapter.port.send, adapter.port.received
@@ -59,6 +59,13 @@ class Harness(wiring.Component):
             requests.payload.eq(self.request),
             self.replied.eq(replies.valid),
             self.reply.eq(replies.payload),
+        ]
+        return m
+
+    def _with_sdram(self, m: Module) -> WithSdram:
+        spec = self.design.spec
+        board = WithSdram(self.design, spec.sdram, spec.clock_hz, lateness=self.lateness)
+        m.d.comb += [
             self.address.eq(board.storage.address),
             self.read.eq(board.storage.read),
             self.write.eq(board.storage.write),
@@ -66,4 +73,4 @@ class Harness(wiring.Component):
             board.storage.read_data.eq(self.word),
             self.violation.eq(board.violation),
         ]
-        return m
+        return board

@@ -12,6 +12,7 @@ from boards.board import SDRAM_PINS, Board
 from ffp.errors import FfpError
 
 MIN_CLOCK_MHZ, MAX_CLOCK_MHZ = 10, 143  # the fastest is the SDRAM's limit
+_CLOCK_TOLERANCE = 1e-3
 SDRAM_OUTPUTS = tuple(name for name in SDRAM_PINS if name not in ("clk", "dq"))
 
 
@@ -28,12 +29,16 @@ class Clocks:
         if not MIN_CLOCK_MHZ <= board.clock_mhz <= MAX_CLOCK_MHZ:
             raise FfpError(f"the clock must be from {MIN_CLOCK_MHZ} to {MAX_CLOCK_MHZ} MHz, not {board.clock_mhz:g}")
         period = 1000 / board.clock_mhz
-        if not -period < board.sdram_phase_ns <= 0:
+        if board.sdram and not -period < board.sdram_phase_ns <= 0:
             raise FfpError(
                 f"the SDRAM's phase must be 0 or less than a period ({period:.3g} ns) before it, "
                 f"not {board.sdram_phase_ns:g} ns"
             )
         return cls(board.oscillator_mhz, board.clock_mhz, board.sdram_phase_ns / period % 1)
+
+    def require_near(self, nearest_mhz: float) -> None:
+        if abs(nearest_mhz / self.mhz - 1) > _CLOCK_TOLERANCE:
+            raise FfpError(f"the PLL cannot make {self.mhz:g} MHz: the nearest is --clock {nearest_mhz:.5g}")
 
 
 def port_pins(board: Board) -> dict[str, str]:
@@ -48,13 +53,14 @@ def port_pins(board: Board) -> dict[str, str]:
 class Chip(Elaboratable):
     """Holds `top` in reset until the PLL locks and while the reset key is down.
 
-    The platform supplies `get_pll(clocks, oscillator, system, sdram, locked)` and the I/O cells.
+    The platform supplies `get_pll(clocks, oscillator, system, sdram, locked)`, or `get_pad_pll(clocks, pin,
+    system, locked)` if its PLL has no clock for an SDRAM, and the I/O cells.
     """
 
     def __init__(self, top: Any, board: Board) -> None:
-        self.top, self.clocks = top, Clocks.of(board)
+        self.top, self.clocks, self.has_sdram = top, Clocks.of(board), bool(board.sdram)
         self.ports = {name: IOPort(len(pins.split()), name=name) for name, pins in board.pins.items()}
-        for name in (*SDRAM_OUTPUTS, "dq"):
+        for name in (*SDRAM_OUTPUTS, "dq") if self.has_sdram else ():
             needed = len(top.sdram.dq_in if name == "dq" else getattr(top.sdram, name))
             given = len(self.ports[f"sdram_{name}"])
             if needed != given:
@@ -73,21 +79,23 @@ class Chip(Elaboratable):
             return buffer
 
         locked, running, resetting = Signal(), Signal(), Signal(init=1)
-        oscillator = cell(io.Buffer, "i", "oscillator").i
-        m.submodules.pll = platform.get_pll(self.clocks, oscillator, sync.clk, sdram.clk, locked)
+        if hasattr(platform, "get_pad_pll"):
+            m.submodules.pll = platform.get_pad_pll(self.clocks, self.ports["oscillator"], sync.clk, locked)
+        else:
+            oscillator = cell(io.Buffer, "i", "oscillator").i
+            m.submodules.pll = platform.get_pll(self.clocks, oscillator, sync.clk, sdram.clk, locked)
         m.submodules.reset = FFSynchronizer(locked & cell(io.Buffer, "i", "reset_n").i, running, o_domain="pins")
         m.d.pins += resetting.eq(~running)
         m.d.comb += [pins.clk.eq(sync.clk), sync.rst.eq(resetting)]
 
-        # Through a DDR cell the clock takes as long to reach its pin as the data does.
-        m.d.comb += cell(io.DDRBuffer, "o", "sdram_clk", o_domain="sdram").o.eq(0b01)
-        for name in SDRAM_OUTPUTS:
-            m.d.comb += cell(io.FFBuffer, "o", f"sdram_{name}", o_domain="pins").o.eq(getattr(top.sdram, name))
-        dq = cell(io.FFBuffer, "io", "sdram_dq", i_domain="pins", o_domain="pins")
+        if self.has_sdram:
+            # Through a DDR cell the clock takes as long to reach its pin as the data does.
+            m.d.comb += cell(io.DDRBuffer, "o", "sdram_clk", o_domain="sdram").o.eq(0b01)
+            for name in SDRAM_OUTPUTS:
+                m.d.comb += cell(io.FFBuffer, "o", f"sdram_{name}", o_domain="pins").o.eq(getattr(top.sdram, name))
+            dq = cell(io.FFBuffer, "io", "sdram_dq", i_domain="pins", o_domain="pins")
+            m.d.comb += [dq.o.eq(top.sdram.dq_out), dq.oe.eq(top.sdram.dq_enable), top.sdram.dq_in.eq(dq.i)]
         m.d.comb += [
-            dq.o.eq(top.sdram.dq_out),
-            dq.oe.eq(top.sdram.dq_enable),
-            top.sdram.dq_in.eq(dq.i),
             top.uart_rx.eq(cell(io.Buffer, "i", "uart_rx").i),
             cell(io.Buffer, "o", "uart_tx").o.eq(top.uart_tx),
             cell(io.Buffer, "o", "leds").o.eq(top.leds),

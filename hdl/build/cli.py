@@ -17,6 +17,7 @@ from ffp.haar.program import cascade_image
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
 from hdl.build.flow import REPORT, build
+from hdl.build.loader import Loader
 from hdl.build.quartus import COMPILE
 from hdl.build.report import summary
 from hdl.build.tools import ToolError
@@ -32,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--board", required=True, metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file")
     add("--out", type=Path, metavar="DIR", help="the output folder (default: build/NAME)")
-    add("--model", default="default", metavar="NAME|FILE", help="the model in the ROM (default: %(default)s)")
+    add("--model", metavar="NAME|FILE", help="the model in the ROM (default: the board file's)")
     add("--cascade", default=DEFAULT_CASCADE, metavar="NAME|XML", help="sizes the detector (default: %(default)s)")
     add("--clock", type=float, metavar="MHZ", help="the system clock (default: the board file's)")
     add(
@@ -40,6 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--seed", type=int, default=1, metavar="N", help="for placement (default: %(default)s)")
     add("--estimate", action="store_true", help="stop before place and route")
+    add("--program", action="store_true", help="load the bitstream into the board, until it is switched off")
+    add("--flash", action="store_true", help="write the bitstream to the board's flash, from which it starts")
     return parser
 
 
@@ -57,21 +60,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(options: argparse.Namespace) -> int:
     require_range("the seed", options.seed, 0, (1 << 31) - 1)
-    changes = {"clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
+    changes = {"model": options.model, "clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
     board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
+    loads = options.program or options.flash
+    if loads and options.estimate:
+        raise FfpError("--estimate makes no bitstream for --program or --flash to load")
+    loader = Loader(board, flash=options.flash) if loads else None
     folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name))
-    model, cascade = load_model(options.model), load_cascade(options.cascade)
+    model, cascade = load_model(board.model), load_cascade(options.cascade)
     design_for(board)  # a fault in the board file is a wrong call, unlike a lack of room
     try:
         top = design_for(board, model=model, cascade=cascade).top()
     except FfpError as error:
         print(
-            f"hdl.build: {board.name} cannot hold the model {options.model} and the cascade {options.cascade}: "
+            f"hdl.build: {board.name} cannot hold the model {board.model} and the cascade {options.cascade}: "
             f"{error}.\nChoose another --model or --cascade, or raise the sizes in a board file.",
             file=sys.stderr,
         )
         return FAILED
     extras = {"cascade.bin": cascade_image(cascade), "cascade-notice.txt": f"{cascade.notice}\n".encode()}
+    if "haar" not in board.cores:
+        extras = {}
 
     print(f"Writing the {board.name} project to {folder}...", file=sys.stderr, flush=True)
     content = build(top, board, folder, extras=extras, estimate_only=options.estimate, seed=options.seed)
@@ -80,6 +89,11 @@ def _run(options: argparse.Namespace) -> int:
         print("The design is not usable as it is.", *content["problems"], sep="\n  ", file=sys.stderr)
         return FAILED
     print(_next_step(content, folder, options.estimate))
+    if loader:
+        if not content["bitstream"]:
+            return FAILED
+        loader.load(folder / content["bitstream"])
+        print("The flash is written: switch the board off and on." if loader.flash else "The board is loaded.")
     return 0
 
 

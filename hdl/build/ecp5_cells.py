@@ -11,14 +11,12 @@ from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
 from amaranth.vendor import LatticePlatform
 
 from ffp import rom
-from ffp.errors import FfpError
 from hdl.build.chip import Clocks
 from hdl.build.ram_tiling import DP16KD, Block, Tiling, tile
 from hdl.build.rom_images import RomImages
 from hdl.ram import Ram
 
 _VCO_MHZ, _MIN_COMPARISON_MHZ, _MAX_DIVIDER = (400, 800), 10, 128
-_CLOCK_TOLERANCE = 1e-3
 _SPARE_BLOCKS = 0.25  # this chip is shorter of time than of RAM
 _ADDRESS_PINS, _DATA_PINS = 14, 18
 
@@ -42,14 +40,13 @@ def pll_dividers(clocks: Clocks) -> Dividers:
             choices.append(
                 (error, reference, abs(vco - sum(_VCO_MHZ) / 2), vco / output, Dividers(reference, feedback, output))
             )
-    error, *_, nearest, dividers = min(choices)
-    if error > _CLOCK_TOLERANCE:
-        raise FfpError(f"the PLL cannot make {clocks.mhz:g} MHz: the nearest is --clock {nearest:.5g}")
+    *_, nearest, dividers = min(choices)
+    clocks.require_near(nearest)
     return dividers
 
 
 class Ecp5Platform(LatticePlatform):
-    """Serves elaboration only: `nextpnr` writes the project."""
+    """Serves elaboration only: `ecp5` writes the project."""
 
     device, package, speed = "LFE5U", "", ""
     resources = connectors = ()

@@ -12,7 +12,8 @@ from boards.board import Board
 from ffp.errors import FfpError
 from ffp.files import write_atomically
 from hdl.build.cache import StepCache, project_key
-from hdl.build.nextpnr import NextpnrFlow
+from hdl.build.ecp5 import Ecp5Flow
+from hdl.build.ice40 import Ice40Flow
 from hdl.build.quartus import QuartusFlow
 from hdl.build.report import Findings, report
 
@@ -41,7 +42,11 @@ class Flow(Protocol):
     def bitstream(self) -> str: ...
 
 
-_FLOWS: dict[str, Callable[[Any, Board, Path, int], Flow]] = {"cyclone4e": QuartusFlow, "ecp5": NextpnrFlow}
+_FLOWS: dict[str, Callable[[Any, Board, Path, int], Flow]] = {
+    "cyclone4e": QuartusFlow,
+    "ecp5": Ecp5Flow,
+    "ice40": Ice40Flow,
+}
 
 
 def build(
@@ -69,6 +74,6 @@ def _route(flow: Flow, board: Board, cache: StepCache, estimated: Findings) -> F
     findings = flow.route(estimated)
     if findings.problems(board):
         # A design that misses its clock would work most of the time, which is worse than never.
-        cache.remove(name for name in flow.routed if name.endswith((".rbf", ".sof", ".bit")))
+        cache.remove(name for name in flow.routed if name.endswith((".rbf", ".sof", ".bit", ".bin")))
         return findings
     return replace(findings, bitstream=flow.bitstream())

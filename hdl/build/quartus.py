@@ -22,10 +22,10 @@ _TO_VERILOG = "read_rtlil top.il; proc -nomux -norom; memory_collect; write_veri
 _PART_DEPTH = 2
 
 
-def _find_quartus() -> str | None:
+def find_quartus_tool(program: str) -> str | None:
     root = os.environ.get("QUARTUS_ROOTDIR")
     folders = [str(Path(root, name)) for name in ("bin", "bin64") if root]
-    found = shutil.which(COMPILE[0], path=os.pathsep.join([*folders, *os.get_exec_path()]))
+    found = shutil.which(program, path=os.pathsep.join([*folders, *os.get_exec_path()]))
     return found and str(Path(found).absolute())
 
 
@@ -35,7 +35,7 @@ class QuartusFlow:
 
     def __init__(self, top: Any, board: Board, folder: Path, seed: int) -> None:
         self.top, self.board, self.folder, self.seed = top, board, folder, seed
-        self.router = _find_quartus()
+        self.router = find_quartus_tool(COMPILE[0])
 
     def project(self) -> dict[str, str]:
         chip, platform = Chip(self.top, self.board), CyclonePlatform()

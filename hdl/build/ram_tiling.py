@@ -12,6 +12,9 @@ from hdl.ram import Ram
 # Width: depth. The widest shape of each takes both ports' wires, so it has only one read port.
 M9K = {1: 8192, 2: 4096, 4: 2048, 9: 1024, 18: 512, 36: 256}
 DP16KD = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}
+# The iCE40's have one read port in every shape.
+EBR = {2: 2048, 4: 1024, 8: 512, 16: 256}
+SPRAM = {16: 16384}
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 from amaranth_boards.de0nano import DE0NanoPlatform
+from amaranth_boards.icebreaker import ICEBreakerPlatform
 from amaranth_boards.ulx3s import ULX3S_85F_Platform
 
 from boards import SHIPPED_BOARDS, BoardError, load_board
@@ -18,7 +19,7 @@ BOARD = replace(base, name="mine", {})
 @pytest.mark.parametrize("name", SHIPPED_BOARDS)
 def test_a_shipped_board_has_its_name_and_every_section_of_sizes(name):
     board = load_board(name)
-    assert (board.name, set(board.sizes)) == (name, {"scratch", "skin", "haar", "gabor", "network"})
+    assert (board.name, set(board.sizes)) == (name, {"scratch", *board.cores})
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,14 @@ def test_the_de0nano_serial_pins_are_header_pins_8_and_10():
     assert (pins["uart_rx"], pins["uart_tx"]) == (header["8"], header["10"])
 
 
+def test_the_icebreaker_pins_agree_with_amaranth_boards():
+    pins, platform = load_board("icebreaker").pins, ICEBreakerPlatform()
+    serial = {f"uart_{signal.name}": signal.ios[0].names[0] for signal in platform.lookup("uart").ios}
+    clock, reset = (platform.lookup(name).ios[0].names[0] for name in ("clk12", "button"))
+    leds = " ".join(platform.connectors["pmod", 2].mapping[pin] for pin in "127")
+    assert pins == {"oscillator": clock, "reset_n": reset, **serial, "leds": leds}
+
+
 def test_a_board_file_anywhere(tmp_path):
     (tmp_path / "my board.py").write_text(USER_BOARD.format("sizes={'scratch': {'banks': 8}}"))
     assert load_board(tmp_path / "my board.py").sizes == {
@@ -58,6 +67,8 @@ def test_a_board_file_anywhere(tmp_path):
         ("pins={**base.pins, 'uart_rx': 'R8'}", "pins used twice: R8"),
         ("pins={}", "pins lacks oscillator"),
         ("sizes={'har': {}}", "not har"),
+        ("sdram={}", "needs sdram or slot_words"),
+        ("cores='network'", "cores must list some of"),
         ("oops(", "SyntaxError"),
     ],
 )

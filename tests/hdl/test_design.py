@@ -28,6 +28,8 @@ def test_a_board_sets_the_sizes_and_a_model_the_rom():
         ({"sizes": {"haar": {}, "scratch": {"banks": 3}}}, "de0nano: scratch banks and rows must be powers of two"),
         ({"sdram": {"rows": 4096}}, "de0nano: the SDRAM must hold"),
         ({"sdram": {"t_rp": 0}}, "t_rp must be a positive"),
+        ({"sdram": {}, "slot_words": 2048}, "with no SDRAM, the only core can be"),
+        ({"sizes": {"scratch": {"banks": 1}}}, "detector needs two scratch banks"),
         ({"clock_mhz": 1}, "clock must be from 10"),
     ],
 )
