@@ -18,6 +18,9 @@ from host.device import Device, Frame
 from host.eyes.calibration import load_calibration
 from host.eyes.distance import FieldOfView, Rangefinder
 from host.eyes.template import SHIPPED_TEMPLATE, load_template
+from host.identity.gallery import DEFAULT_THRESHOLD, require_threshold
+from host.identity.gallery_file import load_gallery
+from host.identity.portrait import portrait
 from host.images import from_pillow, read_image, to_grey
 from host.model_device import MODEL, ModelDevice
 from host.paper.parts import EXPRESSION, load_paper_model
@@ -51,6 +54,8 @@ class Analyzer:
         range: Sequence[float] | None = None,
         eye_template: str | Path = SHIPPED_TEMPLATE,
         host_first: bool = False,
+        gallery: str | Path | None = None,
+        identity_threshold: float = DEFAULT_THRESHOLD,
         **pipeline_options: Any,
     ) -> None:
         try:
@@ -62,19 +67,24 @@ class Analyzer:
         if min_size is not None:
             require_range("the minimum size", min_size, 0, 1 << 20)
         _require_options_of(pipeline, pipeline_options)
+        require_threshold(identity_threshold)
+        self.gallery, self.identity_threshold = None if gallery is None else load_gallery(gallery), identity_threshold
         shared = {
             "template": load_template(eye_template),
             "rangefinder": _rangefinder(fov, calibration, range),
             "min_size": min_size,
         }
-        self.pipeline = _PIPELINES[pipeline](model or pipeline, shared, **pipeline_options)
+        usual_model = self.board.model if pipeline == "default" else pipeline
+        self.pipeline = _PIPELINES[pipeline](model or usual_model, shared, **pipeline_options)
         self.class_names = self.pipeline.class_names
         self.device: Device = ModelDevice()
         if device != MODEL:
             from host.board import open_board
 
             # The paper's networks are loaded over the link, into the board's usual build.
-            built = self.pipeline if isinstance(self.pipeline, Pipeline) else _default_pipeline("default", shared)
+            built = (
+                self.pipeline if isinstance(self.pipeline, Pipeline) else _default_pipeline(self.board.model, shared)
+            )
             self.device = open_board(device, str(board), baud, built.model, built.cascade)
             if host_first:
                 self.device = HostFirst(self.device)  # type: ignore[assignment]
@@ -86,12 +96,25 @@ class Analyzer:
         """
         return self.examine(image, cropped=cropped).faces
 
-    def examine(self, image: Picture, *, cropped: bool = False, stages: bool = False) -> Analysis:
+    def examine(self, image: Picture | Frame, *, cropped: bool = False, stages: bool = False) -> Analysis:
         """Like `analyze`, with where each stage ran and for how many cycles, and with `stages` what each one saw."""
-        pixels, analysis = _pixels(image), Analysis(stages=Stages() if stages else None)
-        frame = Frame(to_grey(pixels), pixels if pixels.shape[2:] == (3,) else None)
+        frame = image if isinstance(image, Frame) else _frame(image)
+        analysis = Analysis(stages=Stages() if stages else None)
         self.pipeline.run(self.device, frame, analysis, cropped=cropped)
+        if self.gallery:
+            for face in analysis.faces:
+                outputs = self.gallery.embed(self.device, portrait(frame.grey, None if cropped else face))
+                face["identity"] = self.gallery.identify(
+                    analysis.record("identify", outputs)[0], self.identity_threshold
+                )
         return analysis
+
+    def prepare(self, image: Picture) -> Frame:
+        """`image`, ready for `examine`. Prepare one ahead, and a board receives it while it works on the one before."""
+        frame = _frame(image)
+        if isinstance(self.pipeline, Pipeline):
+            self.device.expect(frame)
+        return frame
 
     def close(self) -> None:
         self.device.close()
@@ -159,6 +182,11 @@ def _rangefinder(fov: float | None, calibration: str | Path | None, range_cm: Se
         raise FfpError("give --fov or --calibration, not both")
     camera = load_calibration(calibration) if calibration is not None else None if fov is None else FieldOfView(fov)
     return Rangefinder(camera, None if range_cm is None else tuple(range_cm))
+
+
+def _frame(image: Picture) -> Frame:
+    pixels = _pixels(image)
+    return Frame(to_grey(pixels), pixels if pixels.shape[2:] == (3,) else None)
 
 
 def _pixels(image: Picture) -> np.ndarray:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
@@ -29,6 +30,7 @@ from ffp.wire import Request
 from host.device import Frame, StageResult
 from host.link import BoardReset, Link
 from host.model_device import ModelDevice
+from host.session import Answer
 from host.transport import SerialTransport, Transport
 
 SIM = "sim"
@@ -69,6 +71,12 @@ class Board:
     def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
         return self._surviving_resets(lambda: self._infer(network, vectors))
 
+    def expect(self, frame: Frame) -> None:
+        """Have `frame` sent while the stages of earlier frames wait for the board, if the detector will need it."""
+        has_line = self.link.transport.baud  # the virtual board has none to keep busy
+        if has_line and "haar" in self.info.cores and frame_store.fits(*frame.grey.shape[::-1]):
+            self._unsent[frame] = deque(self._store(frame))
+
     def close(self) -> None:
         self.link.transport.close()
 
@@ -82,6 +90,7 @@ class Board:
         if not connection.table_written:
             self._tags["network"] = self.info.rom_tag
         self._slots: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
+        self._unsent: WeakKeyDictionary[Frame, deque[Request]] = WeakKeyDictionary()  # of expected frames
         self._next_slot = 0
         self._programs: dict[tuple[Network, tuple[int, int] | None], Program] = {}
         self._coloured: WeakSet[Frame] = WeakSet()
@@ -114,13 +123,15 @@ class Board:
                 *self._upload("plan", part.plan, wire.write_memory, frame_store.SCAN_PLAN_ADDRESS),
                 *self._store(frame),
             ]
-            *_, answer = self.link.execute([*uploads, self._run("haar", part.job(self._slots[frame]))])
+            *_, answer = self._execute([*uploads, self._run("haar", part.job(self._slots[frame]))])
             hits.append(part.hits(bytes(answer.payload)))
             cycles += answer.cycles
         return StageResult(sorted_hits(hits), self.name, cycles)
 
     def _classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
         program = _compiled(compile_network, network, self.info.cores.get("network"), self.info.scratch)
+        if program and not program.sizes.crops:
+            return self._classify_pixels(frame, program, crops)
         try:
             slot = self._slots.get(frame, self._next_slot)
             jobs = (
@@ -130,14 +141,31 @@ class Board:
             program = None
         if not program:
             return self._model.classify(frame, network, crops)
-        outputs, cycles = np.zeros((len(crops), math.prod(network.shapes[-1])), np.int16), 0
-        if jobs:
-            uploads = self._upload("network", table_image(program), wire.write_table, self._core("network"))
-            uploads += self._store(frame)
-            for row, answer in enumerate(self.link.execute(uploads + jobs)[len(uploads) :]):
-                outputs[row] = program.outputs(bytes(answer.payload))
-                cycles += answer.cycles
-        return StageResult(outputs, self.name, cycles)
+        if not jobs:
+            return self._outputs(program, [])
+        uploads = self._upload("network", table_image(program), wire.write_table, self._core("network"))
+        uploads += self._store(frame)
+        return self._outputs(program, self._execute(uploads + jobs)[len(uploads) :])
+
+    def _classify_pixels(self, frame: Frame, program: Program, crops: Sequence[Crop]) -> StageResult:
+        """For a core with no cropper. Each face is sent while the one before it runs."""
+        if not self._slot_holds(program):
+            return self._model.classify(frame, program.network, crops)
+        answers: list[Answer] = []
+        for first in range(0, len(crops), _SPARE_SLOT):  # no call may use a slot twice
+            requests = self._upload("network", table_image(program), wire.write_table, self._core("network"))
+            for crop in crops[first : first + _SPARE_SLOT]:
+                pixels = Frame(crop.sample(frame.grey).reshape(1, -1))
+                requests += [*self._store(pixels), self._run("network", program.pixels_job(self._slots[pixels]))]
+            answered = zip(requests, self._execute(requests), strict=True)
+            answers += [answer for request, answer in answered if request.operation == wire.Operation.RUN]
+        return self._outputs(program, answers)
+
+    def _outputs(self, program: Program, answers: Sequence[Answer]) -> StageResult:
+        outputs = np.zeros((len(answers), math.prod(program.network.shapes[-1])), np.int16)
+        for row, answer in enumerate(answers):
+            outputs[row] = program.outputs(bytes(answer.payload))
+        return StageResult(outputs, self.name, sum(answer.cycles for answer in answers))
 
     def _find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult[SkinMap]:
         rgb, sizes = frame.require_colour(), self.info.cores.get("skin")
@@ -152,7 +180,7 @@ class Board:
             address = frame_store.slot_address(_SPARE_SLOT) + frame_store.COLOUR_OFFSET
             uploads += wire.write_memory(address, colour_plane(rgb))
         self._skin_model, self._coloured = model, WeakSet([frame])
-        *_, answer = self.link.execute([*uploads, self._run("skin", search_job(search, rgb, _SPARE_SLOT))])
+        *_, answer = self._execute([*uploads, self._run("skin", search_job(search, rgb, _SPARE_SLOT))])
         return StageResult(read_answer(bytes(answer.payload), search, rgb), self.name, answer.cycles)
 
     def _gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
@@ -161,7 +189,7 @@ class Board:
         patch = crop.sample(frame.grey)
         uploads = wire.write_memory(frame_store.slot_address(_SPARE_SLOT), frame_store.grey_plane(patch))
         jobs = [self._run("gabor", job) for job in strip_jobs(bank, patch, _SPARE_SLOT, sizes)]
-        answers = self.link.execute(uploads + jobs)[len(uploads) :]
+        answers = self._execute(uploads + jobs)[len(uploads) :]
         responses = join_strips([bytes(answer.payload) for answer in answers], patch)
         return StageResult(responses, self.name, sum(answer.cycles for answer in answers))
 
@@ -169,6 +197,9 @@ class Board:
         _, height, width = images.shape
         if not (frame_store.fits(width, height) and (program := self._resident(network, (height, width)))):
             return self._model.slide(network, images)
+        if not program.sizes.crops:
+            job = program.pixels_job(_SPARE_SLOT)
+            return self._run_resident(program, [(image.reshape(1, -1), [job]) for image in images])
         batches, one = [], 1 << FRACTION_BITS
         most = min(frame_store.MAX_SIDE, frame_store.MAX_PIXELS // width) // height
         for start in range(0, len(images), most):
@@ -192,10 +223,14 @@ class Board:
         if (network, slide) not in self._programs:
             sizes, end = self.info.cores.get("network"), sum(len(each.words) for each in self._programs.values())
             for entry in (end, 0):
-                if program := _compiled(compile_network, network, sizes, self.info.scratch, slide=slide, entry=entry):
+                program = _compiled(compile_network, network, sizes, self.info.scratch, slide=slide, entry=entry)
+                if program and self._slot_holds(program):
                     self._programs = {**(self._programs if entry else {}), (network, slide): program}
                     break
         return self._programs.get((network, slide))
+
+    def _slot_holds(self, program: Program) -> bool:
+        return not self.info.slot_words or program.input_bytes <= 2 * self.info.slot_words
 
     def _run_resident(self, program: Program, batches: list[tuple[np.ndarray, list[bytes]]]) -> StageResult[np.ndarray]:
         """Each batch is a grey frame for the spare slot, and the jobs that read it."""
@@ -203,9 +238,12 @@ class Board:
         for grey, jobs in batches:
             uploads = self._upload("network", table, wire.write_table, self._core("network"))
             uploads += wire.write_memory(frame_store.slot_address(_SPARE_SLOT), frame_store.grey_plane(grey))
-            answers += self.link.execute([*uploads, *(self._run("network", job) for job in jobs)])[len(uploads) :]
+            answers += self._execute([*uploads, *(self._run("network", job) for job in jobs)])[len(uploads) :]
         outputs = np.array([program.outputs(bytes(answer.payload)) for answer in answers])
         return StageResult(outputs, self.name, sum(answer.cycles for answer in answers))
+
+    def _execute(self, requests: Sequence[Request]) -> list[Answer]:
+        return self.link.execute(requests, meanwhile=next(filter(None, self._unsent.values()), None))
 
     def _core(self, name: str) -> int:
         return list(self.info.cores).index(name)
@@ -228,9 +266,12 @@ class Board:
 
     def _store(self, frame: Frame) -> list[Request]:
         if frame in self._slots:
-            return []
+            return list(self._unsent.pop(frame, ()))
         slot, self._next_slot = self._next_slot, (self._next_slot + 1) % _SPARE_SLOT
-        self._slots = WeakKeyDictionary({**{held: at for held, at in self._slots.items() if at != slot}, frame: slot})
+        for evicted in [held for held, at in self._slots.items() if at == slot]:
+            del self._slots[evicted]
+            self._unsent.pop(evicted, None)
+        self._slots[frame] = slot
         return wire.write_memory(frame_store.slot_address(slot), frame_store.grey_plane(frame.grey))
 
 

@@ -56,4 +56,7 @@ class Device(Protocol):
     def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
         """A row of integer outputs for each raw vector."""
 
+    def expect(self, frame: Frame) -> None:
+        """A hint that `frame` is the next to be scanned, after the one at hand."""
+
     def close(self) -> None: ...

@@ -2,9 +2,9 @@
 
 import contextlib
 import secrets
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from ffp import wire
 from ffp.errors import FfpError
@@ -71,22 +71,30 @@ class Link:
                 return connection
         raise FfpError(f"{self.name}: {fault}: check the port, the wiring, and that the bitstream is loaded")
 
-    def execute(self, requests: Sequence[Request]) -> list[Answer]:
+    def execute(self, requests: Sequence[Request], meanwhile: deque[Request] | None = None) -> list[Answer]:
         """After a fault the requests are sent again from the first without an answer, so none of them may change
         what an earlier one reads.
+
+        While it waits it takes writes from `meanwhile`, which must touch nothing that `requests` do. Those taken are
+        sure to arrive before the requests of any later call.
         """
         session, self._session = self._session, None
         if not session:
             raise BoardReset(f"{self.name}: not connected")
         answers: list[Answer] = []
+        again: deque[Request] = deque()
         failures = 0
         while len(answers) < len(requests):
             try:
                 session = session or self._resume(slowly=failures % _ATTEMPTS_AT_A_RATE == 0)
-                for answer in session.exchange(islice(requests, len(answers), None)):
-                    answers.append(answer)
+                for answer in session.exchange([*again, *requests[len(answers) :]], meanwhile):
+                    if again:
+                        again.popleft()
+                    else:
+                        answers.append(answer)
                     failures = 0
             except LinkFault as fault:
+                again.extend(session.unconfirmed if session else ())
                 session, failures, self.faults = None, failures + 1, self.faults + 1
                 if failures == _ATTEMPTS:
                     raise FfpError(f"{self.name}: {fault}: check the wiring, or try a lower --baud") from None

@@ -41,5 +41,8 @@ class ModelDevice:
     def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
         return StageResult(network.run(vectors), MODEL)
 
+    def expect(self, frame: Frame) -> None:
+        pass
+
     def close(self) -> None:
         pass

@@ -16,6 +16,16 @@ def usable_cores() -> int:
     return cv2.getNumberOfCPUs()
 
 
+def one_ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Gives each item only once the next has been made."""
+    made: deque[Item] = deque()
+    for item in items:
+        made.append(item)
+        if len(made) > 1:
+            yield made.popleft()
+    yield from made
+
+
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
     """Like `map`. Threads serve, since decoding, the scan and the network all release the interpreter's lock."""
     if workers == 1:

@@ -13,12 +13,14 @@ from host.transport import Transport
 
 SILENCE_SECONDS = 0.5  # ten heartbeats, or three times what the requests in flight take at the slowest rate
 _WINDOW_SECONDS = 0.05  # of requests in flight: three times the delay of the slowest adapters
+_BACKGROUND_SECONDS = 0.025  # still more than that delay, but the next stage's requests wait behind these
 _WINDOW_REQUESTS = 64
 _LONGEST_FRAME = 255
 _PATIENT_READS = 8  # a busy host may pass a deadline in one read, through no fault of the board
 _MOST_STALE_REPLIES = 1024
 _MOST_HEARTBEATS = 1024  # about when a job's cycle counter would wrap
 _MOST_RESULT_BYTES = 64 << 20
+_PROMPT_WHEN_IDLE = (Operation.WRITE, Operation.TABLE, Operation.RUN)
 
 
 class LinkFault(FfpError):
@@ -36,6 +38,7 @@ class _Pending:
     request: Request
     sequence: int
     frame: bytes
+    awaited: bool
     answer: Answer = field(default_factory=Answer)
     accepted: bool = False
     finished: bool = False
@@ -49,38 +52,55 @@ class Session:
     def __init__(self, transport: Transport, silence: float) -> None:
         self._transport, self._silence = transport, silence
         self._received = bytearray()
-        self._sequence = 0
+        self._sequence = 1
+        self._flight: deque[_Pending] = deque()
         # Replies to an earlier session, even another program's, may still come. None of them can echo this.
         hello = Request(Operation.HELLO, payload=secrets.token_bytes(8))
-        transport.write(wire.ATTENTION + self._numbered(hello).frame)
+        transport.write(wire.ATTENTION + hello.encode(self._sequence))
         for _ in range(_MOST_STALE_REPLIES):
             self.greeting = self._next_reply(skip_damaged=True)
             if self.greeting.payload == hello.payload:
                 return
         raise LinkFault("the board keeps sending, and does not hear the host")
 
-    def exchange(self, requests: Iterable[Request]) -> Iterator[Answer]:
-        """The answer to each request, in order, with as many in flight as the board's queue allows."""
-        unsent = map(self._numbered, requests)
-        following = next(unsent, None)
-        flight: deque[_Pending] = deque()
-        while following or flight:
-            frames = []
-            while following and self._fits([*flight, following]):
-                flight.append(following)
-                frames.append(following.frame)
-                following = next(unsent, None)
+    def exchange(self, requests: Iterable[Request], meanwhile: deque[Request] | None = None) -> Iterator[Answer]:
+        """The answer to each request, in order, with as many in flight as the board's queue allows.
+
+        Once all are sent, writes taken from `meanwhile` keep the line busy. The last of those stay in flight.
+        """
+        unsent, flight = deque(requests), self._flight
+        while True:
+            frames = self._launch(unsent, _WINDOW_SECONDS, awaited=True)
+            if meanwhile and not unsent:
+                frames += self._launch(meanwhile, _BACKGROUND_SECONDS, awaited=False)
             if frames:
-                self._transport.write(b"".join(frames))
+                self._transport.write(frames)
+            if not (unsent or any(pending.awaited for pending in flight)):
+                return
             self._take(self._next_reply(), flight)
             while flight and flight[0].finished:
-                yield flight.popleft().answer
+                if (pending := flight.popleft()).awaited:
+                    yield pending.answer
 
-    def _numbered(self, request: Request) -> _Pending:
-        self._sequence = (self._sequence + 1) % 256
-        return _Pending(request, self._sequence, request.encode(self._sequence))
+    @property
+    def unconfirmed(self) -> list[Request]:
+        """The writes taken from `meanwhile` that may not have arrived."""
+        return [pending.request for pending in self._flight if not pending.awaited]
 
-    def _fits(self, flight: list[_Pending]) -> bool:
+    def _launch(self, requests: deque[Request], seconds: float, awaited: bool) -> bytes:
+        """Moves the requests that fit into flight, and gives their bytes."""
+        frames = b""
+        while requests:
+            sequence = (self._sequence + 1) % 256
+            pending = _Pending(requests[0], sequence, requests[0].encode(sequence), awaited)
+            if not self._fits([*self._flight, pending], seconds):
+                break
+            requests.popleft()
+            self._flight.append(pending)
+            self._sequence, frames = sequence, frames + pending.frame
+        return frames
+
+    def _fits(self, flight: list[_Pending], seconds: float) -> bool:
         """Requests that the board serves as fast as they come need no room. From one that may wait, all must fit."""
         total = queued = 0
         behind_job = False
@@ -88,11 +108,11 @@ class Session:
             operation, size = pending.request.operation, len(pending.frame)
             if not pending.accepted:
                 outlasts_part = operation == Operation.WRITE and size > 2 * wire.MAX_REPLY_PAYLOAD
-                prompt = outlasts_part if behind_job else operation in (Operation.WRITE, Operation.TABLE)
+                prompt = outlasts_part if behind_job else operation in _PROMPT_WHEN_IDLE
                 total += size
                 queued += size if queued or not prompt else 0
             behind_job |= operation == Operation.RUN and not pending.finished
-        window = max(wire.QUEUE_ROOM * 2, (self._transport.baud or 0) / 10 * _WINDOW_SECONDS)
+        window = max(wire.QUEUE_ROOM * 2, (self._transport.baud or 0) / 10 * seconds)
         return len(flight) <= _WINDOW_REQUESTS and total <= window and queued <= wire.QUEUE_ROOM
 
     def _take(self, reply: Reply, flight: deque[_Pending]) -> None:

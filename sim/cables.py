@@ -1,16 +1,20 @@
 """What may stand between a host and a virtual board: a noisy cable, a slow adapter, a pseudo-terminal."""
 
 import contextlib
+import math
 import os
 import random
+import re
 import select
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from ffp.wire import DELIMITER
+from ffp.wire import DELIMITER, START_BAUD
 from sim.virtual_board import VirtualBoard
+
+_STEP_CLOCKS = 5000
 
 
 class Cable:
@@ -100,6 +104,71 @@ class SlowAdapter(Cable):
             if content := board.wait(step):
                 self._held.append((board.clocks + self._delay, content))
         return b""
+
+
+class TimedAdapter(Cable):
+    """Gives a board that has no UART the timing of one, and of an adapter that holds each reply for `latency` seconds.
+
+    `now` is the time: the board's clocks, the waits for the line, and whatever `host_clock` counts between calls. The
+    board is clocked only while it has work and its replies can leave, so it is quick, and errs on the slow side.
+    """
+
+    def __init__(self, inner: VirtualBoard, latency: float, host_clock: Callable[[], float] = float) -> None:
+        super().__init__(inner)
+        self.latency, self.now = latency, 0.0
+        self._baud, self._host_clock, self._returned = START_BAUD, host_clock, host_clock()
+        self._board_time = self._down_free = self._up_free = 0.0
+        self._requests: deque[tuple[float, bytes]] = deque()  # each with the time at which it has arrived
+        self._replies: deque[tuple[float, bytes]] = deque()
+        self._idle = True
+
+    @property
+    def baud(self) -> int | None:
+        return self._baud
+
+    @baud.setter
+    def baud(self, baud: int) -> None:
+        self._baud = baud
+
+    @contextlib.contextmanager
+    def _called(self) -> Iterator[None]:
+        self.now += self._host_clock() - self._returned
+        yield
+        self._returned = self._host_clock()
+
+    def write(self, content: bytes) -> None:
+        with self._called():
+            self.written += len(content)
+            for piece in re.findall(rb"[^\0]*\0|[^\0]+", content):
+                self._down_free = max(self._down_free, self.now) + 10 * len(piece) / self._baud
+                self._requests.append((self._down_free, piece))
+
+    def read(self, timeout: float) -> bytes:
+        with self._called():
+            # Never beyond the next reply: the host may then send more.
+            while not self._replies or self._next_event() < max(self._replies[0][0], self.now):
+                if self._next_event() == math.inf:
+                    self.now += timeout
+                    return b""
+                self._step()
+            due, reply = self._replies.popleft()
+            self.now = max(self.now, due)
+            return reply
+
+    def _next_event(self) -> float:
+        arrival = self._requests[0][0] if self._requests else math.inf
+        return max(self._board_time, self._up_free, arrival if self._idle else 0)
+
+    def _step(self) -> None:
+        board, self._board_time = self.inner, self._next_event()
+        while self._requests and self._requests[0][0] <= self._board_time:
+            board.write(self._requests.popleft()[1])
+        start = board.clocks
+        reply, self._idle = board.work(_STEP_CLOCKS)
+        self._board_time += (board.clocks - start) / board.spec.clock_hz
+        if reply:
+            self._up_free = self._board_time + 10 * len(reply) / self._baud
+            self._replies.append((self._up_free + self.latency, reply))
 
 
 @contextlib.contextmanager

@@ -93,6 +93,11 @@ class VirtualBoard:
             sent = self._advance(_SLICE_CLOCKS, quiet_limit)
         return sent
 
+    def work(self, clocks: int) -> tuple[bytes, bool]:
+        """Run to the end of a reply, for at most `clocks`. Gives what was sent, and whether nothing is left to do."""
+        self._run.quiet = 0 if self._input else self._run.quiet
+        return self._advance(clocks, _QUIET_CLOCKS), self._run.quiet >= _QUIET_CLOCKS
+
     def close(self) -> None:
         self._delete()
 

@@ -11,11 +11,12 @@ from tqdm import tqdm
 
 from ffp.errors import FfpError
 from host.analyzer import Analyzer
+from host.device import Frame
 from host.drawing import draw_faces, encode, save_new
 from host.inputs import Picture, Source, find_sources, pictures
 from host.model_device import ModelDevice
 from host.output import JsonLines, Output, Table
-from host.parallel import ordered_map, usable_cores
+from host.parallel import one_ahead, ordered_map, usable_cores
 from host.results import Analysis
 from host.stage_drawing import draw_stages
 
@@ -49,13 +50,14 @@ def run(
         output: Output = (
             JsonLines() if json else Table([source.name for source in sources], analyzer.class_names, distances)
         )
-        workers = usable_cores() if isinstance(analyzer.device, ModelDevice) else 1
         work = partial(_work, analyzer, cropped=cropped, drawn=draw is not None, stages=stages)
         total = None if any(source.is_video for source in sources) else len(sources)
         status = 0
-        for outcome in tqdm(
-            ordered_map(work, pictures(sources), workers), total=total, unit="image", leave=False, disable=None
-        ):
+        if isinstance(analyzer.device, ModelDevice):
+            outcomes = ordered_map(lambda picture: work(_prepare(analyzer, picture)), pictures(sources), usable_cores())
+        else:
+            outcomes = map(work, one_ahead(_prepare(analyzer, picture) for picture in pictures(sources)))
+        for outcome in tqdm(outcomes, total=total, unit="image", leave=False, disable=None):
             try:
                 _deliver(outcome, output, draw)
             except FfpError as error:
@@ -71,15 +73,26 @@ def _make_folder(folder: Path) -> None:
         raise FfpError(f"{folder}: cannot make this folder for --draw: {error.strerror}") from None
 
 
-def _work(analyzer: Analyzer, picture: Picture, *, cropped: bool, drawn: bool, stages: bool) -> _Outcome:
-    """All that is slow, on any thread."""
-    outcome = partial(_Outcome, picture.source, picture.frame)
+def _prepare(analyzer: Analyzer, picture: Picture) -> tuple[Picture, Frame | str]:
+    """The picture with its pixels, or with why it has none."""
     try:
-        pixels = picture.read()
+        return picture, analyzer.prepare(picture.read())
     except FfpError as error:
-        return outcome(str(error))
+        return picture, str(error)
+    except MemoryError:
+        return picture, f"{picture.source.name}: out of memory"
+
+
+def _work(
+    analyzer: Analyzer, prepared: tuple[Picture, Frame | str], *, cropped: bool, drawn: bool, stages: bool
+) -> _Outcome:
+    picture, frame = prepared
+    outcome = partial(_Outcome, picture.source, picture.frame)
+    if isinstance(frame, str):
+        return outcome(frame)
+    pixels = frame.grey if frame.colour is None else frame.colour
     try:
-        analysis = analyzer.examine(pixels, cropped=cropped, stages=stages)
+        analysis = analyzer.examine(frame, cropped=cropped, stages=stages)
         if not drawn:
             return outcome(analysis)
         image = draw_stages(pixels, analysis) if stages else draw_faces(pixels, analysis.faces)

@@ -14,7 +14,7 @@ from hdl.design import design_for
 from host.board import Board, open_board
 from host.device import Frame
 from host.model_device import ModelDevice
-from sim.cables import Cable, NoisyCable
+from sim.cables import Cable, NoisyCable, TimedAdapter
 from sim.haar_cases import random_cascade, random_frame
 from sim.testbenches.network import RandomNetwork
 from sim.virtual_board import VirtualBoard
@@ -165,6 +165,70 @@ def test_what_does_not_fit_its_core_runs_on_the_model(virtual):
 def test_a_stage_with_no_core_runs_on_the_model(echo_board):
     board, frame = Board(echo_board(), "sim"), frame_of(7)
     check_detect(board, frame, ran_on="model"), check_classify(board, frame, ran_on="model")
+
+
+def test_the_icebreaker_runs_the_network_on_pixels_that_the_host_crops():
+    tiny, frame = load_model("tiny"), frame_of(0, 400, 300)
+    board = open_board("sim", "icebreaker", None, tiny, FACES)
+    cable = board.link.transport = Cable(board.link.transport)
+    board.link.disconnect()
+    check_detect(board, frame, ran_on="model")
+    cycles = check_classify(board, frame, tiny.classifier, boxes=[(3, 2, 40, 40), (-9, 20, 390, 280)]).cycles
+    assert cycles / 2 / board.info.clock_hz < 0.010
+    assert cable.written < 2 * 48 * 48 + 1000
+    assert check_classify(board, frame, tiny.classifier, boxes=[]).cycles == 0
+    check_classify(board, frame, MODEL.classifier, ran_on="model")
+
+    rng, model = np.random.default_rng(0), ModelDevice()
+    dense = RandomNetwork(2, (1, 1, 12)).weighted(5).network()
+    for stage, arguments in (
+        (
+            "slide",
+            (
+                RandomNetwork(3, (4, 4, 1), Preprocessing()).weighted(3).network(),
+                rng.integers(256, size=(3, 7, 9), dtype=np.uint8),
+            ),
+        ),
+        ("infer", (dense, rng.integers(-128, 128, (3, 1, 1, 12)))),
+    ):
+        ours, models = (getattr(device, stage)(*arguments) for device in (board, model))
+        assert (ours.values.tolist(), ours.ran_on) == (models.values.tolist(), "sim")
+
+    noisy = NoisyCable(cable.inner, rate=1 / 3000)
+    board, odd = Board(noisy, "sim"), RandomNetwork(1, (7, 9, 1), Preprocessing()).weighted(6).network()
+    while noisy.faults < 10:
+        check_classify(board, frame, odd, boxes=[(at, at, 30, 30) for at in range(2 * frame_store.SLOTS)])
+
+
+def overlapped(board, frames):
+    board.expect(frames[0])
+    for frame, following in zip(frames, [*frames[1:], None], strict=True):
+        if following:
+            board.expect(following)
+        check_detect(board, frame, min_size=frame.grey.shape[0] // 2), check_classify(board, frame)
+
+
+def test_the_next_frame_keeps_the_line_busy(virtual):
+    adapter = TimedAdapter(virtual, latency=0.016)
+    board = Board(adapter, "sim")
+    overlapped(board, [frame_of(0, 320, 240)])
+    start, adapter.written = adapter.now, 0
+    overlapped(board, [frame_of(seed, 320, 240) for seed in range(4)])
+    line_bytes = (adapter.now - start) * adapter.baud / 10
+    assert 0.9 * line_bytes < 4 * 320 * 240 < adapter.written < min(line_bytes, 1.04 * 4 * 320 * 240)
+
+
+def test_frames_sent_ahead_survive_faults_and_losing_their_slots(virtual):
+    cable = NoisyCable(TimedAdapter(virtual, latency=0.001), rate=0)
+    board = Board(cable, "sim")
+    cable.rate = 1 / 4000
+    overlapped(board, [frame_of(seed) for seed in range(16)])
+    assert cable.faults > 8
+    frames = [frame_of(seed) for seed in range(frame_store.SLOTS + 2)]
+    for frame in frames:
+        board.expect(frame)
+    for frame in frames:
+        check_classify(board, frame)
 
 
 def test_an_unknown_board_is_named():
