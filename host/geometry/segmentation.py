@@ -10,6 +10,7 @@ from host.upright import EYES
 _MIN_CHANNEL = 20
 _DARK = 32  # after equalising: the darkest eighth of the inner face
 _MIN_AREA = 12  # pixels
+_MIN_SHARE = 0.1  # of the largest part
 
 Window = tuple[slice, slice]
 
@@ -35,19 +36,18 @@ def lip_coloured(rgb: np.ndarray) -> np.ndarray:
 def lips(face: np.ndarray) -> np.ndarray:
     """Closing joins the two lips across the line between them."""
     coloured = cv2.medianBlur(lip_coloured(face).astype(np.uint8), 3)
-    return _largest(cv2.morphologyEx(coloured, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)), _MOUTH)
+    return _main_parts(cv2.morphologyEx(coloured, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8)), _MOUTH)
 
 
 def eyes(face: np.ndarray) -> list[np.ndarray]:
     dark = np.zeros(face.shape[:2], np.uint8)
     dark[_INNER_FACE] = cv2.equalizeHist(to_grey(face[_INNER_FACE])) < _DARK
-    return [_largest(dark, window) for window in _EYE_WINDOWS]
+    return [_main_parts(dark, window) for window in _EYE_WINDOWS]
 
 
-def _largest(marks: np.ndarray, window: Window) -> np.ndarray:
-    """The largest connected part within `window`; nothing, if there are specks alone."""
+def _main_parts(marks: np.ndarray, window: Window) -> np.ndarray:
+    """The connected parts within `window`, less the specks. Teeth may cut a mouth in two."""
     _, parts, statistics, _ = cv2.connectedComponentsWithStats(marks[window])
     areas, mask = statistics[1:, cv2.CC_STAT_AREA], np.zeros(marks.shape, bool)
-    if areas.max(initial=0) >= _MIN_AREA:
-        mask[window] = parts == 1 + areas.argmax()
+    mask[window] = np.isin(parts, 1 + np.flatnonzero(areas >= max(_MIN_AREA, _MIN_SHARE * areas.max(initial=0))))
     return mask

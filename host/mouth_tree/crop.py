@@ -23,12 +23,13 @@ def edges(grey: np.ndarray) -> np.ndarray:
 def mouth_window(marks: np.ndarray) -> tuple[slice, slice]:
     if not marks.any():
         raise FfpError("the lower third of the face has no edges, so no mouth was found")
-    rows = _peak(marks.sum(axis=1))
-    return rows, _peak(marks[rows].sum(axis=0))
+    counts = marks.sum(axis=1)
+    rows = max(_peaks(counts), key=lambda peak: counts[peak].sum())
+    columns = _peaks(marks[rows].sum(axis=0))  # each corner of a smile may be a peak of its own
+    return rows, slice(columns[0].start, columns[-1].stop)
 
 
-def _peak(counts: np.ndarray) -> slice:
-    """The stretch above the foot that holds the most edges."""
+def _peaks(counts: np.ndarray) -> list[slice]:
     smooth = np.convolve(counts, np.ones(_SMOOTHING), "same")
-    stretches = np.flatnonzero(np.diff(smooth > _FOOT * smooth.max(), prepend=False, append=False)).reshape(-1, 2)
-    return max((slice(*ends) for ends in stretches.tolist()), key=lambda stretch: smooth[stretch].sum())
+    ends = np.flatnonzero(np.diff(smooth > _FOOT * smooth.max(), prepend=False, append=False))
+    return [slice(*pair) for pair in ends.reshape(-1, 2).tolist()]
