@@ -21,6 +21,15 @@ def _integers(text: str) -> list[int]:
         raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, not {text!r}") from None
 
 
+def _add_device_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("device")
+    add = group.add_argument
+    add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), simulated gateware or a board")
+    add("--baud", type=int, metavar="N", help="the serial port's rate (default: the fastest that works)")
+    add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file (default: {DEFAULT_BOARD})")
+    return group
+
+
 def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", metavar="INPUT", help="an image, a folder or a video")
@@ -31,10 +40,7 @@ def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
     add("--pipeline", choices=("default", "paper"), help="Haar scan and one network, or skin, eyes and face parts")
     add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: named as the pipeline)")
 
-    add = parser.add_argument_group("device").add_argument
-    add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), simulated gateware or a board")
-    add("--baud", type=int, metavar="N", help="the serial port's rate (default: the fastest that works)")
-    add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file (default: {DEFAULT_BOARD})")
+    add = _add_device_options(parser).add_argument
     add("--host-first", action="store_true", help="spare a slow link: search for skin here, and send only the regions")
 
     add = parser.add_argument_group("eyes and distance").add_argument
@@ -42,6 +48,10 @@ def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
     add("--calibration", metavar="FILE", help="in the place of --fov: what `ffp calibrate` wrote")
     add("--range", type=float, nargs=2, metavar="CM", help="keep only faces between these distances, such as 45 75")
     add("--eye-template", metavar="FILE", help="a template from `python -m training.paper eyes`")
+
+    add = parser.add_argument_group("identity").add_argument
+    add("--gallery", metavar="FILE", help="name the faces of the people that `ffp enroll` put there")
+    add("--identity-threshold", type=float, metavar="T", help="from 0 to 1; a higher one names fewer faces")
 
     add = parser.add_argument_group("skin (paper pipeline)").add_argument
     add("--skin", metavar="NAME", help="the skin model: hsl (default), rgb, histogram, bayes or gaussian")
@@ -60,6 +70,31 @@ def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_enroll_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("gallery", type=Path, metavar="GALLERY", help="the file to make or change; alone, it is listed")
+    # With nargs="?", argparse would refuse a folder that follows an option.
+    add("folder", type=Path, metavar="[FOLDER]", help="a subfolder of photos for each person").required = False
+    add("--remove", action="append", metavar="NAME", help="take this person out; may be repeated")
+    add("--cropped", action="store_true", help="take each image as one face")
+
+
+def _add_listen_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("recordings", nargs="+", metavar="AUDIO", help="a WAV, FLAC, OGG or MP3 file, or a folder")
+    add("--json", action="store_true", help="print one JSON object a line, for each file")
+    add("--model", metavar="NAME|FILE", help="a model from `python -m training.speech` (default: speech)")
+    _add_device_options(parser)
+
+
+def _add_baseline_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    add = parser.add_argument
+    add("--json", action="store_true", help="print one JSON object a line, for each photo")
+    add("--draw", type=Path, metavar="DIR", help="save a picture of what was measured; overwrites nothing")
+    add("--cropped", action="store_true", help="take each image as one face")
+    return parser
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="ffp", description="Find faces and their expressions, on an FPGA or its model."
@@ -74,6 +109,15 @@ def _parser() -> argparse.ArgumentParser:
     add = command("calibrate", "fit a camera's distances to faces at measured distances").add_argument
     add("table", type=Path, metavar="CSV", help="the columns distance_cm and file (see docs/eyes-and-distance.md)")
     add("--out", type=Path, required=True, metavar="FILE", help="the calibration to write, for `analyze --calibration`")
+    _add_enroll_options(command("enroll", "put people in a gallery for `analyze --gallery`, or take them out"))
+    _add_listen_options(command("listen", "find the emotion of the voice in each recording"))
+    add = _add_baseline_options(
+        command("geometry", "baseline: compare lips and eyes with a neutral photo")
+    ).add_argument
+    add("neutral", metavar="NEUTRAL", help="a colour photo of the person at rest")
+    add("photos", nargs="+", metavar="PHOTO", help="a colour photo of the same person")
+    add = _add_baseline_options(command("mouth", "baseline: rank four photos by their mouths")).add_argument
+    add("photos", nargs=4, metavar="PHOTO", help="one person happy, surprised, sad and angry, in any order")
     command("demo", "run a photo through the simulated gateware, and check it against the model")
     return parser
 

@@ -40,7 +40,8 @@ class Table:
             self._row("source", "frame", ["x", "y", "width", "height"], "expression", "score", "cm")
             self.headed = True
         for face in analysis.faces:
-            self._row(source, frame, face.box, face.emotion, f"{face.scores[face.emotion]:.2f}", face.distance_cm)
+            score, name = f"{face.scores[face.emotion]:.2f}", face.get("identity", "")
+            self._row(source, frame, face.box, face.emotion, score, face.distance_cm, name)
         if not analysis.faces:
             self._row(source, frame, "----", "no face", "", None)
 
@@ -48,12 +49,20 @@ class Table:
         _print(f"ffp: {error}", sys.stderr)
 
     def _row(
-        self, source: str, frame: object, box: Iterable[object], expression: str, score: str, distance: object
+        self,
+        source: str,
+        frame: object,
+        box: Iterable[object],
+        expression: str,
+        score: str,
+        distance: object,
+        name: str | None = "",
     ) -> None:
         numbers = "".join(f"{value:>7}" for value in (frame, *box))
         row = f"{source:<{self.source_width}}{numbers}  {expression:<{self.class_width}}  {score:>5}"
         if self.distances and distance is not None:
             row += f"{distance:>8}"
+        row += f"  {'(stranger)' if name is None else name}"
         _print(row.rstrip(), sys.stdout)
 
 
