@@ -25,7 +25,7 @@ lint: .venv/lint
 	touch $@
 
 .venv/test: .venv/base
-	$(BIN)/pip install -e '.[test,train]'
+	$(BIN)/pip install -e '.[test,train,identity,baselines,speech]'
 	touch $@
 
 .venv/lint: .venv/test
