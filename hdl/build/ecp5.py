@@ -1,11 +1,12 @@
 """The ECP5 flow: Yosys, nextpnr and ecppack, as pip installs them."""
 
 import re
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ffp.errors import FfpError
 from hdl.build.chip import port_pins
 from hdl.build.ecp5_cells import Ecp5Platform
+from hdl.build.ecp5_multipliers import absorb_product_registers
 from hdl.build.netlist import Netlist
 from hdl.build.nextpnr import NextpnrFlow
 
@@ -13,6 +14,7 @@ _SYNTHESIS = """proc
 # Copies of a register, made to shorten its wires, must not be merged again.
 setattr -set keep 1 a:replicated %a %ci1 t:$dff %i
 synth_ecp5 -top top"""
+_PLACER = ("--placer", "static")  # its wires are a quarter shorter than the default placer's
 _LUTS = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
 _PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
 
@@ -32,7 +34,10 @@ class Ecp5Flow(NextpnrFlow):
             raise FfpError(f"{board.name}: an ECP5 part is named like LFE5U-85F-6BG381C, not {board.part!r}")
         variant, size, speed, package, pins = part.groups()
         device = f"--{f'u{variant.lower()}-' if variant else ''}{size}k"
-        return [device, "--package", _PACKAGES[package] + pins, "--speed", speed]
+        return [device, "--package", _PACKAGES[package] + pins, "--speed", speed, *_PLACER]
+
+    def refine(self, module: dict[str, Any]) -> None:
+        absorb_product_registers(module)
 
     def constraints(self) -> dict[str, str]:
         """nextpnr works out the PLL's clocks from the oscillator's. It does not time the pins."""

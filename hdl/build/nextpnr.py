@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from boards.board import Board
+from ffp.files import write_atomically
 from hdl.build.chip import Chip
 from hdl.build.netlist import Netlist
 from hdl.build.report import Findings
@@ -45,6 +46,9 @@ class NextpnrFlow(ABC):
     def logic(self, netlist: Netlist) -> int:
         """An estimate of the logic cells that the netlist will be packed into."""
 
+    def refine(self, module: dict[str, Any]) -> None:  # noqa: B027
+        """Changes Yosys's netlist before nextpnr sees it."""
+
     def project(self) -> dict[str, str]:
         chip, platform = Chip(self.top, self.board), self.platform()
         return {
@@ -56,7 +60,10 @@ class NextpnrFlow(ABC):
 
     def synthesise(self) -> Findings:
         run_tool([*yowasp("yosys"), "top.ys"], step="Synthesising", log=self.folder / "yosys.log")
-        netlist = Netlist(json.loads((self.folder / "top.json").read_bytes())["modules"]["top"])
+        design = json.loads((self.folder / "top.json").read_bytes())
+        self.refine(design["modules"]["top"])
+        write_atomically(self.folder / "top.json", json.dumps(design))
+        netlist = Netlist(design["modules"]["top"])
         rams, multipliers = netlist.of_kind(self.ram_cell), netlist.of_kind(self.multiplier_cell)
         return Findings(
             source="estimate",

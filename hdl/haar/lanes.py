@@ -14,6 +14,8 @@ from hdl.haar.layouts import lane_window
 from hdl.haar.sequencer import OFFSET_DELAY, OPERATION
 from hdl.pipeline import delayed, narrowed, timeline
 
+_LANES_PER_COPY = 4
+
 
 def seat(sizes: HaarSizes, scratch: ScratchSizes) -> data.StructLayout:
     return data.StructLayout({"taken": 1, "window": lane_window(sizes, scratch)})
@@ -49,13 +51,20 @@ class Lanes(wiring.Component):
         window = Signal(self.seat["window"].width, name=name, reset_less=True)
         return self.seat(Cat(Signal(name=f"{name}_taken"), window))
 
-    def _held_vote(self, m: Module, closes: list[Any], due: int) -> Any:
-        """The vote from clock `due` on. Votes are MIN_STUMP_CLOCKS apart, so each register can cover that many."""
+    def _held_vote(self, m: Module, closes: list[Any], due: int) -> tuple[list[Signal], Signal]:
+        """Threshold and vote from clock `due` on. Each register covers the MIN_STUMP_CLOCKS between two votes."""
         vote = self.operation.vote
-        for clock in reversed(range(due, 0, -MIN_STUMP_CLOCKS)):
+        for clock in reversed(range(due - MIN_STUMP_CLOCKS, 0, -MIN_STUMP_CLOCKS)):
             with m.If(closes[clock - 1]):
                 vote = delayed(m, vote)
-        return vote
+        # The multipliers lie far apart. A flow that keeps `replicated` registers unmerged gives each group a near one.
+        groups = range(0, self.scratch.banks, _LANES_PER_COPY)
+        thresholds = [
+            Signal(vote.threshold.shape(), name="threshold", reset_less=True, attrs={"replicated": 1}) for _ in groups
+        ]
+        with m.If(closes[due - 1]):
+            m.d.sync += [copy.eq(vote.threshold) for copy in thresholds]
+            return thresholds, delayed(m, vote.vote)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -65,7 +74,7 @@ class Lanes(wiring.Component):
         closes = timeline(m, operation.closes_stump, read + 3, reset=True)
         weight, opens = delayed(m, operation.weight, read + 1), delayed(m, operation.opens_stump, read + 2)
         idle = delayed(m, delayed(m, operation.weight, read) == 0)
-        vote = self._held_vote(m, closes, read + 2)
+        thresholds, vote = self._held_vote(m, closes, read + 2)
 
         waiting = [self._seat(f"waiting{lane}") for lane in range(self.scratch.banks)]
         m.d.comb += self.leaving.eq(waiting[0])
@@ -78,9 +87,9 @@ class Lanes(wiring.Component):
             extra = Mux(weight[1], Mux(weight[0], difference << 1, difference), 0)
             term = narrowed(m, Mux(idle, 0, difference + extra), bits)
             m.d.sync += feature.eq(Mux(opens, term, feature + term))
-            limit = delayed(m, vote.threshold * Cat(C(1, 1), working.window.root) >> LIMIT_SHIFT)
+            limit = delayed(m, thresholds[lane // _LANES_PER_COPY] * Cat(C(1, 1), working.window.root) >> LIMIT_SHIFT)
             with m.If(delayed(m, closes[read + 3] & (feature <= limit))):
-                m.d.sync += score.eq(score + vote.vote)
+                m.d.sync += score.eq(score + vote)
 
             with m.If(self.arriving.valid):
                 m.d.sync += standby.eq(behind)
