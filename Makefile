@@ -1,35 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
+# The tests already keep every core busy, one process each.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test verify lint compiler icarus
+.PHONY: demo test verify lint boards compiler icarus
 
 demo: .venv/base compiler
 	$(BIN)/python -m hdl.build --board de0nano
 	$(BIN)/ffp demo
 
 test: .venv/test compiler icarus
-	$(BIN)/pytest -n auto
+	$(PYTEST)
 
 verify: .venv/test compiler icarus
-	$(BIN)/pytest -n auto -m slow
+	$(PYTEST) -m slow
 
-lint: .venv/lint
+lint: .venv/test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/base: pyproject.toml
+boards: .venv/base
+	$(BIN)/python -m hdl.build --board icebreaker
+	$(BIN)/python -m hdl.build --board de0nano --estimate
+
+.venv/base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -e .
+	$(INSTALL) .
 	touch $@
 
 .venv/test: .venv/base
-	$(BIN)/pip install -e '.[test,train,identity,baselines,speech]'
-	touch $@
-
-.venv/lint: .venv/test
-	$(BIN)/pip install -e '.[lint]'
+	$(INSTALL) '.[dev]'
 	touch $@
 
 compiler:

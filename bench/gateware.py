@@ -1,0 +1,62 @@
+"""Measurements of the gateware: cycles in simulation, and resources from the build."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ffp.haar.levels import pyramid_levels
+from ffp.haar.scan import scan
+from ffp.haar.xml import load_cascade
+from host import Analyzer
+from host.device import Frame
+
+
+class MismatchError(Exception):
+    """The gateware's answer is not the model's, so its speed means nothing."""
+
+
+@dataclass(frozen=True)
+class Cycles:
+    frames: list[int]
+    faces: list[int]  # for each frame with faces, repeated for each of them: the mean of that frame's faces
+
+
+def pipeline_cycles(board: str, pictures: Sequence[np.ndarray], *, cropped: bool = False) -> Cycles:
+    """Runs the default pipeline on the virtual board, and demands the model's faces and scores."""
+    cycles = Cycles([], [])
+    with Analyzer("sim", board=board) as simulated, Analyzer() as model:
+        for number, picture in enumerate(tqdm(pictures, Path(board).stem, leave=False, disable=None)):
+            analysis = simulated.examine(picture, cropped=cropped)
+            if analysis.faces != model.analyze(picture, cropped=cropped) or set(analysis.ran_on.values()) != {"sim"}:
+                raise MismatchError(f"{board}, picture {number}: {analysis}")
+            if not cropped:
+                cycles.frames.append(analysis.cycles["detect"])
+            cycles.faces.extend(analysis.cycles["classify"] // len(analysis.faces) for _ in analysis.faces)
+    return cycles
+
+
+def rosetta_cycles(board: str, frames: Sequence[np.ndarray]) -> list[int]:
+    """Rosetta starts at the second level, and puts a window on every pixel of every level."""
+    cascade, cycles = load_cascade(), []
+    with Analyzer("sim", board=board) as simulated:
+        for number, grey in enumerate(tqdm(frames, "Rosetta's scan", leave=False, disable=None)):
+            levels = [replace(level, step=1) for level in pyramid_levels(*grey.shape[::-1], cascade.window)[1:]]
+            result = simulated.device.detect(Frame(grey), cascade, levels)
+            if not np.array_equal(result.values, scan(grey, cascade, levels)):
+                raise MismatchError(f"{board}, frame {number}, in Rosetta's scan")
+            cycles.append(result.cycles)
+    return cycles
+
+
+def build_report(board: str, *options: str) -> dict[str, Any]:
+    """A build that misses its clock still has a report. One that is up to date is not run again."""
+    folder = Path("build", Path(board).stem)
+    subprocess.run([sys.executable, "-m", "hdl.build", "--board", board, "--out", folder, *options], check=False)
+    return json.loads((folder / "report.json").read_bytes())

@@ -1,0 +1,151 @@
+"""Measures the figures of docs/performance.md, and writes each section's table into that page."""
+
+import argparse
+import contextlib
+import io
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import numpy as np
+
+from bench import link, opencv_match, software
+from bench.data import caltech_photos, data_folder, speed_frames
+from bench.gateware import build_report, pipeline_cycles, rosetta_cycles
+from boards import load_board
+from ffp.files import write_atomically
+from host.images import read_image
+
+PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
+STAND_IN = "bench/de0nano_on_ecp5.py"
+DETECTING_BOARDS = ("de0nano", "ulx3s-85f", "ulx3s-25f")
+SWEPT_LANES = (4, 8, 16, 32)
+SWEPT_FRAMES = 4
+
+_SWEPT_BOARD = """from dataclasses import replace
+from boards.de0nano import BOARD
+BOARD = replace(BOARD, sizes={sizes!r})
+"""
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(f"{c:,}" if isinstance(c, int) else c for c in line) + " |" for line in lines)
+
+
+def speed() -> str:
+    def row(board: str, frames: list[np.ndarray]) -> list[Any]:
+        hertz, cycles = load_board(board).clock_mhz * 1e6, pipeline_cycles(board, frames)
+        return [
+            board,
+            f"{hertz / 1e6:g}",
+            round(mean(cycles.frames)),
+            max(cycles.frames),
+            f"{hertz / mean(cycles.frames):.1f}",
+            f"{hertz / max(cycles.frames):.1f}",
+            round(mean(cycles.faces)),
+            max(cycles.faces),
+            f"{1000 * mean(cycles.faces) / hertz:.2f}",
+        ]
+
+    header = (
+        "Build",
+        "MHz",
+        "Cycles a frame",
+        "worst",
+        "Frames a second",
+        "worst",
+        "Cycles a face",
+        "worst",
+        "ms a face",
+    )
+    return table(header, [row(board, speed_frames()) for board in DETECTING_BOARDS])
+
+
+def rosetta() -> str:
+    rows = []
+    for board in DETECTING_BOARDS[:2]:
+        cycles = rosetta_cycles(board, speed_frames())
+        rows.append(
+            [board, round(mean(cycles)), max(cycles), f"{load_board(board).clock_mhz * 1e6 / mean(cycles):.1f}"]
+        )
+    return table(("Build", "Cycles a frame", "worst", "Frames a second"), rows)
+
+
+def resources() -> str:
+    def row(report: dict[str, Any]) -> list[Any]:
+        uses = (
+            f"{use['used']:,} of {use['available']:,} ({use['used'] / use['available']:.0%})"
+            for use in report["resources"].values()
+        )
+        return [report["board"], report["source"], *uses, f"{report['fmax_mhz'] or 'unknown'}"]
+
+    reports = map(build_report, (DETECTING_BOARDS[0], STAND_IN, *DETECTING_BOARDS[1:], "icebreaker"))
+    return table(("Build", "Source", "Logic", "RAM blocks", "Multipliers", "Fmax, MHz"), map(row, reports))
+
+
+def ledger() -> str:
+    report = build_report("de0nano", "--estimate")
+    blocks = report["resources"]["ram_blocks"]
+    return table(
+        ("Memory", "M9K blocks"), [*report["ram_ledger"].items(), ("free", blocks["available"] - blocks["used"])]
+    )
+
+
+def sweep() -> str:
+    rows = []
+    for lanes in SWEPT_LANES:
+        board = Path("build", f"lanes{lanes}.py")
+        sizes = {"scratch": {"banks": lanes, "rows": max(8192 // lanes, 512)}, "network": {"lanes": 4 * lanes}}
+        write_atomically(board, _SWEPT_BOARD.format(sizes=sizes))
+        used = (use["used"] for use in build_report(str(board), "--estimate")["resources"].values())
+        cycles = pipeline_cycles(str(board), speed_frames()[:SWEPT_FRAMES])
+        rows.append([lanes, 4 * lanes, round(mean(cycles.frames)), round(mean(cycles.faces)), *used])
+    header = ("Detector lanes", "Network lanes", "Cycles a frame", "Cycles a face", "Logic", "M9K", "Multipliers")
+    return table(header, rows)
+
+
+def agreement() -> str:
+    """Raises at the first difference."""
+    photos = [read_image(path) for path in caltech_photos()[20:40]]
+    crops = [read_image(path) for path in sorted(data_folder("att_faces").glob("*/*.pgm"))[:200]]
+    whole, cropped = pipeline_cycles("de0nano", photos), pipeline_cycles("de0nano", crops, cropped=True)
+    rows = [
+        ("Caltech photos 21 to 40, at their own size", len(photos), len(whole.faces)),
+        ("AT&T faces, `--cropped`", len(crops), len(cropped.faces)),
+    ]
+    return table(("Identical on `sim` and `model`", "Pictures", "Faces"), rows)
+
+
+def printed_by(main: Callable[[], None]) -> str:
+    """What another benchmark prints, with its default options."""
+    del sys.argv[1:]
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        main()
+    return f"```\n{output.getvalue().strip()}\n```"
+
+
+SECTIONS: dict[str, Callable[[], str]] = {
+    **{section.__name__: section for section in (speed, rosetta, resources, ledger, sweep, agreement)},
+    "link": partial(printed_by, link.main),
+    "software": partial(printed_by, software.main),
+    "opencv": partial(printed_by, opencv_match.main),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS), help="these sections alone")
+    for name in parser.parse_args().only:
+        figures = SECTIONS[name]()
+        print(f"{name}\n{figures}\n", flush=True)
+        before, _, after = re.split(f"<!-- /?{name} -->", PAGE.read_text(encoding="utf-8"))
+        write_atomically(PAGE, f"{before}<!-- {name} -->\n{figures}\n<!-- /{name} -->{after}")
+
+
+if __name__ == "__main__":
+    main()
