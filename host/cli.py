@@ -37,6 +37,21 @@ def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
     add("--draw", type=Path, metavar="DIR", help="save each picture with its faces marked; overwrites nothing")
     add("--stages", action="store_true", help="with --draw: show skin probes, Gabor responses, eye match and parts too")
     add("--cropped", action="store_true", help="take each image as one face")
+    _add_analyzer_options(parser)
+
+
+def _add_live_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", nargs="?", metavar="CAMERA|VIDEO", help="a webcam's number (default: 0), or a video file")
+    add("--json", action="store_true", help="serve no page, and print one JSON object a line, for each frame")
+    add("--port", type=int, metavar="N", help="the page's port on 127.0.0.1 (default: 8642); 0 takes any free one")
+    add("--width", type=int, metavar="PIXELS", help="reduce wider frames to this width, for a higher frame rate")
+    add("--smoothing", type=float, metavar="SECONDS", help="the scores' time constant (default: 0.3); 0 for none")
+    _add_analyzer_options(parser)
+
+
+def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--pipeline", choices=("default", "paper"), help="Haar scan and one network, or skin, eyes and face parts")
     add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: named as the pipeline)")
 
@@ -106,6 +121,7 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
 
     _add_analyze_options(command("analyze", "find the faces and expressions in images, folders and videos"))
+    _add_live_options(command("live", "follow the faces in a webcam or a video, on a page or as JSON lines"))
     add = command("calibrate", "fit a camera's distances to faces at measured distances").add_argument
     add("table", type=Path, metavar="CSV", help="the columns distance_cm and file (see docs/eyes-and-distance.md)")
     add("--out", type=Path, required=True, metavar="FILE", help="the calibration to write, for `analyze --calibration`")

@@ -1,0 +1,128 @@
+"""Cameras and videos, as frames with their times."""
+
+import itertools
+import math
+import re
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ffp.errors import FfpError
+from host.videos import read_video
+
+_USUAL_RATE = 30.0  # for a video that states none
+_HIGHEST_RATE = 1000  # FFmpeg gives a container's time base, such as 90,000, where it knows no rate
+_STOP_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Shot:
+    number: int  # counts every frame of the source, so a gap means dropped frames
+    seconds: float
+    pixels: np.ndarray  # RGB
+
+    def reduced(self, width: int | None) -> "Shot":
+        rows, columns, _ = self.pixels.shape
+        if width is None or columns <= width:
+            return self
+        size = width, max(1, round(rows * width / columns))
+        return replace(self, pixels=cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA))
+
+
+Shots = Generator[Shot, None, None]
+
+
+def open_source(name: str, *, watched: bool) -> Shots:
+    """A camera by its number or device, or a video. A video that is `watched` plays over and over, as a camera."""
+    if camera := re.fullmatch(r"(?:/dev/video)?([0-9]{1,3})", name):
+        return newest(camera_shots(int(camera[1])))
+    return newest(_played(name)) if watched else video_shots(name)
+
+
+def camera_shots(index: int) -> Shots:
+    capture = cv2.VideoCapture(index)
+    try:
+        if not capture.isOpened():
+            raise FfpError(
+                f"cannot open camera {index}: check that it is plugged in, that no other program has it, "
+                "and that this one may use it. Cameras count from 0"
+            )
+        start = time.monotonic()
+        for number in itertools.count():
+            if (pixels := capture.read()[1]) is None:
+                raise FfpError(f"camera {index} gives no picture: is it unplugged, or used by another program?")
+            yield Shot(number, time.monotonic() - start, cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
+    finally:
+        capture.release()
+
+
+def video_shots(path: str, repeat: bool = False) -> Shots:
+    number, rate = 0, 0.0
+    while repeat or not number:
+        for pixels in read_video(path):
+            rate = rate or _frame_rate(path)
+            yield Shot(number, number / rate, pixels)
+            number += 1
+
+
+def _frame_rate(path: str) -> float:
+    with Path(path).open("rb") as file:
+        capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
+        rate = capture.get(cv2.CAP_PROP_FPS)
+        capture.release()
+    return rate if math.isfinite(rate) and 0 < rate < _HIGHEST_RATE else _USUAL_RATE
+
+
+def _played(path: str) -> Shots:
+    start = time.monotonic()
+    with closing(video_shots(path, repeat=True)) as shots:
+        for shot in shots:
+            time.sleep(max(0, start + shot.seconds - time.monotonic()))
+            yield shot
+
+
+def newest(shots: Shots) -> Shots:
+    """Reads on while the caller works, and gives it only the latest frame, so that results never fall behind."""
+    changed, stop = threading.Condition(), threading.Event()
+    waiting: list[Shot] = []
+    ending: list[Exception | None] = []
+
+    def until_stopped() -> Iterator[Shot]:
+        with closing(shots):
+            yield from itertools.takewhile(lambda _: not stop.is_set(), shots)
+
+    def read() -> None:
+        failure = None
+        try:
+            for shot in until_stopped():
+                with changed:
+                    waiting[:] = [shot]
+                    changed.notify()
+        except Exception as error:
+            failure = error
+        with changed:
+            ending.append(failure)
+            changed.notify()
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    try:
+        while True:
+            with changed:
+                while not (waiting or ending):
+                    changed.wait(0.5)  # on Windows, a wait with no limit would not see Ctrl-C
+                if not waiting:
+                    break
+                shot = waiting.pop()
+            yield shot
+        if ending[0]:
+            raise ending[0]
+    finally:
+        stop.set()
+        reader.join(_STOP_SECONDS)

@@ -1,0 +1,72 @@
+import base64
+import http.client
+import io
+import json
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ffp.errors import FfpError
+from host.live.feed import Report
+from host.live.server import LiveServer
+from host.live.sources import Shot
+
+
+def report(number):
+    return Report(Shot(number, 0, np.full((30, 40, 3), (250, 0, 0), np.uint8)), {"frame": number})
+
+
+@pytest.fixture
+def server():
+    with LiveServer(0) as server:
+        server.show(report(0))
+        yield server
+
+
+def get(server, path, headers=()):
+    connection = http.client.HTTPConnection(*server.server_address, timeout=30)
+    connection.request("GET", path, headers=dict(headers))
+    with connection.getresponse() as reply:
+        return reply.status, reply.read()
+
+
+def test_listens_on_loopback_only(server):
+    assert server.socket.getsockname()[0] == "127.0.0.1"
+
+
+def test_a_frame_comes_with_its_picture_and_the_next_is_waited_for(server):
+    picture = json.loads(get(server, "/frame")[1])["picture"]
+    image = Image.open(io.BytesIO(base64.b64decode(picture.partition(",")[2])))
+    assert (image.size, image.getpixel((5, 5))) == ((40, 30), pytest.approx((250, 0, 0), abs=4))
+    threading.Timer(0.1, server.show, [report(3)]).start()
+    assert json.loads(get(server, "/frame?after=0")[1])["frame"] == 3
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Host": "other.example"}, 403),
+        ({"Host": "localhost.other.example:80"}, 403),
+        ({"Host": ""}, 403),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+    ],
+)
+def test_other_origins_and_host_names_are_refused(server, headers, status):
+    assert {get(server, path, headers)[0] for path in ("/", "/page.js", "/page.css", "/frame")} == {status}
+
+
+def test_serves_no_other_file(server):
+    assert {get(server, path)[0] for path in ("/server.py", "/../cli.py", "/frame?after=x")} == {404}
+
+
+def test_a_port_in_use_is_named(server):
+    with pytest.raises(FfpError, match=f"port {server.server_address[1]}.*--port"):
+        LiveServer(server.server_address[1])
