@@ -1,5 +1,6 @@
 import os
 import random
+from collections import deque
 
 import pytest
 
@@ -57,6 +58,21 @@ def test_a_clean_link_needs_no_retry_and_a_long_result_loses_nothing(echo_board)
     long = next(answer for answer in answers if answer.payload)
     assert (long.payload, link.faults) == (content[::2], 0)
     assert long.cycles < 4000 * 14  # though the UART took 80 clocks for each of those bytes
+
+
+def test_writes_in_the_background_never_overflow_the_board_s_queue(echo_board):
+    link, rng = connected(echo_board(uart=True)), random.Random(0)
+    first, second = rng.randbytes(4000), rng.randbytes(40_000)
+    link.execute(wire.write_memory(0, first))
+    meanwhile = deque(wire.write_memory(9000, second))
+    for _ in range(30):
+        lengths = rng.choices([1, 200, 2000], k=rng.randint(1, 3))
+        answers = link.execute([wire.run_job(0, JOB.to_bytes(address=0, words=words)) for words in lengths], meanwhile)
+        assert [answer.payload for answer in answers] == [first[::2][:words] for words in lengths]
+        if not meanwhile:
+            break
+    stored = b"".join(answer.payload for answer in link.execute(wire.read_memory(9000, 20_000)))
+    assert (stored, link.faults) == (second, 0)
 
 
 @pytest.mark.parametrize("faults", [500, pytest.param(10_000, marks=pytest.mark.slow)])
