@@ -21,10 +21,13 @@ def _integers(text: str) -> list[int]:
         raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, not {text!r}") from None
 
 
-def _add_device_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+def _add_device_options(parser: argparse.ArgumentParser, gateware_only: bool = False) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("device")
     add = group.add_argument
-    add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), simulated gateware or a board")
+    if gateware_only:
+        add("--device", required=True, metavar="sim|SERIAL_PORT", help="simulated gateware or a board")
+    else:
+        add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), a simulation or a board")
     add("--baud", type=int, metavar="N", help="the serial port's rate (default: the fastest that works)")
     add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file (default: {DEFAULT_BOARD})")
     return group
@@ -102,6 +105,13 @@ def _add_listen_options(parser: argparse.ArgumentParser) -> None:
     _add_device_options(parser)
 
 
+def _add_selftest_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--model", metavar="NAME|FILE", help="the model that the board was built with (default: the board's usual one)")
+    add("--cascade", metavar="NAME|XML", help="the cascade that it was built with (default: frontalface_default)")
+    _add_device_options(parser, gateware_only=True)
+
+
 def _add_baseline_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--json", action="store_true", help="print one JSON object a line, for each photo")
@@ -134,6 +144,7 @@ def _parser() -> argparse.ArgumentParser:
     add("photos", nargs="+", metavar="PHOTO", help="a colour photo of the same person")
     add = _add_baseline_options(command("mouth", "baseline: rank four photos by their mouths")).add_argument
     add("photos", nargs=4, metavar="PHOTO", help="one person happy, surprised, sad and angry, in any order")
+    _add_selftest_options(command("selftest", "check a board's link, memory and cores against the model"))
     command("demo", "run a photo through the simulated gateware, and check it against the model")
     return parser
 

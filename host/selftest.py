@@ -1,0 +1,223 @@
+"""Checks of a board, in the order in which its parts depend on one another."""
+
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from ffp import frame_store, wire
+from ffp.crop import Crop
+from ffp.errors import FfpError
+from ffp.gabor import GaborBank
+from ffp.gateware import CORE_SIZES, BoardInfo
+from ffp.haar.cascade import Cascade
+from ffp.haar.levels import pyramid_levels
+from ffp.network import Network
+from ffp.skin import SizedSearch, SkinMap, skin_model
+from ffp.wire import Operation, Request
+from host.board import Board
+from host.device import Device, Frame, StageResult
+from host.link import Link
+from host.model_device import MODEL, ModelDevice
+from host.session import SILENCE_SECONDS, LinkFault, Session
+from host.transport import Transport
+
+_LINK_ATTEMPTS = 3  # a port that was just opened may garble its first bytes
+_SLOW_ECHOES, _FAST_ECHOES = 16, 128
+_BLOCK_WORDS = 4096  # two rows in every bank
+
+_ADVICE = {
+    "link": (
+        "Is the bitstream loaded? LED 0 blinks if so.",
+        "Is this the board's port, and does no other program have it open?",
+        "With an adapter: is it set to 3.3 V, its TX on the board's RX and its RX on the board's TX, grounds joined?",
+    ),
+    "memory": (
+        "Was the bitstream built for this board?",
+        "If wrong bits change from run to run, build with another --sdram-phase or a lower --clock.",
+        "If the same bit fails each time, check that pin in the board file, and the chip's soldering.",
+    ),
+    "speed": (
+        "Try a lower --baud, such as 921600 or 460800, and give it to the other commands too.",
+        "Use short wires, with the ground beside them, and no USB hub.",
+    ),
+    "core": (
+        "Load the bitstream again, which restores the board's tables, and repeat the test.",
+        "Did the build meet its clock (see report.json)? Try a lower --clock or another --seed.",
+        "Is the supply steady? Try another USB port or cable.",
+        "If `ffp selftest --device sim` fails too, the fault is in the gateware and not in the board.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    check: str
+    verdict: Literal["ok", "FAILED", "skipped"]
+    detail: str
+    advice: tuple[str, ...] = ()
+
+
+class _Explained(FfpError):
+    """A failure whose message says what to do, so that the check's usual advice would mislead."""
+
+
+@dataclass
+class SelfTest:
+    """`frame` needs colour, and something in it that `cascade` finds."""
+
+    transport: Transport
+    name: str
+    baud: int | None
+    frame: Frame
+    cascade: Cascade
+    network: Network
+
+    def run(self) -> Iterator[Outcome]:
+        basics = {"link": self._link, "memory": self._memory, "speed": self._speed}
+        failed = None
+        for name, check in basics.items():
+            outcome = _skipped(name, f"the {failed} check failed") if failed else _outcome(name, check, _ADVICE[name])
+            failed = name if outcome.verdict == "FAILED" else failed
+            yield outcome
+        for core in CORE_SIZES:
+            if failed or core not in self._board.info.cores:
+                yield _skipped(core, f"the {failed} check failed" if failed else "not in this build")
+            else:
+                yield _outcome(core, partial(self._core, core), _ADVICE["core"])
+
+    def _link(self) -> str:
+        for attempts_left in reversed(range(_LINK_ATTEMPTS)):
+            try:
+                session = Session(self.transport, SILENCE_SECONDS)
+                description, *_ = session.exchange([wire.READ_INFO, *_echoes(_SLOW_ECHOES)])
+                break
+            except LinkFault:
+                if not attempts_left:
+                    raise
+        try:
+            info = BoardInfo.from_bytes(bytes(description.payload))
+        except FfpError as error:
+            raise _Explained(str(error)) from None
+        return f"protocol version {wire.VERSION}, a clock of {info.clock_hz / 1e6:g} MHz"
+
+    def _memory(self) -> str:
+        """At the starting rate, which has just passed, so that a failure here is the memory's."""
+        link = Link(self.transport, self.name, self.transport.baud)
+        connection = link.connect()
+        slot_words = connection.info.slot_words
+        lines = _address_lines(slot_words)
+        _check_address_lines(link, lines)
+        _check_block(link, words := min(slot_words or _BLOCK_WORDS, _BLOCK_WORDS))
+        kind = f"SDRAM, capture setting {connection.capture} (nominal: {wire.NOMINAL_CAPTURE})"
+        return f"{'inside the FPGA' if slot_words else kind}; {len(lines)} address bits, {words:,} random words"
+
+    def _speed(self) -> str:
+        self._board = Board(self.transport, self.name, self.baud)
+        link, echoes = self._board.link, _echoes(_FAST_ECHOES)
+        rate = f"at {self.transport.baud:,} baud" if self.transport.baud else "with no UART"
+        faults_before = link.faults
+        answers = link.execute(echoes)
+        if faults := link.faults - faults_before:
+            raise FfpError(f"{faults} of {len(echoes)} echoes {rate} had to be sent again")
+        if [answer.payload for answer in answers] != [echo.payload for echo in echoes]:
+            raise FfpError(f"an echo {rate} came back changed")
+        return f"{len(echoes) * wire.MAX_REPLY_PAYLOAD:,} bytes echoed {rate}"
+
+    def _core(self, core: str) -> str:
+        expected = self._stage(core, ModelDevice())
+        try:
+            result = self._stage(core, self._board)
+        except (ValueError, IndexError) as error:
+            raise FfpError(f"the core's result is malformed ({error})") from None
+        if result.ran_on == MODEL:
+            raise _Explained(
+                "the test does not fit this core: give the --board, --model and --cascade that it was built with"
+            )
+        ours, theirs = _numbers(result.values), _numbers(expected.values)
+        if ours.shape != theirs.shape:
+            raise FfpError(f"the core gave {ours.size:,} values, and the model {theirs.size:,}")
+        if wrong := np.count_nonzero(ours != theirs):
+            raise FfpError(f"{wrong:,} of {ours.size:,} values differ from the model's")
+        if not ours.size:
+            raise _Explained("the cascade finds nothing in the test photo, so there is nothing to compare")
+        return f"{ours.size:,} values equal the model's, in {result.cycles:,} cycles"
+
+    def _stage(self, core: str, device: Device) -> StageResult:
+        frame = self.frame
+        height, width = frame.grey.shape
+        boxes = [(0, 0, width, height), (width / 3, height / 5, width / 3, height / 2)]
+        rows, columns, _ = self.network.input_shape
+        stages: dict[str, Callable[[], StageResult]] = {
+            "skin": lambda: device.find_skin(frame, SizedSearch(), skin_model()),
+            "haar": lambda: device.detect(
+                frame, self.cascade, pyramid_levels(width, height, self.cascade.window, 1.2, 0)
+            ),
+            "gabor": lambda: device.gabor(frame, Crop.of_box(boxes[1], 48, 48), GaborBank()),
+            "network": lambda: device.classify(
+                frame, self.network, [Crop.of_box(box, columns, rows, roll=0.1) for box in boxes]
+            ),
+        }
+        return stages[core]()
+
+
+def _outcome(name: str, check: Callable[[], str], advice: tuple[str, ...]) -> Outcome:
+    try:
+        return Outcome(name, "ok", check())
+    except FfpError as error:
+        return Outcome(name, "FAILED", str(error), () if isinstance(error, _Explained) else advice)
+
+
+def _skipped(name: str, reason: str) -> Outcome:
+    return Outcome(name, "skipped", reason)
+
+
+def _echoes(count: int) -> list[Request]:
+    return [Request(Operation.HELLO, payload=random.randbytes(wire.MAX_REPLY_PAYLOAD)) for _ in range(count)]
+
+
+def _numbers(values: Any) -> np.ndarray:
+    if isinstance(values, SkinMap):
+        return np.concatenate([values.cells.ravel(), np.ravel(values.cell_regions)])
+    return np.ravel(values)
+
+
+def _address_lines(slot_words: int) -> list[int]:
+    within_slot = slot_words.bit_length() - 1 if slot_words else frame_store.SLOT_ADDRESS_BITS
+    return [*range(within_slot), *range(frame_store.SLOT_ADDRESS_BITS, frame_store.ADDRESS_BITS)]
+
+
+def _written_and_read(link: Link, blocks: dict[int, bytes]) -> bytes:
+    """All the blocks lie in frame slots, which no host trusts, so nothing that the board has been sent is lost."""
+    writes = [request for address, content in blocks.items() for request in wire.write_memory(address, content)]
+    reads = [request for address, content in blocks.items() for request in wire.read_memory(address, len(content) // 2)]
+    return b"".join(answer.payload for answer in link.execute(writes + reads))
+
+
+def _check_address_lines(link: Link, lines: list[int]) -> None:
+    """With a dead line, the word at that line's address lands on the word at 0."""
+    addresses = [0, *(1 << line for line in lines)]
+    words = np.array(random.sample(range(1 << 16), len(addresses)), "<u2")
+    blocks = {address: word.tobytes() for address, word in zip(addresses, words, strict=True)}
+    read = np.frombuffer(_written_and_read(link, blocks), "<u2")
+    for address, written, word in zip(addresses, words, read, strict=True):
+        if word != written and word in words:
+            other = addresses[words.tolist().index(word)]
+            bits = " and ".join(str(line) for line in lines if (address ^ other) >> line & 1)
+            raise FfpError(f"the addresses {address:#x} and {other:#x} are one word: address bit {bits} is at fault")
+    _require_same_words(words, read)
+
+
+def _check_block(link: Link, count: int) -> None:
+    content = random.randbytes(2 * count)
+    _require_same_words(np.frombuffer(content, "<u2"), np.frombuffer(_written_and_read(link, {0: content}), "<u2"))
+
+
+def _require_same_words(written: np.ndarray, read: np.ndarray) -> None:
+    if wrong := int(np.bitwise_or.reduce(written ^ read)):
+        bits = ", ".join(str(bit) for bit in range(16) if wrong >> bit & 1)
+        count = np.count_nonzero(written != read)
+        raise FfpError(f"{count:,} of {len(written):,} words came back wrong, in these data bits: {bits}")
