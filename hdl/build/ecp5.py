@@ -14,7 +14,7 @@ _SYNTHESIS = """proc
 # Copies of a register, made to shorten its wires, must not be merged again.
 setattr -set keep 1 a:replicated %a %ci1 t:$dff %i
 synth_ecp5 -top top"""
-_PLACER = ("--placer", "static")  # its wires are a quarter shorter than the default placer's
+_STATIC_PLACER_LOGIC = 10_000
 _LUTS = {"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6}
 _PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
 
@@ -34,7 +34,11 @@ class Ecp5Flow(NextpnrFlow):
             raise FfpError(f"{board.name}: an ECP5 part is named like LFE5U-85F-6BG381C, not {board.part!r}")
         variant, size, speed, package, pins = part.groups()
         device = f"--{f'u{variant.lower()}-' if variant else ''}{size}k"
-        return [device, "--package", _PACKAGES[package] + pins, "--speed", speed, *_PLACER]
+        return [device, "--package", _PACKAGES[package] + pins, "--speed", speed]
+
+    def placer(self, logic: int) -> str:
+        """The static placer's wires are a quarter shorter, but on a design of a few cells it never converges."""
+        return "static" if logic >= _STATIC_PLACER_LOGIC else super().placer(logic)
 
     def refine(self, module: dict[str, Any]) -> None:
         absorb_product_registers(module)

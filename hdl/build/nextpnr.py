@@ -49,6 +49,9 @@ class NextpnrFlow(ABC):
     def refine(self, module: dict[str, Any]) -> None:  # noqa: B027
         """Changes Yosys's netlist before nextpnr sees it."""
 
+    def placer(self, logic: int) -> str:
+        return "heap"
+
     def project(self) -> dict[str, str]:
         chip, platform = Chip(self.top, self.board), self.platform()
         return {
@@ -73,7 +76,8 @@ class NextpnrFlow(ABC):
 
     def route(self, estimated: Findings) -> Findings:
         files = ["--json", "top.json", *self.files, "--report", "nextpnr.json"]
-        command = [*yowasp(f"nextpnr-{self.family}"), *self.options, *files, "--timing-allow-fail"]
+        placer = ["--placer", self.placer(estimated.used["logic"])]
+        command = [*yowasp(f"nextpnr-{self.family}"), *self.options, *placer, *files, "--timing-allow-fail"]
         try:
             run_tool(command, step="Placing and routing", log=self.folder / "nextpnr.log")
         except ToolError as error:
