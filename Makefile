@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 # The tests already keep every core busy, one process each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test verify lint boards compiler icarus
+.PHONY: demo test verify lint boards compiler icarus browser
 
 demo: .venv/base compiler
 	$(BIN)/python -m hdl.build --board de0nano
@@ -13,7 +13,7 @@ demo: .venv/base compiler
 test: .venv/test compiler icarus
 	$(PYTEST)
 
-verify: .venv/test compiler icarus
+verify: .venv/test compiler icarus browser
 	$(PYTEST) -m slow
 
 lint: .venv/test
@@ -40,3 +40,6 @@ compiler:
 
 icarus:
 	@sh .ci/need iverilog iverilog 'brew install icarus-verilog'
+
+browser:
+	@sh .ci/need chromium chromium 'brew install --cask chromium'
