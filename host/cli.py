@@ -1,6 +1,7 @@
 """The `ffp` command. It imports nothing heavy until the call is known to be good."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -56,7 +57,7 @@ def _add_live_options(parser: argparse.ArgumentParser) -> None:
 def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--pipeline", choices=("default", "paper"), help="Haar scan and one network, or skin, eyes and face parts")
-    add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: named as the pipeline)")
+    add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: the board's, or paper)")
 
     add = _add_device_options(parser).add_argument
     add("--host-first", action="store_true", help="spare a slow link: search for skin here, and send only the regions")
@@ -153,6 +154,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the console's encoding
+    gc.set_threshold(50_000)  # importing numba makes so many objects that the usual 700 costs a fifth of a short run
     try:
         return importlib.import_module(f"host.commands.{options.pop('command')}").run(**options)
     except FfpError as error:
