@@ -10,7 +10,6 @@ from ffp.engine.sizes import NetworkSizes
 from hdl.pipeline import delayed, narrowed
 
 _PRODUCT = signed(16)  # a weight times a signed or unsigned byte
-_POSITIONS_PER_COPY = 2
 
 
 class Lanes(wiring.Component):
@@ -35,28 +34,29 @@ class Lanes(wiring.Component):
             }
         )
 
-    def _operand(self, m: Module, position: int, byte: Any) -> Signal:
-        operand, value = Signal(signed(9), reset_less=True), Cat(byte, byte[7] & self.signed).as_signed()
-        with m.If(~(self.keep_maximum & (operand > value)) if position < self.sizes.pool_positions else 1):
-            m.d.sync += operand.eq(value)
-        return operand
+    def _operand(self, m: Module, position: int, byte: Any) -> list[Signal]:
+        """A copy for each output's multiplier."""
+        copies = [Signal(signed(9), name="operand", reset_less=True, attrs={"replicated": 1}) for _ in range(2)]
+        value = Cat(byte, byte[7] & self.signed).as_signed()
+        with m.If(~(self.keep_maximum & (copies[0] > value)) if position < self.sizes.pool_positions else 1):
+            m.d.sync += [copy.eq(value) for copy in copies]
+        return copies
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        # The multipliers lie far apart. A flow that keeps `replicated` registers unmerged gives each group a near one.
-        copies = range(0, self.sizes.positions, _POSITIONS_PER_COPY)
-        weights = [Signal(32, name="weights", reset_less=True, attrs={"replicated": 1}) for _ in copies]
+        # The multipliers lie far apart. A flow that keeps `replicated` registers unmerged gives each a near one.
+        positions = range(self.sizes.positions)
+        weights = [Signal(32, name="weights", reset_less=True, attrs={"replicated": 1}) for _ in positions]
         m.d.sync += [copy.eq(self.weights) for copy in weights]
         waiting = [None, None]
-        for position in reversed(range(self.sizes.positions)):
+        for position in reversed(positions):
             operands = [self._operand(m, position, self.words[position].word_select(byte, 8)) for byte in range(2)]
             width = signed(self.sizes.sum_widths[position])
             for output in range(2):
                 first, second = (
                     narrowed(
                         m,
-                        operand
-                        * weights[position // _POSITIONS_PER_COPY].word_select(2 * output + byte, 8).as_signed(),
+                        operand[output] * weights[position].word_select(2 * output + byte, 8).as_signed(),
                         _PRODUCT,
                     )
                     for byte, operand in enumerate(operands)
@@ -68,5 +68,5 @@ class Lanes(wiring.Component):
                     m.d.sync += total.eq(total + pair)
                 behind = waiting[output]
                 waiting[output] = narrowed(m, total if behind is None else Mux(self.capture, total, behind), width)
-        m.d.comb += [self.pixel.eq(operands[0]), self.sums[0].eq(waiting[0]), self.sums[1].eq(waiting[1])]
+        m.d.comb += [self.pixel.eq(operands[0][0]), self.sums[0].eq(waiting[0]), self.sums[1].eq(waiting[1])]
         return m
