@@ -58,7 +58,7 @@ PRESETS = {
         _DEFAULT,
         architecture=architectures.tiny,
         objective=Objective(head_weights={ACTION_UNITS: 0.25, EYES.name: 0.5}, balance=0.15),
-        seeding=replace(_DEFAULT.seeding, epochs=40, matrix_rate=0.04, final_jitter=0.3),
+        seeding=replace(_DEFAULT.seeding, epochs=80, matrix_rate=0.04, final_jitter=0.3),
         rounding=replace(_DEFAULT.rounding, epochs=1, final_jitter=0.3),
         refinement=replace(_DEFAULT.refinement, generations=100),
     ),

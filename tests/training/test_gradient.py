@@ -43,6 +43,9 @@ def test_folding_and_quantising_keep_the_outputs(architecture):
     with torch.no_grad():
         for tensor in real.parameters.values():
             tensor += torch.from_numpy(rng.normal(0, 0.2, tensor.shape))
+        if architecture is architectures.small:  # weight decay leaves such faint channels before a normalised layer
+            real.parameters["5.gain"][::2] /= 100
+            real.parameters["5.bias"][::2] /= 100
     inputs = rng.integers(-64, 64, (64, *real.blank.input_shape))
     network = quantise(*real.folded(torch.from_numpy(inputs)))
     expected = real(torch.from_numpy(inputs)).detach().numpy()

@@ -63,16 +63,24 @@ class RealNetwork:
         get = self.parameters.get
         return self.parameters[f"{number}.weights"], get(f"{number}.gain"), get(f"{number}.bias")
 
+    def _feeds_depthwise(self, number: int) -> bool:
+        pair = [
+            layer for layer in self.blank.layers[number : number + 2] if isinstance(layer, Weighted) and layer.shared
+        ]
+        return len(pair) == 2 and not pair[0].signed and pair[0].channels == pair[1].groups == pair[1].channels
+
     @torch.no_grad()
     def folded(self, prepared: Tensor) -> tuple[Network, list[RealLayer]]:
         """The blank network with fraction bits that suit these inputs, and plain weights that compute the same."""
         values = as_input(self.blank, prepared)
-        layers, reals = [], []
+        layers, reals, boost = [], [], None
         for number, layer in enumerate(self.blank.layers):
             if isinstance(layer, Pool):
                 values = pool(layer, values)
                 continue
             weights, gain, bias = self._tensors(number)
+            if boost is not None:
+                weights, boost = weights / boost[:, None, None, None], None
             if bias is None:
                 bias = weights.new_zeros(layer.bias.shape)
             if gain is not None:
@@ -82,6 +90,15 @@ class RealNetwork:
             values = weigh(layer, values, weights, bias)
             if gain is not None:
                 values = _activate(layer, values)
+            if self._feeds_depthwise(number):
+                # Channels share one denominator, at which a faint one would round to nothing. Its reader undoes this.
+                peaks = values.amax((0, 2, 3))
+                boost = torch.where(peaks > 0, peaks.median().clamp(min=1) / peaks, 1)
+                values, weights, bias = (
+                    values * boost[:, None, None],
+                    weights * boost[:, None, None, None],
+                    bias * boost,
+                )
             reals.append((weights.numpy(force=True), bias.numpy(force=True)))
             if layer is not self.blank.weighted_layers[-1]:
                 peak = float(np.quantile(values.abs().numpy(force=True), 1 - _CLIPPED_SHARE))
