@@ -29,6 +29,7 @@ class Descent:
     rate: float = 0.01
     matrix_rate: float = 0.03
     decay: float = 0.0
+    last_layer_gain: float = 1.0  # on its rate: new outputs must move further than trained layers may
     jitter: Jitter | None = None
     final_jitter: float = 1.0  # the jitter's strength eases to this over the last third
 

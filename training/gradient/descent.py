@@ -100,6 +100,12 @@ def _descend(
         shards = session.workers.map_locally(partial(shard_gradients, progress), rng.spawn(settings.shards))
         value, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*shards, strict=True))
         schedule = min((progress + 1 / steps) / _WARM_UP, 1.0) * (1 - progress)
-        optimiser.step(gradients, settings.rate * schedule, settings.matrix_rate * schedule, settings.decay)
+        optimiser.step(
+            gradients,
+            settings.rate * schedule,
+            settings.matrix_rate * schedule,
+            settings.decay,
+            settings.last_layer_gain,
+        )
         recent_loss = float(value) if recent_loss is None else 0.98 * recent_loss + 0.02 * float(value)
         stage.status = f"loss {recent_loss:.3f}"

@@ -23,9 +23,12 @@ class Optimiser:
     def snapshot(self) -> Arrays:
         return {name: tensor.numpy(force=True) for name, tensor in self.state.items()}
 
-    def step(self, gradients: Sequence[Tensor], rate: float, matrix_rate: float, decay: float) -> None:
+    def step(
+        self, gradients: Sequence[Tensor], rate: float, matrix_rate: float, decay: float, last_gain: float
+    ) -> None:
         """`matrix_rate` is the angle by which a matrix turns. Its size stays, so it needs no decay."""
         steps = int(self.state["steps"].add_(1))
+        last_layer = list(self.parameters)[-2:]  # its weights and bias
         for name, gradient in zip(self.parameters, gradients, strict=True):
             values, mean = self.state[name], self.state[f"{name}.mean"].lerp_(gradient, 1 - _MOMENTUM)
             if name in self.matrices:
@@ -36,7 +39,8 @@ class Optimiser:
             else:
                 square = self.state[f"{name}.square"].lerp_(gradient.square(), 1 - _SQUARES_MOMENTUM)
                 spread = (square / (1 - _SQUARES_MOMENTUM**steps)).sqrt_().add_(1e-8)
-                values.mul_(1 - rate * decay).addcdiv_(mean, spread, value=-rate / (1 - _MOMENTUM**steps))
+                own_rate = rate * last_gain if name in last_layer else rate
+                values.mul_(1 - rate * decay).addcdiv_(mean, spread, value=-own_rate / (1 - _MOMENTUM**steps))
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
