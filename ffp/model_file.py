@@ -125,7 +125,8 @@ def _network(name: str, entry: dict[str, Any], tensors: Mapping[str, np.ndarray]
     def layer(number: int, settings: dict[str, Any]) -> Layer:
         if "kind" in settings:
             return Pool(**settings)
-        return Weighted(**settings | {array: tensors[f"{name}/{number}/{array}"] for array in _ARRAYS})
+        arrays: dict[str, Any] = {array: tensors[f"{name}/{number}/{array}"] for array in _ARRAYS}
+        return Weighted(**settings, **arrays)
 
     return Network(
         input_shape=tuple(entry["input_shape"]),
