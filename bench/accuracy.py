@@ -13,9 +13,11 @@ from ffp.crop import Crop
 from ffp.model_file import load_model
 from ffp.network import Network
 from host import Analyzer
+from host.eyes.geometry import NOMINAL_EYES
+from host.heads import EYE_GAIN, EYES
 from host.images import read_image, to_grey
 from training.budget import Budget, table_bytes
-from training.dataset import EYE_GAIN, EYES, NOMINAL_EYES, prepare
+from training.dataset import prepare
 from training.evaluation import EYE_TOLERANCE, evaluate
 from training.sources import Source
 from training.split import near_copies

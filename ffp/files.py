@@ -1,7 +1,13 @@
-"""Atomic file writes."""
+"""Atomic writes and bounded reads."""
 
 import secrets
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+from ffp.errors import FfpError
+
+T = TypeVar("T")
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -13,3 +19,16 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_with(decode: Callable[[bytes], T], path: Path, *, max_bytes: int, missing: str) -> T:
+    """Reads one byte past the limit at most, for `decode` to refuse. Every error starts with the file's name."""
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(max_bytes + 1))
+    except FileNotFoundError:
+        raise FfpError(f"{path}: {missing}") from None
+    except OSError as error:
+        raise FfpError(f"{path}: {error.strerror}") from None
+    except FfpError as error:
+        raise FfpError(f"{path}: {error}") from None

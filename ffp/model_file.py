@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from ffp.crop import Preprocessing
 from ffp.errors import FfpError
-from ffp.files import write_atomically
+from ffp.files import read_with, write_atomically
 from ffp.layers import Layer, Pool, Weighted
 from ffp.network import Head, Network
 
@@ -51,16 +51,8 @@ def load_model(name_or_path: str | Path) -> Model:
     """A shipped model by its name, or a model file."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.ffp")}
     path = shipped.get(name_or_path, Path(name_or_path)) if isinstance(name_or_path, str) else name_or_path
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        return decode_model(content)
-    except FileNotFoundError:
-        raise FfpError(f"{path}: no such model file (the shipped models: {', '.join(sorted(shipped))})") from None
-    except OSError as error:
-        raise FfpError(f"{path}: {error.strerror}") from None
-    except FfpError as error:
-        raise FfpError(f"{path}: {error}") from None
+    missing = f"no such model file (the shipped models: {', '.join(sorted(shipped))})"
+    return read_with(decode_model, path, max_bytes=MAX_FILE_BYTES, missing=missing)
 
 
 def encode_model(model: Model) -> bytes:

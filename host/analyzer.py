@@ -49,6 +49,7 @@ class Analyzer:
         board: str | Path = DEFAULT_BOARD,
         baud: int | None = None,
         min_size: int | None = None,
+        min_score: float = 0,
         fov: float | None = None,
         calibration: str | Path | None = None,
         range: Sequence[float] | None = None,
@@ -66,6 +67,9 @@ class Analyzer:
             require_range("the baud rate", baud, 300, 100_000_000)
         if min_size is not None:
             require_range("the minimum size", min_size, 0, 1 << 20)
+        if not 0 <= min_score <= 1:
+            raise FfpError(f"the minimum score must be from 0 to 1, not {min_score}")
+        self.min_score = min_score
         _require_options_of(pipeline, pipeline_options)
         require_threshold(identity_threshold)
         self.gallery, self.identity_threshold = None if gallery is None else load_gallery(gallery), identity_threshold
@@ -101,8 +105,9 @@ class Analyzer:
         frame = image if isinstance(image, Frame) else _frame(image)
         analysis = Analysis(stages=Stages() if stages else None)
         self.pipeline.run(self.device, frame, analysis, cropped=cropped)
-        if self.gallery:
-            for face in analysis.faces:
+        for face in analysis.faces:
+            face.decide(self.min_score)
+            if self.gallery:
                 outputs = self.gallery.embed(self.device, portrait(frame.grey, None if cropped else face))
                 face["identity"] = self.gallery.identify(
                     analysis.record("identify", outputs)[0], self.identity_threshold

@@ -58,6 +58,7 @@ def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--pipeline", choices=("default", "paper"), help="Haar scan and one network, or skin, eyes and face parts")
     add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: the board's, or paper)")
+    add("--min-score", type=float, metavar="P", help="name no expression whose score is below this, from 0 to 1")
 
     add = _add_device_options(parser).add_argument
     add("--host-first", action="store_true", help="spare a slow link: search for skin here, and send only the regions")

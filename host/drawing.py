@@ -41,7 +41,7 @@ def draw_faces(pixels: np.ndarray, faces: Iterable[Face]) -> Image.Image:
             canvas.circle([value * zoom for value in point], max(width / 16, 2), outline=_MARK, width=max(line // 2, 1))
         distance = "" if face.distance_cm is None else f", {face.distance_cm:.0f} cm"
         name = f"{face.identity}: " if face.get("identity") else ""
-        label(f"{name}{face.emotion} {face.scores[face.emotion]:.0%}{distance}", x, y - label_height)
+        label(f"{name}{face.label} {face.top_score:.0%}{distance}", x, y - label_height)
         present = [unit for unit, score in (face.action_units or {}).items() if score >= 0.5]
         if present:
             label(" ".join([present[0], *(unit.removeprefix("AU") for unit in present[1:])]), x, y + height)

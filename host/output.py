@@ -40,8 +40,8 @@ class Table:
             self._row("source", "frame", ["x", "y", "width", "height"], "expression", "score", "cm")
             self.headed = True
         for face in analysis.faces:
-            score, name = f"{face.scores[face.emotion]:.2f}", face.get("identity", "")
-            self._row(source, frame, face.box, face.emotion, score, face.distance_cm, name)
+            score, name = f"{face.top_score:.2f}", face.get("identity", "")
+            self._row(source, frame, face.box, face.label, score, face.distance_cm, name)
         if not analysis.faces:
             self._row(source, frame, "----", "no face", "", None)
 

@@ -31,6 +31,18 @@ class Face(dict[str, Any]):
             confidence=None,
         )
 
+    @property
+    def top_score(self) -> float:
+        return max(self.scores.values())
+
+    @property
+    def label(self) -> str:
+        return "(unsure)" if self.emotion is None else self.emotion
+
+    def decide(self, min_score: float) -> None:
+        """Name the class with the top score, or none if that score is too low."""
+        self["emotion"] = max(self.scores, key=self.scores.__getitem__) if self.top_score >= min_score else None
+
     def place(self, eyes: Eyes | None, rangefinder: Rangefinder, size: Size) -> None:
         """Fill in all that follows from the eyes."""
         if eyes is None:

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ffp.wire import DELIMITER, START_BAUD
+from ffp.wire import ATTENTION, DELIMITER, START_BAUD
 from sim.virtual_board import VirtualBoard
 
 _STEP_CLOCKS = 5000
@@ -46,6 +46,19 @@ class Cable:
 
     def spoil(self, content: bytes) -> bytes:
         return content
+
+
+class StoppingCable(Cable):
+    """Stops the board `after` this many clocks from the next write. The replies meanwhile are lost."""
+
+    after: int | None = None
+
+    def write(self, content: bytes) -> None:
+        super().write(content)
+        if self.after is not None:
+            self.inner.wait(self.after)
+            self.inner.write(ATTENTION)
+            self.after = None
 
 
 class NoisyCable(Cable):

@@ -9,11 +9,6 @@ from ffp.errors import FfpError
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
 
-ACTION_UNITS = "action_units"
-EYES = Head(name="eyes", labels=("left_x", "left_y", "right_x", "right_y"), kind="linear")
-NOMINAL_EYES = np.array([0.31, 0.39, 0.69, 0.39])  # 0 to 1 spans the crop's outer edges
-EYE_GAIN = 8  # an output of the eyes head is the offset from the nominal place, times this
-
 _BATCH = 256
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES
 from ffp.network import Network
-from training.dataset import ACTION_UNITS, EYE_GAIN, EYES, NOMINAL_EYES, Dataset, prepare
+from host.eyes.geometry import NOMINAL_EYES
+from host.heads import ACTION_UNITS, EYE_GAIN, EYES
+from training.dataset import Dataset, prepare
 
 EYE_TOLERANCE = 0.10  # of the distance between the eyes
 

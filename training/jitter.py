@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from training.dataset import EYE_GAIN, EYES, NOMINAL_EYES, Dataset, head_columns
+from host.eyes.geometry import NOMINAL_EYES
+from host.heads import EYE_GAIN, EYES
+from training.dataset import Dataset, head_columns
 
 
 @dataclass(frozen=True, kw_only=True)

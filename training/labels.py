@@ -7,7 +7,9 @@ import numpy as np
 
 from ffp.errors import FfpError
 from ffp.network import Head
-from training.dataset import ACTION_UNITS, EYE_GAIN, EYES, NOMINAL_EYES, Dataset
+from host.eyes.geometry import NOMINAL_EYES
+from host.heads import ACTION_UNITS, EYE_GAIN, EYES
+from training.dataset import Dataset
 from training.tables import Row, read_table
 
 # MediaPipe blendshapes that stand in for action units, each with the score at which the unit counts as present.

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ffp.errors import FfpError
 from ffp.network import Network
-from training.dataset import ACTION_UNITS, Dataset, prepare
+from host.heads import ACTION_UNITS
+from training.dataset import Dataset, prepare
 from training.evaluation import evaluate
 from training.genetic.evolution import evolve
 from training.genetic.fitness import network_loss

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from ffp.network import Head, Network
+from host.heads import ACTION_UNITS, EYES
 from training import architectures
-from training.dataset import ACTION_UNITS, EYES
 from training.jitter import Jitter
 from training.settings import Descent, Evolution, Objective
 

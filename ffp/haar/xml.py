@@ -8,12 +8,13 @@ from xml.etree.ElementTree import Element
 import cv2.data
 
 from ffp.errors import FfpError
+from ffp.files import read_with
 from ffp.haar.cascade import Cascade, FloatStump, Rectangle, quantise_stage
 
 DEFAULT_CASCADE = "frontalface_default"
 MAX_FILE_BYTES = 32 << 20
 
-_TREES = "it is made of trees, and only cascades of stumps are supported"
+_TREES = "the cascade is made of trees, and only cascades of stumps are supported"
 _FloatStage = tuple[list[FloatStump], float]
 
 
@@ -23,16 +24,8 @@ def load_cascade(name_or_path: str | Path = DEFAULT_CASCADE) -> Cascade:
     path = Path(name_or_path)
     if isinstance(name_or_path, str) and not path.is_file():
         path = bundled.get(name_or_path.removeprefix("haarcascade_").removesuffix(".xml"), path)
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        return parse_cascade(content)
-    except FileNotFoundError:
-        raise FfpError(f"{path}: no such cascade file (OpenCV's own: {', '.join(sorted(bundled))})") from None
-    except OSError as error:
-        raise FfpError(f"{path}: {error.strerror}") from None
-    except FfpError as error:
-        raise FfpError(f"{name_or_path}: cannot use this cascade: {error}") from None
+    missing = f"no such cascade file (OpenCV's own: {', '.join(sorted(bundled))})"
+    return read_with(parse_cascade, path, max_bytes=MAX_FILE_BYTES, missing=missing)
 
 
 class _Builder(ElementTree.TreeBuilder):
@@ -98,7 +91,7 @@ def _number(parent: Element, tag: str) -> float:
 
 def _rectangles(feature: Element) -> tuple[Rectangle, ...]:
     if int(feature.findtext("tilted", "0")):
-        raise FfpError("it has tilted features, and only upright ones are supported")
+        raise FfpError("the cascade has tilted features, and only upright ones are supported")
     rectangles = []
     for rectangle in _child(feature, "rects"):
         *box, weight = (rectangle.text or "").split()
@@ -113,7 +106,7 @@ def _rectangles(feature: Element) -> tuple[Rectangle, ...]:
 def _stages(cascade: Element) -> Iterator[_FloatStage]:
     kind = " ".join(_words(cascade, "featureType"))
     if kind.upper() != "HAAR":
-        raise FfpError(f"it has {kind} features, and only Haar features are supported")
+        raise FfpError(f"the cascade has {kind} features, and only Haar features are supported")
     features = dict(enumerate(map(_rectangles, _child(cascade, "features"))))
     for stage in _child(cascade, "stages"):
         stumps = []

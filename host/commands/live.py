@@ -26,7 +26,7 @@ def run(
         raise FfpError("--json serves no page, so it takes no --port")
     if width is not None:
         require_range("the width", width, 1, 1 << 16)
-    tracker, printer = Tracker(smoothing), Printer(json)
+    tracker, printer = Tracker(smoothing, options.get("min_score", 0)), Printer(json)
     with Analyzer(**options) as analyzer, closing(open_source(source, watched=not json)) as shots:
 
         def until_failure() -> Iterable[Report]:

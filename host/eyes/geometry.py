@@ -15,6 +15,7 @@ MOUTH_DEPTH = 70 / EYE_SPACING_MM  # below the middle of the eyes, in eye spacin
 
 # Where the eyes typically lie in a detector's box, or in a cropped face.
 _BOX_LEFT, _BOX_RIGHT, _BOX_DOWN = 0.31, 0.69, 0.39
+NOMINAL_EYES = (_BOX_LEFT, _BOX_DOWN, _BOX_RIGHT, _BOX_DOWN)
 BOX_SPACINGS = 1 / (_BOX_RIGHT - _BOX_LEFT)  # a box's side, in eye spacings
 
 

@@ -8,7 +8,7 @@ const colourOf = (face) => `hsl(${(face.id * 137.5) % 360} 85% 65%)`;
 
 function titleOf(face) {
   const name = "identity" in face ? ` ${face.identity ?? "(stranger)"}:` : "";
-  return `#${face.id}${name} ${face.emotion}`;
+  return `#${face.id}${name} ${face.emotion ?? "(unsure)"}`;
 }
 
 function distanceOf(face) {

@@ -36,10 +36,10 @@ def _blend(old: Mapping[str, float], new: Mapping[str, float], kept: float) -> d
 class Tracker:
     """`smoothing` is a time constant, so scores settle equally fast at any frame rate. 0 leaves them as they are."""
 
-    def __init__(self, smoothing: float = DEFAULT_SMOOTHING) -> None:
+    def __init__(self, smoothing: float = DEFAULT_SMOOTHING, min_score: float = 0) -> None:
         if not 0 <= smoothing < math.inf:
             raise FfpError(f"the smoothing must be 0 seconds or more, not {smoothing}")
-        self._smoothing, self._ids = smoothing, itertools.count(1)
+        self._smoothing, self._min_score, self._ids = smoothing, min_score, itertools.count(1)
         self._tracks: list[_Track] = []
 
     def follow(self, faces: Sequence[Face], seconds: float) -> list[Face]:
@@ -63,7 +63,8 @@ class Tracker:
         kept = math.exp((track.seconds - seconds) / self._smoothing) if self._smoothing else 0
         scores = _blend(track.face.scores, face.scores, kept)
         face = Face(id=track.face.id, **face)
-        face.update(scores=scores, emotion=max(scores, key=scores.__getitem__))
+        face["scores"] = scores
+        face.decide(self._min_score)
         if face.action_units:
             face["action_units"] = _blend(track.face.action_units, face.action_units, kept)
         return face

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from boards import load_board
-from ffp import frame_store, wire
+from ffp import frame_store
 from ffp.crop import Crop, Preprocessing
 from ffp.errors import FfpError
 from ffp.haar.levels import pyramid_levels
@@ -14,7 +14,7 @@ from hdl.design import design_for
 from host.board import Board, open_board
 from host.device import Frame
 from host.model_device import ModelDevice
-from sim.cables import Cable, NoisyCable, TimedAdapter
+from sim.cables import Cable, NoisyCable, StoppingCable, TimedAdapter
 from sim.haar_cases import random_cascade, random_frame
 from sim.testbenches.network import RandomNetwork
 from sim.virtual_board import VirtualBoard
@@ -120,17 +120,7 @@ def test_an_upload_that_was_cut_short_is_not_trusted(virtual):
 @pytest.mark.parametrize("check", [check_detect, check_classify])
 @pytest.mark.parametrize("stops", [12, pytest.param(300, marks=pytest.mark.slow)])
 def test_a_job_stopped_at_any_clock_leaves_nothing_behind(virtual, check, stops):
-    class Stopping(Cable):
-        after = None
-
-        def write(self, content):
-            super().write(content)
-            if self.after is not None:
-                self.inner.wait(self.after)  # its replies are lost
-                self.inner.write(wire.ATTENTION)
-                self.after = None
-
-    cable, frame = Stopping(virtual), frame_of(8, 40, 30)
+    cable, frame = StoppingCable(virtual), frame_of(8, 40, 30)
     board = Board(cable, "sim")
     cycles = check(board, frame).cycles
     for clock in np.random.default_rng(0).integers(100, cycles, size=stops).tolist():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from boards import load_board
-from ffp import frame_store, wire
+from ffp import frame_store
 from ffp.crop import Crop
 from ffp.gabor import GaborBank
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
@@ -15,7 +15,7 @@ from host.board import Board
 from host.device import Frame
 from host.model_device import ModelDevice
 from host.skin import HostFirst
-from sim.cables import Cable
+from sim.cables import Cable, StoppingCable
 from sim.skin_cases import blobs, contents, painted
 from sim.virtual_board import VirtualBoard
 
@@ -112,17 +112,7 @@ def test_a_power_cycle_between_searches_is_survived(virtual):
 @pytest.mark.parametrize("check", [check_skin, check_gabor])
 @pytest.mark.parametrize("stops", [12, pytest.param(300, marks=pytest.mark.slow)])
 def test_a_job_stopped_at_any_clock_leaves_nothing_behind(virtual, check, stops):
-    class Stopping(Cable):
-        after = None
-
-        def write(self, content):
-            super().write(content)
-            if self.after is not None:
-                self.inner.wait(self.after)  # its replies are lost
-                self.inner.write(wire.ATTENTION)
-                self.after = None
-
-    cable, frame = Stopping(virtual), frame_of(7)
+    cable, frame = StoppingCable(virtual), frame_of(7)
     board = Board(cable, "sim")
     cycles = check(board, frame).cycles
     for clock in np.random.default_rng(0).integers(100, cycles, size=stops).tolist():

@@ -184,3 +184,14 @@ def test_the_demo_passes_only_if_the_gateware_gives_the_model_s_answer(monkeypat
     assert main(["demo"]) == status
     assert message in "".join(capsys.readouterr())
     assert demo.PICTURE.exists() == (status == 0)
+
+
+def test_a_face_below_the_minimum_score_keeps_its_scores_and_gets_no_expression(capsys, tmp_path):
+    with Analyzer() as analyzer:
+        (face,) = analyzer.analyze(PHOTO)
+    for min_score, emotion in ((face.top_score, face.emotion), (1, None)):
+        with Analyzer(min_score=min_score) as analyzer:
+            assert analyzer.analyze(PHOTO) == [{**face, "emotion": emotion}]
+    assert main(["analyze", str(PHOTO), "--min-score", "1", "--draw", str(tmp_path)]) == 0
+    assert "(unsure)" in capsys.readouterr().out
+    assert main(["analyze", str(PHOTO), "--min-score", "80"]) == 2

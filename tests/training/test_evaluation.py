@@ -5,8 +5,9 @@ import pytest
 
 from ffp.errors import FfpError
 from ffp.network import Head
+from host.heads import EYES
 from training.architectures import Sketch
-from training.dataset import EYES, Dataset
+from training.dataset import Dataset
 from training.evaluation import auc, evaluate
 from training.heads import calibrated, with_heads
 

@@ -1,6 +1,7 @@
 import numpy as np
 
-from training.dataset import EYES, Dataset
+from host.heads import EYES
+from training.dataset import Dataset
 from training.jitter import Jitter
 
 

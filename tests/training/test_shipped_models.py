@@ -1,8 +1,8 @@
 import pytest
 
 from ffp.model_file import load_model
+from host.heads import EYES
 from training.budget import Budget
-from training.dataset import EYES
 from training.presets import PRESETS
 
 

@@ -10,12 +10,12 @@ from host.device import Frame
 from host.eyes.geometry import Eyes
 from host.eyes.locator import EyeLocator
 from host.eyes.template import load_template
-from host.heads import eyes_of_head
+from host.heads import EYES, eyes_of_head
 from host.model_device import ModelDevice
 from host.paper.parts import Part, pool_slide
 from host.results import Analysis
 from training.architectures import Sketch
-from training.dataset import EYES, Dataset
+from training.dataset import Dataset
 
 SIDE = 48
 BOX = (0, 0, SIDE, SIDE)

@@ -9,9 +9,10 @@ import numpy as np
 from ffp.crop import Preprocessing
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
+from host.heads import ACTION_UNITS
 from host.paper.parts import EXPRESSION, PARTS, PRESENCE, UNITS, WINDOW, Part
 from training.architectures import RECTIFIED, Sketch
-from training.dataset import ACTION_UNITS, Dataset
+from training.dataset import Dataset
 from training.genetic.evolution import evolve
 from training.genetic.fitness import network_loss
 from training.genetic.genome import randomised

@@ -4,8 +4,9 @@ import numpy as np
 
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES
+from host.heads import ACTION_UNITS
 from host.paper.parts import UNITS
-from training.dataset import ACTION_UNITS, Dataset
+from training.dataset import Dataset
 
 # The units that each expression usually shows, by how its name starts.
 USUAL_UNITS = {

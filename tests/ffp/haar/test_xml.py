@@ -40,7 +40,7 @@ def test_reads_the_default_cascade_and_its_licence():
 
 @pytest.mark.parametrize(("name", "cause"), [("frontalface_alt2", "trees"), ("smile", "tilted"), ("none", "no such")])
 def test_refuses_other_kinds(name, cause):
-    with pytest.raises(FfpError, match=f"{name}: .*{cause}"):
+    with pytest.raises(FfpError, match=rf"{name}(\.xml)?: .*{cause}"):
         load_cascade(name)
 
 
