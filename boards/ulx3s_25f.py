@@ -10,5 +10,9 @@ BOARD = replace(
     part="LFE5U-25F-6BG381C",
     budget={"logic": 24_288, "ram_blocks": 56, "multipliers": 28},
     # Multipliers are the limit.
-    sizes={"scratch": {"banks": 8, "rows": 1024}, "skin": {"multipliers": 0}, "network": {"lanes": 8}},
+    sizes={
+        "scratch": {"banks": 8, "rows": 1024},
+        "skin": {"multipliers": 0},
+        "network": {"lanes": 8, "pool_positions": 2},
+    },
 )

@@ -51,6 +51,6 @@ BOARD = Board(
             "list_slots": 128,
             "cached_entries": 4096,
         },
-        "network": {"lanes": 72},
+        "network": {"lanes": 72, "pool_positions": 2},
     },
 )

@@ -14,7 +14,7 @@ class NetworkSizes:
     """The defaults are the de0nano build. The core has `lanes` 9x9 multipliers and one 18x18 for the cropper."""
 
     lanes: int = 64  # four for each position: two input channels by two output channels
-    pool_positions: int = 2  # the positions that can take a maximum
+    pool_positions: int = 1  # the positions that can take a maximum
     table_words: int = 7168  # of 32 bits, for instructions, biases and weights
     sum_bits: int = 23  # the last positions'; see `sum_widths`
     wide_sum_bits: int = 28  # the first position's, where dense layers run
