@@ -62,7 +62,9 @@ def run(table: Path, out: Path) -> int:
 
 
 def _size(width: float, height: float) -> Size:
-    return round(width), round(height)
+    if not (width.is_integer() and height.is_integer()):
+        raise FfpError(f"width and height are whole pixels, with no thousands separator, not {width:g} and {height:g}")
+    return int(width), int(height)
 
 
 def _measure(analyzer: Analyzer, photo: Path) -> tuple[float, Size]:

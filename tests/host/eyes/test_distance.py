@@ -129,3 +129,10 @@ def test_a_damaged_calibration_names_its_file(tmp_path, content):
     (tmp_path / "camera.json").write_text(content)
     with pytest.raises(FfpError, match=r"camera\.json"):
         load_calibration(tmp_path / "camera.json")
+
+
+def test_a_thousands_point_in_a_width_is_not_taken_for_a_fraction(tmp_path, capsys):
+    rows = "".join(f"{distance};{6000 // distance};1.280;720\n" for distance in (40, 60, 100, 150))
+    (tmp_path / "sizes.csv").write_text(f"distance_cm;eye_pixels;width;height\n{rows}")
+    assert calibrate(tmp_path / "sizes.csv") == 2
+    assert "line 2: width and height are whole pixels" in capsys.readouterr().err
