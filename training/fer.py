@@ -74,7 +74,7 @@ def _with_votes(dataset: Dataset, path: Path, usages: list[str]) -> Dataset:
     if missing := [name for name in _VOTE_COLUMNS if name not in rows[0].cells]:
         raise FfpError(f"{path}: the column {missing[0]!r} is missing")
     for row, usage, name in zip(rows, usages, dataset.names, strict=True):
-        if ("usage" in row.cells and _usage(row) != usage) or row.cells.get("image name", "") not in ("", name):
+        if ("usage" in row.cells and _usage(row) != usage) or row.cells.get("image_name", "") not in ("", name):
             raise row.error(f"expected the {usage} face {name}; the files must match row for row, unsorted")
     votes = np.nan_to_num([[row.number(name, 0, 1000) for name in _VOTE_COLUMNS] for row in rows])
     half, votes = votes.sum(axis=1) / 2, votes[:, : len(EXPRESSIONS)]

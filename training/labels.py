@@ -29,7 +29,7 @@ LIPS_PART, LIPS_PART_GAP = 25, 0.06  # the unit, and the gap between the inner l
 
 _EYE_COLUMNS = ("eye_l_x", "eye_l_y", "eye_r_x", "eye_r_y")
 _LIP_COLUMNS = ("lip_upper_inner_x", "lip_upper_inner_y", "lip_lower_inner_x", "lip_lower_inner_y")
-_UNIT_COLUMNS = {spelling: unit for unit in range(1, 100) for spelling in (f"au{unit}", f"au{unit:02}")}
+_UNIT_COLUMNS = {f"{au}{unit:0{digits}}": unit for unit in range(1, 100) for au in ("au", "au_") for digits in (1, 2)}
 _KNOWN = ("file", *_EYE_COLUMNS, *_UNIT_COLUMNS, *(name for names, _ in STAND_INS.values() for name in names))
 _FACS_INTENSITIES = tuple("abcde")
 _MAX_PIXEL = 1 << 20

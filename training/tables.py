@@ -19,7 +19,7 @@ _MISSING = ("", "na", "n/a", "#n/a", "nan")
 class Row:
     path: Path
     line: int
-    cells: dict[str, str]  # by column name, in lower case
+    cells: dict[str, str]  # by column name, in lower case and with underscores for spaces
     decimal_comma: bool
 
     @property
@@ -66,9 +66,8 @@ def _find_header(path: Path, file: TextIO, known: Collection[str]) -> tuple[int,
     lines = iter(lambda: file.readline(_MAX_HEADER_CHARACTERS), "")
     for number, line in enumerate(islice(lines, _MAX_TITLE_LINES), 1):
         for delimiter in sorted(",;\t", key=line.count, reverse=True):
-            columns = [
-                name.strip().lower() for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-            ]
+            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            columns = ["_".join(name.lower().split()) for name in names]
             if any(name in known for name in columns):
                 if repeated := [name for name in known if columns.count(name) > 1]:
                     raise FfpError(f"{path}, line {number}: the column {repeated[0]!r} appears twice")

@@ -148,6 +148,18 @@ def test_facs_codes_and_eyes_by_file_name(shape_folders):
     assert np.isnan(dataset.targets[:, 4]).sum() == 58
 
 
+def test_column_names_may_be_typed_as_words(shape_folders):
+    typed, plain = (
+        labelled(shape_folders, f"{header}\nperson0_0.png,1,0,7,9,18,9\n")
+        for header in (
+            "File,AU4,AU 12,Eye L X,Eye L Y,Eye R X,Eye R Y",
+            "file,AU4,AU12,eye_l_x,eye_l_y,eye_r_x,eye_r_y",
+        )
+    )
+    assert typed.heads == plain.heads
+    assert np.array_equal(typed.targets, plain.targets, equal_nan=True)
+
+
 def test_blendshapes_row_for_row(tmp_path):
     write_fer(tmp_path, votes=None)
     dataset = labelled(tmp_path, "mouthSmileLeft,mouthSmileRight,jawOpen\n0.4,0.6,0.25\n,,\n1,1,0\n0,0,0\n0,0,0\n")
