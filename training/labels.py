@@ -50,7 +50,10 @@ def with_labels(dataset: Dataset, path: Path, boxes: np.ndarray) -> Dataset:
         for unit, (names, threshold) in STAND_INS.items()
         if present >= set(names)
     }
-    eyes = columns(_EYE_COLUMNS, -_MAX_PIXEL, _MAX_PIXEL) if present >= set(_EYE_COLUMNS) else None
+    missing = [name for name in _EYE_COLUMNS if name not in present]
+    if 0 < len(missing) < len(_EYE_COLUMNS):
+        raise FfpError(f"{path}: the eyes need four columns, and {missing[0]!r} is missing")
+    eyes = None if missing else columns(_EYE_COLUMNS, -_MAX_PIXEL, _MAX_PIXEL)
     if eyes is not None and present >= set(_LIP_COLUMNS):
         gap = _length(columns(_LIP_COLUMNS, -_MAX_PIXEL, _MAX_PIXEL)) / np.maximum(_length(eyes), 1)
         units[LIPS_PART] = _soft_presence(np.minimum(gap, 1), LIPS_PART_GAP)

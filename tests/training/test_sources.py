@@ -176,6 +176,7 @@ def test_blendshapes_row_for_row(tmp_path):
         ("file,AU12\nperson0_0.png,0,5\n", "line 2: the row has 3 cells"),
         ("file,AU12\nperson0_0.png,1\nband/person0_0.png,0\n", "line 3: .*already has labels, on line 2"),
         ("file,age\nperson0_0.png,30\n", "no action units"),
+        ("file,AU12,eye_l_x,eye_l_y,eye_r_x\nperson0_0.png,1,7,9,18\n", "'eye_r_y' is missing"),
     ],
 )
 def test_faulty_labels_are_named(shape_folders, text, message):
