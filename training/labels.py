@@ -1,5 +1,6 @@
 """The optional labels CSV: action units and eye positions for the images of a data set."""
 
+import logging
 import unicodedata
 from pathlib import Path
 
@@ -33,6 +34,8 @@ _UNIT_COLUMNS = {f"{au}{unit:0{digits}}": unit for unit in range(1, 100) for au 
 _KNOWN = ("file", *_EYE_COLUMNS, *_UNIT_COLUMNS, *(name for names, _ in STAND_INS.values() for name in names))
 _FACS_INTENSITIES = tuple("abcde")
 _MAX_PIXEL = 1 << 20
+
+log = logging.getLogger(__name__)
 
 
 def with_labels(dataset: Dataset, path: Path, boxes: np.ndarray) -> Dataset:
@@ -94,6 +97,8 @@ def _rows_of_examples(dataset: Dataset, path: Path) -> dict[int, Row]:
             raise row.error(f"{row.cells['file']!r} already has labels, on line {matched[numbers[0]].line}")
     if not matched:
         raise FfpError(f"{path}: no row names an image of the data set, such as {str(dataset.names[0])!r}")
+    if unlabelled := [str(name) for number, name in enumerate(dataset.names) if number not in matched]:
+        log.warning("%s: %d of %d images have no row, such as %r", path, len(unlabelled), len(dataset), unlabelled[0])
     return matched
 
 

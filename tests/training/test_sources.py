@@ -160,6 +160,11 @@ def test_column_names_may_be_typed_as_words(shape_folders):
     assert np.array_equal(typed.targets, plain.targets, equal_nan=True)
 
 
+def test_images_without_a_row_are_counted(shape_folders, caplog):
+    labelled(shape_folders, "file,AU12\nperson0_0.png,1\nmisspelt.png,0\n")
+    assert "59 of 60 images have no row" in caplog.text
+
+
 def test_blendshapes_row_for_row(tmp_path):
     write_fer(tmp_path, votes=None)
     dataset = labelled(tmp_path, "mouthSmileLeft,mouthSmileRight,jawOpen\n0.4,0.6,0.25\n,,\n1,1,0\n0,0,0\n0,0,0\n")
