@@ -16,6 +16,7 @@ from ffp.errors import FfpError, require_range
 from ffp.haar.program import cascade_image
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
+from hdl.build.chip import Clocks
 from hdl.build.flow import REPORT, build
 from hdl.build.loader import Loader
 from hdl.build.quartus import COMPILE
@@ -62,6 +63,7 @@ def _run(options: argparse.Namespace) -> int:
     require_range("the seed", options.seed, 0, (1 << 31) - 1)
     changes = {"model": options.model, "clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
     board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
+    Clocks.of(board)  # before the design, whose own limit on the clock is wider than a board's
     loads = options.program or options.flash
     if loads and options.estimate:
         raise FfpError("--estimate makes no bitstream for --program or --flash to load")

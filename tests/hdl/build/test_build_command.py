@@ -61,3 +61,8 @@ def test_the_de0nano_design_fits(build, tmp_path):
     report = json.loads((tmp_path / "build" / "de0nano" / "report.json").read_text())
     assert {"haar", "network"} <= set(report["cores"])
     assert sum(report["ram_ledger"].values()) == report["resources"]["ram_blocks"]["used"]
+
+
+@pytest.mark.parametrize("mhz", ["1", "500"])
+def test_a_clock_out_of_range_is_told_the_boards_limits(build, mhz):
+    assert build("--clock", mhz) == (2, f"hdl.build: the clock must be from 10 to 143 MHz, not {mhz}\n")
