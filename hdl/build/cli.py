@@ -72,6 +72,10 @@ def _run(options: argparse.Namespace) -> int:
     model, cascade = load_model(board.model), load_cascade(options.cascade)
     design_for(board)  # a fault in the board file is a wrong call, unlike a lack of room
     try:
+        _ = model.classifier if "network" in board.cores else None
+    except FfpError as error:
+        raise FfpError(f"{board.model}: {error}; other models are loaded over the link, and need no build") from None
+    try:
         top = design_for(board, model=model, cascade=cascade).top()
     except FfpError as error:
         print(

@@ -66,3 +66,8 @@ def test_the_de0nano_design_fits(build, tmp_path):
 @pytest.mark.parametrize("mhz", ["1", "500"])
 def test_a_clock_out_of_range_is_told_the_boards_limits(build, mhz):
     assert build("--clock", mhz) == (2, f"hdl.build: the clock must be from 10 to 143 MHz, not {mhz}\n")
+
+
+def test_a_model_of_another_kind_is_a_wrong_call_and_not_a_lack_of_room(build):
+    status, printed = build("--model", "paper")
+    assert (status, printed.startswith("hdl.build: paper: the model has no network")) == (2, True)
