@@ -12,7 +12,7 @@ from PIL import Image
 from boards import DEFAULT_BOARD, BoardError, load_board
 from ffp.errors import FfpError, require_range
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
-from ffp.model_file import load_model
+from ffp.model_file import Model, load_model
 from ffp.skin import DEFAULT_SKIN_MODEL, SizedSearch, skin_model
 from host.device import Device, Frame
 from host.eyes.calibration import load_calibration
@@ -131,6 +131,17 @@ class Analyzer:
         self.close()
 
 
+def load_classifying_model(name: str | Path) -> Model:
+    """A model for the default pipeline. One of another kind is refused by its name."""
+    model = load_model(name)
+    try:
+        _ = model.classifier
+    except FfpError as error:
+        hint = ": it is for --pipeline paper" if EXPRESSION in model.networks else ""
+        raise FfpError(f"{name}: {error}{hint}") from None
+    return model
+
+
 def _default_pipeline(
     model: str | Path,
     shared: dict[str, Any],
@@ -139,12 +150,7 @@ def _default_pipeline(
     scale_factor: float = 1.2,
     min_neighbors: int = 3,
 ) -> Pipeline:
-    loaded = load_model(model)
-    try:
-        _ = loaded.classifier
-    except FfpError as error:
-        hint = ": it is for --pipeline paper" if EXPRESSION in loaded.networks else ""
-        raise FfpError(f"{model}: {error}{hint}") from None
+    loaded = load_classifying_model(model)
     return Pipeline(
         model=loaded, cascade=load_cascade(cascade), scale_factor=scale_factor, min_neighbors=min_neighbors, **shared
     )

@@ -176,3 +176,10 @@ def test_search_writes_the_front_and_never_over_another(shape_folders, tmp_path,
         assert (member["cycles"], member["bytes"]) == (program.cycles, 4 * len(program.words))
     assert run(*command) == 1
     assert "another search" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("call", ["evaluate paper", "search paper --out front", "train --init paper --out m.ffp"])
+def test_a_model_of_another_kind_is_named(call, shape_folders, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert run(*call.split(), "--data", shape_folders) == 1
+    assert "training: paper: the model has no network 'classifier'" in capsys.readouterr().err

@@ -3,7 +3,7 @@
 import json
 from argparse import Namespace
 
-from ffp.model_file import load_model
+from host.analyzer import load_classifying_model
 from training.evaluation import evaluate
 from training.plots import plot_report, require_plotting
 from training.sources import Source
@@ -11,7 +11,7 @@ from training.split import near_copies
 
 
 def run(options: Namespace) -> None:
-    network = load_model(options.model).classifier
+    network = load_classifying_model(options.model).classifier
     if options.plot:
         require_plotting(options.plot)
     test, training = Source(options.data, options.labels, options.detect).test(network)

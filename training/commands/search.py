@@ -9,7 +9,8 @@ import numpy as np
 
 from ffp.errors import FfpError
 from ffp.files import write_atomically
-from ffp.model_file import CLASSIFIER, Model, load_model, save_model
+from ffp.model_file import CLASSIFIER, Model, save_model
+from host.analyzer import load_classifying_model
 from training.budget import Budget, table_bytes
 from training.commands.long_run import open_session, require_fresh_start
 from training.evaluation import class_numbers, evaluate
@@ -24,7 +25,7 @@ EXAMPLES = 2000  # to search on, and as many others to score the result on
 
 
 def run(options: Namespace) -> None:
-    model, budget = load_model(options.model), Budget.of_board(options.board)
+    model, budget = load_classifying_model(options.model), Budget.of_board(options.board)
     checkpoint, table = options.out / "search.checkpoint", options.out / "front.json"
     if table.exists():
         raise FfpError(f"{options.out} holds the result of another search; name another folder")

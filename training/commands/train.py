@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from ffp.errors import FfpError
-from ffp.model_file import CLASSES, CLASSIFIER, Model, load_model, save_model
+from ffp.model_file import CLASSES, CLASSIFIER, Model, save_model
 from ffp.network import Head
+from host.analyzer import load_classifying_model
 from training.budget import Budget, table_bytes
 from training.commands.long_run import open_session, require_fresh_start
 from training.dataset import Dataset
@@ -33,7 +34,7 @@ def run(options: Namespace) -> None:
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
     require_fresh_start(checkpoint, options.resume)
     budget = Budget.of_board(options.board) if options.board else None
-    initial = load_model(options.init).classifier if options.init else None
+    initial = load_classifying_model(options.init).classifier if options.init else None
 
     reader = initial or preset.architecture([Head(name=CLASSES, labels=("any",))])  # its input size is all that counts
     dataset = Source(options.data, options.labels, options.detect).training(reader)
