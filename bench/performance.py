@@ -122,11 +122,16 @@ def agreement() -> str:
 
 
 def printed_by(main: Callable[[], None]) -> str:
-    """What another benchmark prints, with its default options."""
+    """What another benchmark prints, with its default options: its table, then its other lines as a list."""
     del sys.argv[1:]
     with contextlib.redirect_stdout(io.StringIO()) as output:
         main()
-    return f"```\n{output.getvalue().strip()}\n```"
+    lines = output.getvalue().splitlines()
+    rows, others = (
+        [line for line in lines if line.startswith("|")],
+        [f"- {line}" for line in lines if line[:1].isalpha()],
+    )
+    return "\n\n".join("\n".join(part) for part in (rows, others) if part)
 
 
 SECTIONS: dict[str, Callable[[], str]] = {
