@@ -91,16 +91,12 @@ def test_a_wrong_job_ends_and_leaves_the_core_whole():
 def test_equals_the_scan_on_random_cases(seed):
     rng = np.random.default_rng(100 + seed)
     banks = int(rng.choice([2, 4, 8, 16, 32]))
-    cascade = random_cascade(rng, tuple(rng.integers(6, 11, 2).tolist()), rng.integers(1, 12, 3))
-    width, height = rng.integers(30, 60, 2).tolist()
-    levels = pyramid_levels(width, height, cascade.window, rng.uniform(1.3, 2.2))
+    hits = []
+    while len(hits) < 20:  # some random cascades reject nearly everything, which would test little
+        cascade = random_cascade(rng, tuple(rng.integers(6, 11, 2).tolist()), rng.integers(1, 12, 3))
+        grey = random_frame(rng, *rng.integers(30, 50, 2).tolist())
+        levels = pyramid_levels(*grey.shape[::-1], cascade.window, rng.uniform(1.3, 2.2))
+        hits = scan(grey, cascade, levels)
     scratch = ScratchSizes(banks=banks, rows=max(512 // banks, 32))
-    check_scan(
-        random_frame(rng, width, height),
-        cascade,
-        levels,
-        scratch,
-        replace(SMALL_SIZES, write_words=1 << seed % 4),
-        seed=seed,
-        stalls=rng.uniform(0, 0.7),
-    )
+    sizes = replace(SMALL_SIZES, write_words=1 << seed % 4)
+    check_scan(grey, cascade, levels, scratch, sizes, seed=seed, stalls=rng.uniform(0, 0.7))
