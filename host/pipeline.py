@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ffp.crop import Box
-from ffp.errors import FfpError, require_range
+from ffp.errors import require_range
 from ffp.haar.cascade import Cascade
-from ffp.haar.levels import MIN_FACTOR, hit_boxes, pyramid_levels
+from ffp.haar.levels import hit_boxes, pyramid_levels, require_factor
 from ffp.model_file import CLASSES, Model
 from host.cutouts import crop_batches
 from host.device import Device, Frame
@@ -33,8 +33,7 @@ class Pipeline:
     min_size: int | None
 
     def __post_init__(self) -> None:
-        if not MIN_FACTOR <= self.scale_factor < float("inf"):
-            raise FfpError(f"the scale factor must be at least {MIN_FACTOR}, not {self.scale_factor}")
+        require_factor(self.scale_factor)
         require_range("the minimum of neighbours", self.min_neighbors, 0, 1 << 20)
 
     @property

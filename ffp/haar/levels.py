@@ -50,12 +50,16 @@ def tiles(level: Level, window: tuple[int, int], max_width: int, max_height: int
     ]
 
 
+def require_factor(factor: float) -> None:
+    if not MIN_FACTOR <= factor < float("inf"):
+        raise FfpError(f"the scale factor must be at least {MIN_FACTOR}, not {factor}")
+
+
 def pyramid_levels(
     width: int, height: int, window: tuple[int, int], factor: float = 1.2, min_size: int = 0
 ) -> list[Level]:
     """The levels that OpenCV scans, whose scales it keeps in single precision."""
-    if not MIN_FACTOR <= factor < float("inf"):
-        raise FfpError(f"the scale factor must be at least {MIN_FACTOR}, not {factor}")
+    require_factor(factor)
     levels = []
     for exact in itertools.accumulate(itertools.repeat(factor), lambda scale, _: scale * factor, initial=1.0):
         if exact > width or round(window[0] * exact) > width or round(window[1] * exact) > height:
