@@ -9,13 +9,13 @@ from tqdm import tqdm
 
 from bench import eyes
 from bench.marks import caltech_marks, london_rows
+from ffp.heads import EYES
 from ffp.model_file import load_model
 from host import Analyzer
-from host.heads import EYES
 from training.budget import Budget
+from training.data.sources import Source
+from training.data.split import near_copies
 from training.evaluation import evaluate
-from training.sources import Source
-from training.split import near_copies
 
 
 def london(analyzer: Analyzer) -> None:

@@ -9,11 +9,11 @@ import numpy as np
 from bench.data import london_pairs
 from ffp.errors import FfpError
 from host.analyzer import Analyzer
-from host.geometry.ellipses import Geometry
-from host.geometry.rules import changes, emotion_of
+from host.baselines.geometry.ellipses import Geometry
+from host.baselines.geometry.rules import changes, emotion_of
+from host.baselines.mouth_tree.tree import Mouth
 from host.images import read_image
-from host.mouth_tree.tree import Mouth
-from host.upright import upright_face
+from host.pipelines.upright import upright_face
 
 
 def measures(of: Callable[[np.ndarray], Any], face: np.ndarray) -> dict[str, float]:

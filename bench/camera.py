@@ -23,15 +23,15 @@ from ffp.haar.xml import load_cascade
 from ffp.model_file import load_model
 from hdl.design import design_for
 from host import Analyzer, Camera
-from host.board import opening
-from host.board.link import Link
-from host.eyes.distance import FieldOfView
-from host.eyes.geometry import Eyes
+from host.devices.board import opening
+from host.devices.board.link import Link
 from host.images import read_image
+from host.pipelines.eyes.distance import FieldOfView
+from host.pipelines.eyes.geometry import Eyes
 from host.results import Face
-from sim.cables import SlowAdapter
-from sim.camera_chip import CameraChip, fitted
-from sim.virtual_board import VirtualBoard
+from sim.board.cables import SlowAdapter
+from sim.board.virtual_board import VirtualBoard
+from sim.chips.camera import CameraChip, fitted
 
 FACES, PHOTOS = 3, 10
 SPACINGS = (140, 120, 100, 80, 40, 20, 14, 12, 11, 10, 9, 8)  # between the eyes, in the stored frame's pixels

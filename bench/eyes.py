@@ -8,15 +8,15 @@ import numpy as np
 from tqdm import tqdm
 
 from bench.marks import Mark, caltech_marks, london_rows
+from ffp.heads import EYES
 from host.analyzer import Analyzer
-from host.cutouts import crop_batches
-from host.device import Frame
-from host.eyes.geometry import Eyes
-from host.eyes.locator import EyeLocator
-from host.eyes.template import load_template
-from host.heads import EYES, eyes_of_head
+from host.devices.device import Frame
 from host.images import read_image, to_grey
-from host.pipeline import Pipeline
+from host.pipelines.cutouts import crop_batches
+from host.pipelines.default import Pipeline
+from host.pipelines.eyes.geometry import Eyes, eyes_of_head
+from host.pipelines.eyes.locator import EyeLocator
+from host.pipelines.eyes.template import load_template
 from host.results import Analysis, Face
 from training.evaluation import EYE_TOLERANCE
 

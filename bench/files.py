@@ -16,8 +16,8 @@ from PIL import Image
 
 from bench.software import FFP, PHOTO
 from host.images import read_image
-from host.video import Showing
-from host.video.writer import video_writer
+from host.media.video import Showing
+from host.media.video.writer import video_writer
 
 PERIOD = Fraction(1, 30)
 

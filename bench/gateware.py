@@ -17,7 +17,7 @@ from ffp.haar.levels import pyramid_levels
 from ffp.haar.scan import scan
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from host import Analyzer
-from host.device import Frame
+from host.devices.device import Frame
 
 
 class MismatchError(Exception):

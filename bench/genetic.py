@@ -11,7 +11,10 @@ import numpy as np
 
 from ffp.model_file import CLASSES, load_model
 from ffp.network import Head, Network
-from training import architectures, fer
+from training import architectures
+from training.data import fer
+from training.data.sources import Source
+from training.data.split import hold_out
 from training.evaluation import evaluate
 from training.genetic.fitness import losses
 from training.genetic.genome import Genome, randomised
@@ -21,8 +24,6 @@ from training.plots import plot_front
 from training.presets import PRESETS
 from training.session import Session
 from training.settings import Objective
-from training.sources import Source
-from training.split import hold_out
 
 HEADS = [Head(name=CLASSES, labels=fer.EXPRESSIONS)]
 GENOMES, EXAMPLES, REPEATS = 128, 1024, 5

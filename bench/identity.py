@@ -6,10 +6,10 @@ import numpy as np
 
 from bench.data import data_folder, london_pairs
 from host.analyzer import Analyzer
+from host.devices.model import ModelDevice
 from host.identity.gallery import DEFAULT_THRESHOLD, Gallery
 from host.identity.portrait import SIDE, portrait
 from host.images import read_image, to_grey
-from host.model_device import ModelDevice
 from training.budget import Budget
 from training.identity.fit import fit_gallery
 

@@ -14,11 +14,11 @@ from bench.data import speed_frames
 from boards import DEFAULT_BOARD
 from hdl.design import design_for
 from host import Analyzer
-from host.board.device import Board
+from host.devices.board.device import Board
 from host.parallel import one_ahead
-from host.pipeline import Pipeline
-from sim.cables import TimedAdapter
-from sim.virtual_board import VirtualBoard
+from host.pipelines.default import Pipeline
+from sim.board.cables import TimedAdapter
+from sim.board.virtual_board import VirtualBoard
 
 LATENCIES_MS = (1, 16)  # an FTDI adapter's least, which the driver asks for on Linux, and its default
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.data import data_folder
-from host.eyes.geometry import Eyes
+from host.pipelines.eyes.geometry import Eyes
 from host.results import Face
 
 

@@ -12,8 +12,8 @@ from tqdm import trange
 
 from ffp.model_file import load_model
 from training import cli
+from training.data.sources import Source
 from training.dataset import Dataset
-from training.sources import Source
 
 MEAN, DEVIATION = 0.51, 0.25
 STEPS, BATCH = 3000, 64

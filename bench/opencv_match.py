@@ -13,8 +13,8 @@ from bench.data import caltech_photos
 from ffp.haar.levels import hit_boxes, pyramid_levels
 from ffp.haar.scan import scan
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
-from host.grouping import group_boxes
 from host.images import read_image, to_grey
+from host.pipelines.grouping import group_boxes
 
 MIN_OVERLAP = 0.8
 

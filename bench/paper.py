@@ -16,7 +16,7 @@ from bench.marks import caltech_marks, london_rows
 from ffp.engine import compile_network
 from host.analyzer import Analyzer
 from host.images import read_image, to_grey
-from host.paper.parts import AREA, PARTS, WINDOW
+from host.pipelines.paper.parts import AREA, PARTS, WINDOW
 from host.sample import PHOTO
 
 MIN_SPACING = 10

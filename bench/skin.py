@@ -12,7 +12,7 @@ from bench.marks import london_rows
 from ffp.crop import Crop
 from ffp.gabor import GaborBank
 from ffp.skin import SKIN_MODELS, SizedSearch, skin_model
-from host.device import Frame
+from host.devices.device import Frame
 from host.images import read_image, to_grey
 
 FRAME_SIZE = (384, 288)
@@ -74,9 +74,9 @@ def report_coverage() -> None:
 def report_cycles(photos: list[tuple[np.ndarray, np.ndarray]], board: str) -> None:
     from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
     from ffp.model_file import load_model
-    from host.board.device import open_board
-    from host.board.files import load_board
-    from host.board.opening import SIM
+    from host.devices.board.device import open_board
+    from host.devices.board.files import load_board
+    from host.devices.board.opening import SIM
 
     device = open_board(SIM, load_board(board), None, load_model("default"), load_cascade(DEFAULT_CASCADE))
     search, model, cycles = SizedSearch(), skin_model(), []

@@ -19,8 +19,8 @@ from bench.data import caltech_photos, speed_frames
 from bench.mini_xception import SIDE, mini_xception
 from ffp.haar.xml import DEFAULT_CASCADE
 from host import Analyzer, sample
-from host.grouping import smallest_face
 from host.images import read_image
+from host.pipelines.grouping import smallest_face
 
 FFP = (sys.executable, "-m", "host")
 PHOTO = str(sample.PHOTO)

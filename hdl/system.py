@@ -9,13 +9,13 @@ from amaranth.lib.wiring import Out
 
 from ffp.gateware import GatewareSpec
 from hdl.camera.ports import CAMERA_PINS
-from hdl.frame_ram import FrameRam
 from hdl.link.link import Link
 from hdl.link.ports import serial_port
-from hdl.scratch import Scratch
-from hdl.sdram.arbiter import Arbiter
-from hdl.sdram.controller import Controller
-from hdl.sdram.ports import sdram_pins
+from hdl.memory.arbiter import Arbiter
+from hdl.memory.frame_ram import FrameRam
+from hdl.memory.ports import sdram_pins
+from hdl.memory.scratch import Scratch
+from hdl.memory.sdram import Controller
 
 # From bit 0 up: blinks; a job is running; a request was refused, or the camera's frames are wrong; a face is in view.
 LEDS = ("life", "busy", "error", "face")

@@ -15,19 +15,19 @@ from ffp.errors import FfpError, require_range
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import Model, load_model
 from ffp.skin import DEFAULT_SKIN_MODEL, SizedSearch, skin_model
-from host.board.files import load_board
-from host.device import Device, Frame
-from host.eyes.calibration import load_calibration
-from host.eyes.distance import FieldOfView, Rangefinder
-from host.eyes.template import SHIPPED_TEMPLATE, load_template
+from host.devices.board.files import load_board
+from host.devices.device import Device, Frame
+from host.devices.model import MODEL, ModelDevice
 from host.identity.gallery import DEFAULT_THRESHOLD, require_threshold
 from host.identity.gallery_file import load_gallery
 from host.identity.portrait import portrait
 from host.images import from_pillow, read_image, to_grey
-from host.model_device import MODEL, ModelDevice
-from host.paper.parts import EXPRESSION, load_paper_model
-from host.paper.pipeline import PaperPipeline
-from host.pipeline import Pipeline
+from host.pipelines.default import Pipeline
+from host.pipelines.eyes.calibration import load_calibration
+from host.pipelines.eyes.distance import FieldOfView, Rangefinder
+from host.pipelines.eyes.template import SHIPPED_TEMPLATE, load_template
+from host.pipelines.paper.parts import EXPRESSION, load_paper_model
+from host.pipelines.paper.pipeline import PaperPipeline
 from host.results import Analysis, Face, Stages
 from host.skin import HostFirst
 
@@ -81,7 +81,7 @@ class Analyzer(AbstractContextManager["Analyzer"]):
         self.class_names = self.pipeline.class_names
         self.device: Device = ModelDevice()
         if device != MODEL:
-            from host.board.device import open_board
+            from host.devices.board.device import open_board
 
             # The paper's networks are loaded over the link, into the board's usual build.
             built = (

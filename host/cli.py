@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ffp import console
 from ffp.errors import FfpError
-from host.options import make_parser
+from host.commands.options import make_parser
 
 WRONG_CALL, INTERRUPTED = 2, 130
 

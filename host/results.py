@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ffp.skin import SkinMap
-from host.device import StageResult
-from host.eyes.distance import Rangefinder, Size, zone_of
-from host.eyes.geometry import Eyes
-from host.eyes.matching import Match
+from host.devices.device import StageResult
+from host.pipelines.eyes.distance import Rangefinder, Size, zone_of
+from host.pipelines.eyes.geometry import Eyes
+from host.pipelines.eyes.matching import Match
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from ffp.crop import FRACTION_BITS, Box, Crop
 from ffp.network import Network
 from ffp.skin import HslThresholds, SizedSearch, SkinMap, SkinModel
 from ffp.skin.models import real_hsl
-from host.device import Device, Frame, StageResult
-from host.model_device import ModelDevice
+from host.devices.device import Device, Frame, StageResult
+from host.devices.model import ModelDevice
 
 _CHEEKS = (0.25, 0.5, 0.75, 0.68)  # left, top, right and bottom in a face's box: under the eyes and above the mouth
 _MOST_SAMPLES = 64  # along each side

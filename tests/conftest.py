@@ -29,8 +29,8 @@ def echo_board():
     from ffp.gateware import GatewareSpec
     from hdl.system import System
     from hdl.top import Top
-    from sim.echo_core import EchoCore
-    from sim.virtual_board import VirtualBoard
+    from sim.board.virtual_board import VirtualBoard
+    from sim.testbenches.echo_core import EchoCore
 
     # A slow clock keeps the UART's bits short: 104 clocks at the starting rate, and 8 at the best, 1,500,000 baud.
     spec = GatewareSpec(clock_mhz=12)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ffp.errors import FfpError
+from ffp.heads import ACTION_UNITS, EYE_GAIN, EYES
 from ffp.model_file import CLASSES
 from ffp.network import Network
-from host.eyes.geometry import NOMINAL_EYES
-from host.heads import ACTION_UNITS, EYE_GAIN, EYES
+from host.pipelines.eyes.geometry import NOMINAL_EYES
 from training.dataset import Dataset, prepare
 
 EYE_TOLERANCE = 0.10  # of the distance between the eyes

@@ -5,9 +5,9 @@ import logging
 from dataclasses import replace
 
 from ffp.errors import FfpError
+from ffp.heads import ACTION_UNITS
 from ffp.network import Network
 from host.extras import install_command
-from host.heads import ACTION_UNITS
 from training.dataset import Dataset, prepare
 from training.evaluation import evaluate
 from training.genetic.evolution import evolve

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ffp.heads import ACTION_UNITS, EYES
 from ffp.network import Head, Network
-from host.heads import ACTION_UNITS, EYES
 from training import architectures
-from training.jitter import Jitter
+from training.data.jitter import Jitter
 from training.settings import Descent, Evolution, Objective
 
 Method = Literal["both", "gradient", "genetic"]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from training.jitter import Jitter
+from training.data.jitter import Jitter
 
 LINEAR_KNEE = 0.25  # a linear output's loss is quadratic up to this error and linear beyond, where labels may be wrong
 

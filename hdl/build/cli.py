@@ -19,10 +19,10 @@ from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
 from hdl.build import core_export
 from hdl.build.chip import Clocks
+from hdl.build.cyclone.quartus import COMPILE
 from hdl.build.flow import REPORT, build
 from hdl.build.loader import Loader
 from hdl.build.output import prepare_folder
-from hdl.build.quartus import COMPILE
 from hdl.build.report import summary
 from hdl.design import design_for
 from hdl.tools import ToolError

@@ -13,7 +13,7 @@ from typing import Any
 
 from amaranth import Cat, Instance, Module
 
-from hdl.build import cyclone_packing as packing
+from hdl.build.cyclone import packing
 from hdl.build.netlist import Cell, Netlist
 from hdl.build.ram_tiling import M9K, Block, Tiling, tile
 from hdl.ram import Ram

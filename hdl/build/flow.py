@@ -12,9 +12,9 @@ from boards.board import Board
 from ffp.errors import FfpError
 from ffp.files import write_atomically
 from hdl.build.cache import StepCache, project_key
-from hdl.build.ecp5 import Ecp5Flow
-from hdl.build.ice40 import Ice40Flow
-from hdl.build.quartus import QuartusFlow
+from hdl.build.cyclone.quartus import QuartusFlow
+from hdl.build.ecp5.flow import Ecp5Flow
+from hdl.build.ice40.flow import Ice40Flow
 from hdl.build.report import Findings, report
 
 REPORT = "report.json"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from boards.board import Board
 from ffp.errors import FfpError
-from hdl.build.quartus import find_quartus_tool
+from hdl.build.cyclone.quartus import find_quartus_tool
 from hdl.tools import run_tool
 
 _FLASH_CHIP = "EPCS64"  # a DE0-Nano's; Quartus must be told, where openFPGALoader asks the chip

@@ -21,9 +21,9 @@ from hdl.haar.rows import RowReader
 from hdl.haar.scaler import Scaler
 from hdl.haar.sequencer import Sequencer
 from hdl.haar.stages import StagePlayer
+from hdl.memory.scratch import scratch_port
 from hdl.pipeline import Skid
 from hdl.ports import MEMORY_PORT, core_members
-from hdl.scratch import scratch_port
 
 _PIPELINED_WINDOWS = 64  # more than can still arrive after the scaler is paused
 

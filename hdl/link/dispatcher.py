@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.wire import REPLY_HEADER, REQUEST_HEADER, SETTINGS, TABLE_WORD_BYTES, Kind, Operation
-from hdl.link.jobs import job_control
+from hdl.control.jobs import job_control
 from hdl.link.ports import PACKETS
 from hdl.ports import MEMORY_PORT, TABLE_WRITE, layout_of
 

@@ -8,8 +8,8 @@ from amaranth.lib.wiring import In, Out
 
 from ffp import wire
 from ffp.gateware import GatewareSpec
+from hdl.control.jobs import JobRunner
 from hdl.link.dispatcher import Dispatcher
-from hdl.link.jobs import JobRunner
 from hdl.link.ports import core_port, serial_port
 from hdl.link.receiver import RequestQueue, Unstuffer
 from hdl.link.sender import Sender

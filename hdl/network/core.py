@@ -11,6 +11,7 @@ from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation
 from ffp.errors import FfpError
 from ffp.frame_store import SIDE_BITS
 from ffp.scratch import ScratchSizes
+from hdl.memory.scratch import scratch_port
 from hdl.network import cropper, table
 from hdl.network.control import Control
 from hdl.network.emitter import Emitter
@@ -24,7 +25,6 @@ from hdl.network.tokens import BIASES, CAPTURES, STEPS, Token
 from hdl.network.writer import Writer
 from hdl.pipeline import delayed, narrowed, timeline
 from hdl.ports import MEMORY_PORT, TABLE_WRITE, core_members, layout_of
-from hdl.scratch import scratch_port
 
 
 class _Schedule:

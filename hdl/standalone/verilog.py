@@ -10,9 +10,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp import rom
-from hdl.build.rom_images import RomImages
 from hdl.pipeline import delayed
 from hdl.ram import Ram
+from hdl.rom_images import RomImages
 from hdl.standalone.setup import Setup
 from hdl.standalone.wrapper import StreamCore
 from hdl.verilog import rtlil_to_portable_verilog, to_rtlil

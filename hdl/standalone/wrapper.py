@@ -6,8 +6,8 @@ from amaranth import Module, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from hdl.memory.scratch import Scratch
 from hdl.pipeline import Skid, delayed
-from hdl.scratch import Scratch
 from hdl.standalone.loader import FrameLoader
 from hdl.standalone.memories import PortMemory, rom
 from hdl.standalone.packets import Status, packet_beat

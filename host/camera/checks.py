@@ -4,8 +4,8 @@ import numpy as np
 
 from ffp import frame_store, ov7670, wire
 from ffp.errors import FfpError
-from host.board.link import Link
 from host.camera.control import Control
+from host.devices.board.link import Link
 
 _SLOT = 0
 _BARS = 8

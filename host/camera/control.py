@@ -9,8 +9,8 @@ from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
 from ffp.ov7670 import Register, Settings
 from ffp.wire import Request
-from host.board.link import Link
-from host.board.session import Answer, Session
+from host.devices.board.link import Link
+from host.devices.board.session import Answer, Session
 
 Report = dict[str, int]
 

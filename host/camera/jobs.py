@@ -12,11 +12,11 @@ from ffp.haar.plan import scan_passes
 from ffp.haar.program import compile_cascade
 from ffp.haar.scan import sorted_hits
 from ffp.wire import Request
-from host.board.session import Answer
-from host.board.uploads import Uploads
-from host.device import StageResult
-from host.grouping import PixelBox
-from host.pipeline import Pipeline
+from host.devices.board.session import Answer
+from host.devices.board.uploads import Uploads
+from host.devices.device import StageResult
+from host.pipelines.default import Pipeline
+from host.pipelines.grouping import PixelBox
 from host.results import Analysis
 
 

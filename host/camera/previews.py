@@ -9,7 +9,7 @@ import numpy as np
 from ffp import frame_store, ov7670, wire
 from ffp.camera import CameraSizes
 from ffp.wire import Request
-from host.board.session import Answer
+from host.devices.board.session import Answer
 from host.sighting import Sighting
 
 _LINE_SHARE = 0.5

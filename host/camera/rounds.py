@@ -18,10 +18,10 @@ from ffp.camera import REPORT
 from ffp.errors import FfpError
 from ffp.ov7670 import FRAME_SECONDS
 from ffp.wire import Request
-from host.board.session import Answer, Session
 from host.camera.control import Control, Report, is_configured, report_of
 from host.camera.jobs import FrameJobs
 from host.camera.previews import Previews
+from host.devices.board.session import Answer, Session
 from host.sighting import Sighting
 
 _MOST_BAD_FRAMES = 15  # in a row

@@ -8,19 +8,19 @@ from typing import Any
 
 from boards import DEFAULT_BOARD
 from ffp.errors import FfpError
+from ffp.heads import EYES
 from ffp.ov7670 import Settings
 from host.analyzer import Analyzer
-from host.board.files import load_board
-from host.board.link import BoardReset, Link
-from host.board.opening import SIM, open_transport
-from host.board.session import Session
-from host.board.uploads import Uploads
 from host.camera.control import Control
 from host.camera.jobs import FrameJobs
 from host.camera.rounds import FrameNumbers, Rounds
-from host.heads import EYES
-from host.model_device import MODEL
-from host.pipeline import Pipeline
+from host.devices.board.files import load_board
+from host.devices.board.link import BoardReset, Link
+from host.devices.board.opening import SIM, open_transport
+from host.devices.board.session import Session
+from host.devices.board.uploads import Uploads
+from host.devices.model import MODEL
+from host.pipelines.default import Pipeline
 from host.sample import PHOTO
 from host.sighting import Sighting
 

@@ -12,11 +12,12 @@ from typing import Any
 from tqdm import tqdm
 
 from ffp.errors import FfpError
+from ffp.heads import ACTION_UNITS
 from host.analyzer import Analyzer
-from host.device import Frame
-from host.heads import ACTION_UNITS
-from host.inputs import Picture, Source, find_sources, pictures
-from host.model_device import ModelDevice
+from host.devices.device import Frame
+from host.devices.model import ModelDevice
+from host.media.inputs import Picture, Source, find_sources, pictures
+from host.media.video import Showing
 from host.output.drawing import draw_faces
 from host.output.drawing_files import Drawing, DrawingFolder
 from host.output.spreadsheet import csv_output
@@ -24,7 +25,6 @@ from host.output.stage_drawing import draw_stages
 from host.output.text import JsonLines, Output, Place, Table, tell
 from host.parallel import one_ahead, ordered_map, usable_cores
 from host.results import Analysis
-from host.video import Showing
 
 
 @dataclass(frozen=True)

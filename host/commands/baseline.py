@@ -9,7 +9,7 @@ import numpy as np
 from ffp.errors import FfpError
 from host.analyzer import Analyzer
 from host.images import read_image
-from host.upright import upright_face
+from host.pipelines.upright import upright_face
 
 T = TypeVar("T")
 

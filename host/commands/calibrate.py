@@ -8,12 +8,12 @@ import numpy as np
 
 from ffp.errors import FfpError
 from host.analyzer import Analyzer
-from host.eyes.calibration import Calibration, load_calibration, same_shape, save_calibration, shape_of
-from host.eyes.distance import Size
 from host.images import MAX_PIXELS, read_image
+from host.pipelines.eyes.calibration import Calibration, load_calibration, same_shape, save_calibration, shape_of
+from host.pipelines.eyes.distance import Size
 
 if TYPE_CHECKING:
-    from training.tables import Row
+    from host.media.tables import Row
 
 _MAX_CM = 100_000
 _MIN_SIDE = 16  # less is a side such as 1,000, read as a fraction
@@ -21,7 +21,7 @@ _MEASURED = ("eye_pixels", "width", "height")
 
 
 def run(table: Path, out: Path) -> int:
-    from training.tables import read_table
+    from host.media.tables import read_table
 
     if out.exists():
         try:

@@ -15,7 +15,7 @@ from host.identity.enrolment import named_portrait, person_name
 from host.identity.gallery import MAX_PHOTOS
 from host.identity.gallery_file import gallery_lock, load_gallery, save_gallery
 from host.identity.portrait import SIDE
-from host.inputs import find_sources
+from host.media.inputs import find_sources
 
 Photos = set[tuple[str, bytes]]  # names and portraits: a photo that is enrolled again counts once
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from ffp.errors import FfpError
 from host.analyzer import Analyzer
+from host.baselines.geometry.drawing import draw_geometry
+from host.baselines.geometry.ellipses import Geometry
+from host.baselines.geometry.rules import changes, emotion_of
 from host.commands.baseline import measure_photo
 from host.commands.printer import Printer
-from host.geometry.drawing import draw_geometry
-from host.geometry.ellipses import Geometry
-from host.geometry.rules import changes, emotion_of
 from host.output.drawing import encode, save_new
 
 

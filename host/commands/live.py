@@ -9,11 +9,11 @@ from ffp.errors import FfpError, require_range
 from host.analyzer import Analyzer
 from host.camera.stream import Camera
 from host.commands.printer import Printer
+from host.devices.model import MODEL
 from host.live.feed import Report, reports, sightings
 from host.live.server import DEFAULT_PORT, LiveServer
 from host.live.sources import open_source
 from host.live.tracking import DEFAULT_SMOOTHING, Tracker
-from host.model_device import MODEL
 from host.sighting import Sighting
 
 _CAMERA_SETTINGS = ("mirror", "flip", "exposure")

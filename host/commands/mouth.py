@@ -13,8 +13,8 @@ from host.output.drawing import encode, save_new
 
 def run(photos: Sequence[str], json: bool = False, draw: Path | None = None, cropped: bool = False) -> int:
     require_extra("baselines")
-    from host.mouth_tree.drawing import draw_mouths
-    from host.mouth_tree.tree import Mouth, rank
+    from host.baselines.mouth_tree.drawing import draw_mouths
+    from host.baselines.mouth_tree.tree import Mouth, rank
 
     printer, measured = Printer(json), []
     with Analyzer() as analyzer:

@@ -8,12 +8,12 @@ from boards import DEFAULT_BOARD
 from ffp.errors import FfpError, require_range
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
-from host.board.files import load_board
-from host.board.opening import open_transport
-from host.board.selftest import SelfTest
-from host.device import Frame
+from host.devices.board.files import load_board
+from host.devices.board.opening import open_transport
+from host.devices.board.selftest import SelfTest
+from host.devices.device import Frame
+from host.devices.model import MODEL
 from host.images import read_image, to_grey
-from host.model_device import MODEL
 from host.sample import PHOTO
 
 _PHOTO_SIZE = 160, 120  # quick even at the starting rate

@@ -9,7 +9,7 @@ from ffp.errors import FfpError
 from host.analyzer import Analyzer
 from host.identity.portrait import portrait
 from host.images import read_image, to_grey
-from host.inputs import Source
+from host.media.inputs import Source
 
 _CLEARLY_LARGER = 1.5
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ffp.errors import FfpError
 from ffp.network import Network
-from host.device import Device, Frame, StageResult
+from host.devices.device import Device, Frame, StageResult
 from host.identity.portrait import whole
 
 DEFAULT_THRESHOLD = 0.72

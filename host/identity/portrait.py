@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from ffp.crop import Crop
+from host.pipelines.upright import upright_crop
 from host.results import Face
-from host.upright import upright_crop
 
 SIDE = 64
 

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from ffp.errors import FfpError
-from host.video.reader import read_frames
+from host.media.video.reader import read_frames
 
 _STOP_SECONDS = 2
 

@@ -10,9 +10,9 @@ from PIL import Image
 
 from ffp.errors import FfpError
 from ffp.files import creating
-from host.inputs import Source
+from host.media.inputs import Source
+from host.media.video import Showing
 from host.output.drawing import encode, save_new
-from host.video import Showing
 
 _PHOTO_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif", ".avif", ".webp")  # lossy already, and slow to save as PNG
 
@@ -42,7 +42,7 @@ class DrawingFolder:
                 save_new(path, drawing)
                 return
             if frame == 0:
-                from host.video.writer import video_writer
+                from host.media.video.writer import video_writer
 
                 partial = self._video.enter_context(creating(path))
                 self._add_frame = self._video.enter_context(video_writer(partial))

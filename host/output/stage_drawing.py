@@ -6,11 +6,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ffp import gabor
 from ffp.skin import SkinMap
-from host.eyes.geometry import Eyes, View
-from host.eyes.matching import Match
 from host.images import to_grey
 from host.output.drawing import draw_faces
-from host.paper.parts import AREA, PARTS
+from host.pipelines.eyes.geometry import Eyes, View
+from host.pipelines.eyes.matching import Match
+from host.pipelines.paper.parts import AREA, PARTS
 from host.results import Analysis, Face
 
 _SIDE = 480  # a panel's longer side

@@ -10,9 +10,9 @@ import soundfile
 import soxr
 
 from ffp.errors import FfpError
-from host.inputs import Source, find_sources
+from host.media.inputs import Source, find_sources
+from host.media.video.reader import ffmpeg_name
 from host.speech.measures import RATE
-from host.video.reader import ffmpeg_name
 
 MAX_MINUTES = 60
 

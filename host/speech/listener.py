@@ -9,8 +9,8 @@ import numpy as np
 from boards import DEFAULT_BOARD
 from ffp.model_file import CLASSES
 from host.analyzer import Analyzer
-from host.device import Device
-from host.model_device import MODEL
+from host.devices.device import Device
+from host.devices.model import MODEL
 from host.results import Analysis
 from host.speech.audio import read_audio
 from host.speech.features import describe

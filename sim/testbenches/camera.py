@@ -5,8 +5,8 @@ from typing import Any
 import cocotb
 from cocotb.clock import Clock
 
-from sim.camera_cases import NoiseCamera, holds, take
-from sim.core_bench import cocotb_bench
+from sim.testbenches.camera_cases import NoiseCamera, holds, take
+from sim.testbenches.core_bench import cocotb_bench
 
 
 async def play(dut: Any, camera: NoiseCamera) -> None:

@@ -21,9 +21,9 @@ from ffp.haar.scan import scan, sorted_hits
 from ffp.sdram import SdramSpec
 from ffp.wire import Kind, Operation, Reply, Request
 from hdl.design import Design
-from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame
-from sim.network_cases import RandomNetwork
-from sim.sdram_chip import Rule, Storage, WithSdram
+from sim.chips.sdram import Rule, Storage, WithSdram
+from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame
+from sim.testbenches.network_cases import RandomNetwork
 
 CLOCK_NS, START_DIVISOR, FAST_DIVISOR = 10, 12, wire.MIN_DIVISOR
 SPEC = GatewareSpec(

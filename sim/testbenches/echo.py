@@ -5,8 +5,8 @@ from typing import Any
 
 import cocotb
 
-from sim.core_bench import CoreBench, cocotb_bench
-from sim.echo_core import JOB
+from sim.testbenches.core_bench import CoreBench, cocotb_bench
+from sim.testbenches.echo_core import JOB
 
 
 async def echoes(bench: CoreBench, addend: int = 3) -> None:

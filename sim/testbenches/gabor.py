@@ -6,8 +6,8 @@ import cocotb
 import numpy as np
 
 from ffp.gabor import GaborBank
-from sim.core_bench import cocotb_bench
-from sim.gabor_cases import SMALL_SIZES, filter_on_core, noise_and_stripes
+from sim.testbenches.core_bench import cocotb_bench
+from sim.testbenches.gabor_cases import SMALL_SIZES, filter_on_core, noise_and_stripes
 
 
 @cocotb.test()

@@ -7,8 +7,8 @@ import numpy as np
 
 from ffp.haar.levels import pyramid_levels
 from ffp.haar.scan import scan
-from sim.core_bench import cocotb_bench
-from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
+from sim.testbenches.core_bench import cocotb_bench
+from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
 
 
 @cocotb.test()

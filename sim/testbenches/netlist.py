@@ -14,8 +14,8 @@ from ffp.crop import Preprocessing, normalise
 from ffp.engine import compile_network
 from ffp.gateware import table_image
 from hdl.design import Design, design_for
-from sim.network_cases import RandomNetwork, rom_program
 from sim.testbenches.design import CLOCK_NS, Host
+from sim.testbenches.network_cases import RandomNetwork, rom_program
 
 BOARD = load_board("icebreaker")
 _BUILT = design_for(BOARD).spec

@@ -6,8 +6,8 @@ import cocotb
 
 from ffp.crop import Preprocessing
 from ffp.engine import compile_network
-from sim.core_bench import cocotb_bench
-from sim.network_cases import SCRATCH, SIZES, RandomNetwork, check, rom_program
+from sim.testbenches.core_bench import cocotb_bench
+from sim.testbenches.network_cases import SCRATCH, SIZES, RandomNetwork, check, rom_program
 
 
 @cocotb.test()

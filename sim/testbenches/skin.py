@@ -6,8 +6,8 @@ import cocotb
 import numpy as np
 
 from ffp.skin import SizedSearch, skin_model
-from sim.core_bench import cocotb_bench
-from sim.skin_cases import blobs, contents, painted, random_model, search_on_core
+from sim.testbenches.core_bench import cocotb_bench
+from sim.testbenches.skin_cases import blobs, contents, painted, random_model, search_on_core
 
 
 @cocotb.test()

@@ -9,7 +9,7 @@ from ffp.errors import FfpError
 from ffp.layers import Pool, Weighted
 from ffp.model_file import load_model
 from ffp.scratch import ScratchSizes
-from sim.network_cases import RandomNetwork
+from sim.testbenches.network_cases import RandomNetwork
 
 SIZES, SCRATCH = NetworkSizes(), ScratchSizes()
 

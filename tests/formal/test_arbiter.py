@@ -4,7 +4,7 @@ from functools import partial
 
 from amaranth import Assume, Cat, Const, Mux, Signal
 
-from hdl.sdram import arbiter
+from hdl.memory import arbiter
 from tests.formal.prover import prove, refute
 
 CLIENTS = 7  # as in a build with every core

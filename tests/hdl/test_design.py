@@ -6,7 +6,7 @@ from boards import load_board
 from ffp.errors import FfpError
 from ffp.model_file import load_model
 from hdl.design import design_for
-from sim.cocotb_runner import run_cocotb
+from sim.testbenches.cocotb_runner import run_cocotb
 from sim.testbenches.design import small_design
 
 

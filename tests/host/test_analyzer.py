@@ -7,11 +7,11 @@ from ffp import frame_store
 from ffp.crop import Crop
 from ffp.errors import FfpError
 from host import Analyzer
-from host.cutouts import crop_batches
-from host.device import Frame, StageResult
-from host.grouping import group_boxes
+from host.devices.device import Frame, StageResult
+from host.devices.model import ModelDevice
 from host.images import read_image, to_grey
-from host.model_device import ModelDevice
+from host.pipelines.cutouts import crop_batches
+from host.pipelines.grouping import group_boxes
 from host.sample import PHOTO
 
 RGB = read_image(PHOTO)

@@ -12,9 +12,9 @@ import pytest
 from host import Analyzer
 from host.cli import main
 from host.commands import demo
-from host.device import StageResult
+from host.devices.device import StageResult
+from host.devices.model import ModelDevice
 from host.images import read_image
-from host.model_device import ModelDevice
 from host.output.drawing import draw_faces
 from host.parallel import ordered_map
 from host.results import Face
@@ -182,7 +182,7 @@ class FakeGateware(ModelDevice):
     ],
 )
 def test_the_demo_passes_only_if_the_gateware_gives_the_model_s_answer(monkeypatch, capsys, device, status, message):
-    monkeypatch.setattr("host.board.device.open_board", lambda *_: device)
+    monkeypatch.setattr("host.devices.board.device.open_board", lambda *_: device)
     assert main(["demo"]) == status
     assert message in "".join(capsys.readouterr())
     assert demo.PICTURE.exists() == (status == 0)

@@ -5,8 +5,8 @@ from ffp.crop import Crop
 from ffp.errors import FfpError
 from ffp.model_file import load_model
 from ffp.skin import SizedSearch, SkinModel, skin_model
-from host.device import Frame
-from host.model_device import ModelDevice
+from host.devices.device import Frame
+from host.devices.model import ModelDevice
 from host.skin import HostFirst, cut_out, thresholds_from_face
 
 FACE = (60, 40, 80, 80)

@@ -22,7 +22,7 @@ POSIX_NAMES = re.compile(
     r"os\.(fork|openpty|ttyname|mkfifo|killpg|setsid|getuid|sched_\w+|uname|system|symlink|O_NONBLOCK)"
     r"|signal\.(alarm|setitimer|SIG(ALRM|HUP|KILL|PIPE|QUIT|USR\d))"
 )
-POSIX_ONLY = {"sim/cables.py"}  # its pseudo-terminal serves the tests alone
+POSIX_ONLY = {"sim/board/cables.py"}  # its pseudo-terminal serves the tests alone
 
 
 def files():

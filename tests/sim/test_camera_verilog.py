@@ -1,5 +1,5 @@
-from sim.camera_cases import CameraHarness
-from sim.cocotb_runner import run_cocotb
+from sim.testbenches.camera_cases import CameraHarness
+from sim.testbenches.cocotb_runner import run_cocotb
 
 
 def test_the_verilog_stores_whole_frames_across_two_clocks(tmp_path):

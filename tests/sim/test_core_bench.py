@@ -1,10 +1,10 @@
 import pytest
 
 from ffp.errors import FfpError
-from sim.cocotb_runner import run_cocotb
-from sim.core_bench import CoreError, CoreHarness, simulate
-from sim.echo_core import JOB, EchoCore
+from sim.testbenches.cocotb_runner import run_cocotb
+from sim.testbenches.core_bench import CoreError, CoreHarness, simulate
 from sim.testbenches.echo import echoes
+from sim.testbenches.echo_core import JOB, EchoCore
 
 
 def test_runs_jobs_in_amaranth():

@@ -1,7 +1,7 @@
 from hdl.gabor import GaborCore
-from sim.cocotb_runner import run_cocotb
-from sim.core_bench import CoreHarness
-from sim.gabor_cases import SMALL_SIZES
+from sim.testbenches.cocotb_runner import run_cocotb
+from sim.testbenches.core_bench import CoreHarness
+from sim.testbenches.gabor_cases import SMALL_SIZES
 
 
 def test_verilog_equals_the_bank(tmp_path):

@@ -1,7 +1,7 @@
 from hdl.haar import HaarCore
-from sim.cocotb_runner import run_cocotb
-from sim.core_bench import CoreHarness
-from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES
+from sim.testbenches.cocotb_runner import run_cocotb
+from sim.testbenches.core_bench import CoreHarness
+from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES
 
 
 def test_verilog_equals_the_scan(tmp_path):

@@ -1,7 +1,7 @@
 from hdl.network import NetworkCore
-from sim.cocotb_runner import run_cocotb
-from sim.core_bench import CoreHarness
-from sim.network_cases import SCRATCH, SIZES, rom_program
+from sim.testbenches.cocotb_runner import run_cocotb
+from sim.testbenches.core_bench import CoreHarness
+from sim.testbenches.network_cases import SCRATCH, SIZES, rom_program
 
 
 def test_the_verilog_equals_the_model(tmp_path):

@@ -1,7 +1,7 @@
 from ffp.skin.job import SkinSizes
 from hdl.skin import SkinCore
-from sim.cocotb_runner import run_cocotb
-from sim.core_bench import CoreHarness
+from sim.testbenches.cocotb_runner import run_cocotb
+from sim.testbenches.core_bench import CoreHarness
 
 
 def test_verilog_equals_the_search(tmp_path):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ffp.errors import FfpError
+from ffp.heads import EYES
 from ffp.network import Head
-from host.heads import EYES
 from training.architectures import Sketch
 from training.dataset import Dataset
 from training.evaluation import auc, class_numbers, evaluate

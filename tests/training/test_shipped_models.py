@@ -1,7 +1,7 @@
 import pytest
 
+from ffp.heads import EYES
 from ffp.model_file import load_model
-from host.heads import EYES
 from training.budget import Budget
 from training.presets import PRESETS
 

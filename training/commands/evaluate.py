@@ -4,10 +4,10 @@ import json
 from argparse import Namespace
 
 from host.analyzer import load_classifying_model
+from training.data.sources import Source
+from training.data.split import near_copies
 from training.evaluation import evaluate
 from training.plots import plot_report, require_plotting
-from training.sources import Source
-from training.split import near_copies
 
 
 def run(options: Namespace) -> None:

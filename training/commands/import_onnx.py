@@ -11,8 +11,8 @@ from ffp.model_file import CLASSIFIER, Model, save_model
 from ffp.outputs import require_output_file
 from host.extras import require_extra
 from training.budget import Budget
-from training.folders import has_classes
-from training.sources import Source
+from training.data.folders import has_classes
+from training.data.sources import Source
 
 _CLASS_ORDERS = {
     "stated": "Classes",

@@ -14,11 +14,11 @@ from ffp.outputs import require_output_folder
 from host.analyzer import load_classifying_model
 from training.budget import Budget
 from training.commands.long_run import open_session, require_fresh_start
+from training.data.sources import Source
 from training.evaluation import class_numbers, evaluate
 from training.genetic.pareto import search
 from training.plots import can_plot, plot_front
 from training.session import Session
-from training.sources import Source
 
 FRONT_VERSION = 1
 GENERATIONS = 20

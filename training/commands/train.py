@@ -13,14 +13,14 @@ from ffp.outputs import require_output_file
 from host.analyzer import load_classifying_model
 from training.budget import Budget
 from training.commands.long_run import open_session, require_fresh_start
+from training.data.sources import Source
+from training.data.split import hold_out, near_copies, people_of
 from training.dataset import Dataset
 from training.evaluation import evaluate
 from training.heads import with_heads
 from training.pipeline import require_pytorch, train, with_own_answers
 from training.presets import PRESETS, Preset
 from training.session import Session
-from training.sources import Source
-from training.split import hold_out, near_copies, people_of
 
 _LISTED_COPIES = 5
 

@@ -8,7 +8,7 @@ from ffp.model_file import load_model
 from ffp.outputs import require_output_file
 from host.extras import require_extra
 from training.cli import exit_status
-from training.sources import Source
+from training.data.sources import Source
 
 
 def main() -> int:

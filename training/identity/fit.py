@@ -11,10 +11,10 @@ from ffp.layers import Weighted
 from ffp.network import Head, Network
 from host.identity.gallery import MAX_PHOTOS, Gallery
 from training.architectures import Sketch
+from training.data.jitter import Jitter
 from training.dataset import Dataset
 from training.identity import dct
 from training.identity.crowd import Crowd
-from training.jitter import Jitter
 from training.quantise import quantise_layer
 
 SELECTED = 192  # of the 240 coefficients

@@ -10,6 +10,8 @@ import numpy as np
 from ffp.errors import FfpError
 from ffp.network import Network
 from training.budget import Budget
+from training.data.sources import Source
+from training.data.split import hold_out
 from training.dataset import Dataset
 from training.evaluation import class_numbers
 from training.importing.calibration import blank_network, calibrate
@@ -19,8 +21,6 @@ from training.importing.onnx_file import read_onnx
 from training.importing.plausibility import require_plausible_order, require_plausible_scaling
 from training.importing.reference import Reference
 from training.importing.tracing import trace
-from training.sources import Source
-from training.split import hold_out
 
 _FEW_IMAGES = 50
 _LOW_AGREEMENT = 0.95

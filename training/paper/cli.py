@@ -9,8 +9,10 @@ from pathlib import Path
 from ffp.errors import FfpError, require_range
 from ffp.model_file import Model, save_model
 from ffp.outputs import require_output_file
-from host.paper.parts import UNITS, load_paper_model
+from host.pipelines.paper.parts import UNITS, load_paper_model
 from training.cli import add_data_options, exit_status
+from training.data.sources import Source
+from training.data.split import hold_out, near_copies
 from training.paper.evaluation import evaluate_networks
 from training.paper.faces import READER, marked_eyes
 from training.paper.networks import SCHEDULES, train_networks
@@ -18,8 +20,6 @@ from training.paper.template import fit_template
 from training.paper.units import labelled_units
 from training.pipeline import require_pytorch
 from training.session import Session
-from training.sources import Source
-from training.split import hold_out, near_copies
 from training.workers import Workers
 
 _HOLD_OUT = 0.1

@@ -7,7 +7,7 @@ import numpy as np
 
 from ffp.model_file import CLASSES
 from ffp.network import Network
-from host.paper.parts import EXPRESSION, PARTS, UNITS
+from host.pipelines.paper.parts import EXPRESSION, PARTS, UNITS
 from training.dataset import Dataset
 from training.evaluation import Report, auc, evaluate
 from training.paper.faces import matched_eyes, read_part

@@ -4,15 +4,15 @@ import numpy as np
 from tqdm import tqdm
 
 from ffp.crop import Preprocessing, normalise
+from ffp.heads import EYES
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
-from host.device import Frame
-from host.eyes.geometry import Eyes
-from host.eyes.locator import EyeLocator
-from host.eyes.template import load_template
-from host.heads import EYES, eyes_of_head
-from host.model_device import ModelDevice
-from host.paper.parts import Part, pool_slide
+from host.devices.device import Frame
+from host.devices.model import ModelDevice
+from host.pipelines.eyes.geometry import Eyes, eyes_of_head
+from host.pipelines.eyes.locator import EyeLocator
+from host.pipelines.eyes.template import load_template
+from host.pipelines.paper.parts import Part, pool_slide
 from host.results import Analysis
 from training.architectures import Sketch
 from training.dataset import Dataset

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ffp.crop import Preprocessing
+from ffp.heads import ACTION_UNITS
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
-from host.heads import ACTION_UNITS
-from host.paper.parts import EXPRESSION, PARTS, PRESENCE, UNITS, WINDOW, Part
+from host.pipelines.paper.parts import EXPRESSION, PARTS, PRESENCE, UNITS, WINDOW, Part
 from training.architectures import RECTIFIED, Sketch
 from training.dataset import Dataset
 from training.genetic.evolution import evolve

@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tqdm import tqdm
 
 from ffp.gabor import GaborBank
-from host.eyes.geometry import Eyes, View
-from host.eyes.template import CHANNELS, MARGIN, NOISE_ENERGY, SIDE, SPACING, EyeTemplate, features
+from host.pipelines.eyes.geometry import Eyes, View
+from host.pipelines.eyes.template import CHANNELS, MARGIN, NOISE_ENERGY, SIDE, SPACING, EyeTemplate, features
 
 BANK = GaborBank(wavelength=5.0, sigma=1.7, gain=2.0)
 

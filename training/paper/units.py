@@ -3,9 +3,9 @@
 import numpy as np
 
 from ffp.errors import FfpError
+from ffp.heads import ACTION_UNITS
 from ffp.model_file import CLASSES
-from host.heads import ACTION_UNITS
-from host.paper.parts import UNITS
+from host.pipelines.paper.parts import UNITS
 from training.dataset import Dataset
 
 # The units that each expression usually shows, by how its name starts.

@@ -7,8 +7,8 @@ import numpy as np
 
 from ffp.crop import normalise
 from ffp.network import Head
-from host.eyes.geometry import Eyes
-from host.paper.parts import POSITIONS, WINDOW, Part
+from host.pipelines.eyes.geometry import Eyes
+from host.pipelines.paper.parts import POSITIONS, WINDOW, Part
 from training.dataset import Dataset
 
 _MARK_NOISE = 0.035  # in eye spacings: about the template's error

@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ffp.errors import FfpError
-from host.inputs import Source
+from host.media.inputs import Source
 from host.speech.audio import find_recordings, read_audio
 from host.speech.features import describe
 from training.speech.variation import varied

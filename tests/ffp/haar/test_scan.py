@@ -18,7 +18,7 @@ from ffp.haar.xml import load_cascade
 from ffp.scratch import ScratchSizes
 from host.images import read_image, to_grey
 from host.sample import PHOTO
-from sim.haar_cases import random_cascade, random_frame, random_tree
+from sim.testbenches.haar_cases import random_cascade, random_frame, random_tree
 
 
 def whole(grey, level):

@@ -7,9 +7,9 @@ from amaranth.lib.wiring import In, Out
 
 from boards import load_board
 from ffp.sdram import SdramSpec
+from hdl.memory.ports import sdram_pins
 from hdl.pipeline import delayed
 from hdl.ram import Ram
-from hdl.sdram.ports import sdram_pins
 
 
 class SmallTop(wiring.Component):

@@ -12,9 +12,9 @@ from boards import load_board
 from ffp.errors import FfpError
 from hdl.build.chip import Clocks, port_pins
 from hdl.build.cli import main
-from hdl.build.cyclone_cells import CyclonePlatform
-from hdl.build.ecp5_cells import Ecp5Platform
-from hdl.build.quartus import QuartusFlow
+from hdl.build.cyclone.cells import CyclonePlatform
+from hdl.build.cyclone.quartus import QuartusFlow
+from hdl.build.ecp5.cells import Ecp5Platform
 from hdl.design import design_for
 
 

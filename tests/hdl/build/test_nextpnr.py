@@ -11,8 +11,8 @@ from amaranth.lib.memory import Memory
 
 from ffp.errors import FfpError
 from hdl.build.chip import Clocks
-from hdl.build.ecp5 import Ecp5Flow
-from hdl.build.ecp5_cells import Ecp5Platform, pll_dividers
+from hdl.build.ecp5.cells import Ecp5Platform, pll_dividers
+from hdl.build.ecp5.flow import Ecp5Flow
 from hdl.build.flow import build
 from hdl.build.netlist import Netlist
 from hdl.build.report import Findings

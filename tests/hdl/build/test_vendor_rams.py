@@ -12,7 +12,8 @@ from amaranth import Cat, Module
 from amaranth.lib.memory import Memory
 from amaranth.sim import Simulator
 
-from hdl.build import cyclone_cells, ecp5_cells
+from hdl.build.cyclone import cells as cyclone_cells
+from hdl.build.ecp5 import cells as ecp5_cells
 from hdl.pipeline import delayed
 from hdl.ram import Ram
 

@@ -8,9 +8,9 @@ from amaranth.sim import Simulator
 from ffp import frame_store, ov7670
 from ffp.camera import take_job, transmission_job
 from ffp.ov7670 import Register
-from sim.camera_cases import CLOCK_HZ, SMALL_SIZES, CameraHarness, NoiseCamera, holds, take
-from sim.camera_chip import HREF, VSYNC, ControlBus
-from sim.core_bench import CoreBench, CoreError
+from sim.chips.camera import HREF, VSYNC, ControlBus
+from sim.testbenches.camera_cases import CLOCK_HZ, SMALL_SIZES, CameraHarness, NoiseCamera, holds, take
+from sim.testbenches.core_bench import CoreBench, CoreError
 
 LINE = 4 * SMALL_SIZES.width + NoiseCamera.line_blanking
 FRAME = (2 * SMALL_SIZES.height + 3) * LINE

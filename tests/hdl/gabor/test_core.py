@@ -4,8 +4,8 @@ import pytest
 from ffp import gabor
 from ffp.gabor import GaborBank, GaborSizes
 from hdl.gabor import GaborCore
-from sim.core_bench import CoreHarness, simulate
-from sim.gabor_cases import SMALL_SIZES, filter_on_core, noise_and_stripes
+from sim.testbenches.core_bench import CoreHarness, simulate
+from sim.testbenches.gabor_cases import SMALL_SIZES, filter_on_core, noise_and_stripes
 
 
 def check(grey, bank, sizes=SMALL_SIZES, **options):

@@ -11,8 +11,8 @@ from ffp.haar.program import STAGE
 from ffp.haar.scan import scan
 from ffp.scratch import ScratchSizes
 from hdl.haar import HaarCore
-from sim.core_bench import CoreHarness, simulate
-from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
+from sim.testbenches.core_bench import CoreHarness, simulate
+from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
 
 
 def run(test, scratch=SMALL_SCRATCH, sizes=SMALL_SIZES, **options):

@@ -6,8 +6,8 @@ from ffp.haar.cascade import MIN_DEVIATION, Cascade, Rectangle, Stage, Stump
 from ffp.haar.levels import pyramid_levels
 from ffp.haar.scan import scan
 from hdl.haar import HaarCore
-from sim.core_bench import CoreHarness, simulate
-from sim.haar_cases import SMALL_SCRATCH, SMALL_SIZES, scan_on_core
+from sim.testbenches.core_bench import CoreHarness, simulate
+from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES, scan_on_core
 
 NO_BRIGHTER_THAN_BELOW = Stump((Rectangle(2, 2, 1, 1, 1), Rectangle(2, 3, 1, 1, -1)), threshold=0, vote=1)
 

@@ -6,7 +6,7 @@ import pytest
 
 from ffp import wire
 from ffp.wire import Kind, Operation, Reply, Request
-from sim.echo_core import JOB
+from sim.testbenches.echo_core import JOB
 
 HELLO = Request(Operation.HELLO)
 ENDLESS = wire.run_job(0, JOB.to_bytes(address=0, words=0xFFFF))

@@ -11,8 +11,8 @@ from ffp.layers import Pool, Weighted
 from ffp.model_file import load_model
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
-from sim.core_bench import CoreHarness, simulate
-from sim.network_cases import SCRATCH, SIZES, RandomNetwork, check, check_crop, check_vector, rom_program
+from sim.testbenches.core_bench import CoreHarness, simulate
+from sim.testbenches.network_cases import SCRATCH, SIZES, RandomNetwork, check, check_crop, check_vector, rom_program
 
 SMALL = NetworkSizes(lanes=12, table_words=1500), ScratchSizes(banks=4, rows=512)
 IDEAL_MEMORY = {"stalls": 0, "latency": (timing.MEMORY_LATENCY,) * 2}

@@ -4,7 +4,7 @@ from amaranth.sim import Simulator
 
 from ffp.skin.colour import from_rgb565, hsl, to_rgb565
 from hdl.skin.classifier import RgbToHsl, SkinClassifier
-from sim.skin_cases import random_model
+from sim.testbenches.skin_cases import random_model
 
 GREYS_AND_CORNERS = to_rgb565(
     np.array([[v] * 3 for v in range(256)] + list(np.indices((3, 3, 3)).reshape(3, -1).T * 127))

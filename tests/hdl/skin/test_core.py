@@ -5,8 +5,8 @@ from ffp import frame_store
 from ffp.skin import SizedSearch, skin_model
 from ffp.skin.job import JOB, SkinSizes
 from hdl.skin import SkinCore
-from sim.core_bench import CoreHarness, simulate
-from sim.skin_cases import blobs, contents, painted, random_model, search_on_core
+from sim.testbenches.core_bench import CoreHarness, simulate
+from sim.testbenches.skin_cases import blobs, contents, painted, random_model, search_on_core
 
 
 def check(skin, search, seed=0, multipliers=2, **options):

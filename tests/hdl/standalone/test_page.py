@@ -4,7 +4,7 @@ from ffp.crop import Preprocessing
 from ffp.network import Head
 from hdl.standalone import NetworkSetup
 from hdl.standalone.page import core_page
-from sim.network_cases import RandomNetwork
+from sim.testbenches.network_cases import RandomNetwork
 
 
 def page_of(labels, results):

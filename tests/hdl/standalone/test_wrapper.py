@@ -12,8 +12,8 @@ from ffp.errors import FfpError
 from ffp.scratch import ScratchSizes
 from ffp.skin import SizedSearch
 from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, SkinSetup, Status, StreamCore
-from sim import haar_cases, skin_cases
-from sim.network_cases import RandomNetwork
+from sim.testbenches import haar_cases, skin_cases
+from sim.testbenches.network_cases import RandomNetwork
 
 SMALL_NETWORK = {"sizes": NetworkSizes(lanes=4, watchdog_bits=12), "scratch": ScratchSizes(banks=2, rows=128)}
 

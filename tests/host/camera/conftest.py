@@ -7,8 +7,8 @@ import pytest
 
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
-from host.board import opening
-from host.board.files import load_board
+from host.devices.board import opening
+from host.devices.board.files import load_board
 from host.images import read_image
 from host.sample import PHOTO
 

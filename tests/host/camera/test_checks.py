@@ -7,10 +7,10 @@ from ffp.camera import REPORT
 from ffp.errors import FfpError
 from ffp.ov7670 import Register
 from ffp.wire import JOB_TRAILER, Kind, Reply
-from host.board.link import Link
 from host.camera.checks import CameraChecks
 from host.cli import main
-from sim.camera_chip import HREF, VSYNC, CameraChip
+from host.devices.board.link import Link
+from sim.chips.camera import HREF, VSYNC, CameraChip
 
 
 def run(virtual):

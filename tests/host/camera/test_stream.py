@@ -19,9 +19,9 @@ from host.camera.rounds import FrameNumbers
 from host.cli import main
 from host.commands import live
 from host.images import to_grey
-from sim.cables import Cable, NoisyCable, SlowAdapter
-from sim.camera_chip import HREF
-from sim.network_cases import RandomNetwork
+from sim.board.cables import Cable, NoisyCable, SlowAdapter
+from sim.chips.camera import HREF
+from sim.testbenches.network_cases import RandomNetwork
 
 SAME = ("box", "emotion", "scores", "action_units")
 

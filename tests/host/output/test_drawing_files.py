@@ -11,12 +11,12 @@ import pytest
 from host import Analyzer
 from host.cli import main
 from host.images import read_image
+from host.media.video import Showing
+from host.media.video.reader import read_frames
+from host.media.video.writer import video_writer
 from host.output.drawing import draw_faces
 from host.output.text import Table
 from host.sample import PHOTO
-from host.video import Showing
-from host.video.reader import read_frames
-from host.video.writer import video_writer
 
 PIXELS = read_image(PHOTO)
 LOSSLESS = {"codec": "ffv1", "pixels": "bgr0"}

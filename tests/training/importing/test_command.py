@@ -11,7 +11,8 @@ from PIL import Image
 from ffp.model_file import load_model
 from host import cli as ffp
 from host.extras import install_command
-from training import cli, folders
+from training import cli
+from training.data import folders
 
 SCALING = ("--mean", 0.4, "--std", 0.2)
 

@@ -6,8 +6,8 @@ from PIL import Image
 from ffp.errors import FfpError
 from ffp.model_file import load_model, save_model
 from host import Analyzer
-from host.eyes.geometry import Eyes
 from host.images import read_image, to_grey
+from host.pipelines.eyes.geometry import Eyes
 from host.sample import PHOTO
 from training.dataset import Dataset
 from training.paper.cli import main

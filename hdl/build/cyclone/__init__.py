@@ -1,0 +1,1 @@
+"""The Cyclone IV family."""

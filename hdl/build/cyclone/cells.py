@@ -1,0 +1,115 @@
+"""The Cyclone IV's PLL and block RAM, as Quartus's megafunctions. Amaranth supplies the I/O cells."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
+from amaranth.vendor import AlteraPlatform
+
+from ffp import rom
+from hdl.build.chip import Clocks
+from hdl.build.ram_tiling import M9K, Tiling
+from hdl.ram import Ram
+from hdl.rom_images import RomImages
+
+FAMILY = "Cyclone IV E"
+_VCO_MHZ = 600  # the least
+
+
+class CyclonePlatform(AlteraPlatform):
+    """Serves elaboration only: `quartus_project` writes the project."""
+
+    device = package = speed = ""
+    resources = connectors = ()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.roms = RomImages(".mif", rom.mif)
+
+    def get_pll(self, clocks: Clocks, oscillator: Any, system: Any, sdram: Any, camera: Any, locked: Any) -> Instance:
+        ratio = Fraction(clocks.mhz / clocks.oscillator_mhz).limit_denominator(10_000)
+        wanted = [(system, ratio, 0.0), (sdram, ratio, clocks.sdram_lag)]
+        if clocks.camera_mhz:
+            system_divider = math.ceil(_VCO_MHZ / clocks.mhz)
+            divider = math.ceil(system_divider * clocks.mhz / clocks.camera_mhz)
+            wanted.append((camera, ratio * system_divider / divider, 0))
+        outputs = {
+            f"p_clk{number}_{name}": value
+            for number, (_, ratio, lag) in enumerate(wanted)
+            for name, value in (
+                ("multiply_by", ratio.numerator),
+                ("divide_by", ratio.denominator),
+                ("duty_cycle", 50),
+                ("phase_shift", str(round(lag * 1e6 / clocks.mhz))),  # picoseconds
+            )
+        }
+        return Instance(
+            "altpll",
+            p_intended_device_family=FAMILY,
+            p_operation_mode="NORMAL",
+            p_compensate_clock="CLK0",
+            p_inclk0_input_frequency=round(1e6 / clocks.oscillator_mhz),  # in truth the period, in picoseconds
+            p_width_clock=5,
+            **{f"p_port_{port}": "PORT_USED" for port in ("inclk0", "locked")},
+            **{f"p_port_clk{number}": "PORT_USED" for number in range(len(wanted))},
+            **outputs,
+            i_inclk=Cat(oscillator, Const(0, 1)),
+            o_clk=Cat(*(clock for clock, _, _ in wanted), Signal(5 - len(wanted), name="unused_clocks")),
+            o_locked=locked,
+        )
+
+    def get_ram(self, ram: Ram) -> Module:
+        m = Module()
+        tiling = Tiling.of(ram, M9K)
+        # Whole blocks, so that an address past the end never reaches a word that is in use.
+        depth = min(max(1 << len(ram.read[0].address), 2), tiling.rows * tiling.depth)
+        address_bits = (depth - 1).bit_length()
+
+        def address(port: Any) -> Any:
+            return Cat(port.address, Const(0, 1))[:address_bits]
+
+        settings: dict[str, Any] = {
+            "p_intended_device_family": FAMILY,
+            "p_ram_block_type": "M9K",
+            "p_read_during_write_mode_mixed_ports": "DONT_CARE",
+            "p_power_up_uninitialized": "FALSE",
+            "p_address_reg_b": "CLOCK0",
+            "i_clock0": ClockSignal(),
+            "i_address_a": address(ram.write if len(ram.read) == 1 else ram.read[0]),
+            "i_data_a": Cat(ram.write.data),
+            "i_wren_a": ram.write.enable,
+            "i_address_b": address(ram.read[-1]),
+        }
+        for side in "ab":
+            settings |= {
+                f"p_width_{side}": ram.width,
+                f"p_widthad_{side}": address_bits,
+                f"p_numwords_{side}": depth,
+                f"p_clock_enable_input_{side}": "BYPASS",
+                f"p_clock_enable_output_{side}": "BYPASS",
+            }
+        for side, port in zip("ab"[-len(ram.read) :], ram.read, strict=True):
+            settings |= {
+                f"p_outdata_reg_{side}": "CLOCK0" if ram.latency == 2 else "UNREGISTERED",
+                f"i_rden_{side}": port.enable,
+                f"o_q_{side}": Cat(port.data),
+            }
+        if len(ram.read) == 1:
+            settings |= {"p_operation_mode": "DUAL_PORT", "p_rdcontrol_reg_b": "CLOCK0"}
+        else:
+            settings |= {
+                "p_operation_mode": "BIDIR_DUAL_PORT",
+                "p_indata_reg_b": "CLOCK0",
+                "p_wrcontrol_wraddress_reg_b": "CLOCK0",
+                "p_read_during_write_mode_port_a": "NEW_DATA_NO_NBE_READ",
+                "p_read_during_write_mode_port_b": "NEW_DATA_NO_NBE_READ",
+                "i_data_b": Const(0, ram.width),
+                "i_wren_b": Const(0, 1),
+            }
+        if tiling.rows > 1:
+            settings["p_maximum_depth"] = tiling.depth  # left alone, Quartus spends blocks to save the multiplexer
+        if len(ram.init):
+            settings["p_init_file"] = self.roms.add(ram, depth)
+        m.submodules.words = Instance("altsyncram", **settings)
+        return m

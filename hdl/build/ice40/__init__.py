@@ -1,0 +1,1 @@
+"""The iCE40 UltraPlus family."""

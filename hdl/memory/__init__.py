@@ -1,0 +1,1 @@
+"""The memories that the cores share: the SDRAM and its arbiter, frames in block RAM, and the scratch memory."""

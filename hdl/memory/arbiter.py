@@ -1,0 +1,63 @@
+"""Shares the SDRAM controller between clients."""
+
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from hdl.memory.ports import tagged_port
+from hdl.pipeline import delayed
+from hdl.ports import MEMORY_PORT
+
+LONGEST_RUN = 32  # turns; long enough that a row miss at each change of client costs a sixth at most
+
+
+def _next_in_turn(grant: Value, waiting: Value) -> Value:
+    """One-hot: the first waiting client after the granted one, which keeps the grant if no other waits."""
+    count = len(grant)
+
+    def follows(client: int, distance: int) -> Value:
+        between = Cat(waiting[(client - step) % count] for step in range(1, distance))
+        return grant[(client - distance) % count] & ~between.any() & (waiting[client] if distance < count else 1)
+
+    return Cat(Cat(follows(client, step) for step in range(1, count + 1)).any() for client in range(count))
+
+
+class Arbiter(wiring.Component):
+    """Round robin. A client keeps the grant until it pauses, or has had LONGEST_RUN words while another waits."""
+
+    def __init__(self, clients: int) -> None:
+        super().__init__({"clients": In(MEMORY_PORT).array(clients), "memory": Out(tagged_port(clients))})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        request = self.memory.request
+        grant, run = Signal(len(self.clients), init=1), Signal(range(LONGEST_RUN))
+        asking = Cat(client.request.valid for client in self.clients)
+        owner_asks = (asking & grant).any()
+        waiting = delayed(m, asking)  # a clock late, which does no harm: a request stays until it is taken
+        last_turn = Signal()
+
+        payloads = [Cat(client.request.payload, Value.cast(number)) for number, client in enumerate(self.clients)]
+        chosen = Signal.like(request.payload, reset_less=True)
+        m.d.comb += request.payload.eq(chosen)
+        with m.If(request.ready):
+            m.d.sync += [
+                request.valid.eq(owner_asks),
+                chosen.eq(reduce(or_, (Mux(grant[number], payload, 0) for number, payload in enumerate(payloads)))),
+                run.eq(run + 1),
+                last_turn.eq(run == LONGEST_RUN - 2),
+            ]
+            with m.If(last_turn | ~owner_asks):
+                m.d.sync += [grant.eq(_next_in_turn(grant, waiting)), run.eq(0), last_turn.eq(0)]
+
+        for number, client in enumerate(self.clients):
+            m.d.comb += [
+                client.request.ready.eq(request.ready & grant[number]),
+                client.response.valid.eq(self.memory.answered[number]),
+                client.response.payload.eq(self.memory.word),
+            ]
+        return m

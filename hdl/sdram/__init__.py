@@ -1,1 +1,0 @@
-"""The SDRAM controller, and the arbiter that shares it."""

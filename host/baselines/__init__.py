@@ -1,0 +1,1 @@
+"""Two classic methods of reading a face, to compare the networks with."""

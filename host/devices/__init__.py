@@ -1,0 +1,1 @@
+"""Where a stage runs: on the Python model, or on a real or virtual board."""

@@ -1,0 +1,96 @@
+"""A face's geometry from its two eyes. A point is x + iy in pixels, where (0, 0) is the picture's outer corner."""
+
+import cmath
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ffp.crop import Box, Crop
+from ffp.heads import EYE_GAIN
+
+Points = TypeVar("Points", complex, np.ndarray)
+
+EYE_SPACING_MM = 64
+MOUTH_DEPTH = 70 / EYE_SPACING_MM  # below the middle of the eyes, in eye spacings
+
+# Where the eyes typically lie in a detector's box, or in a cropped face.
+_BOX_LEFT, _BOX_RIGHT, _BOX_DOWN = 0.31, 0.69, 0.39
+NOMINAL_EYES = (_BOX_LEFT, _BOX_DOWN, _BOX_RIGHT, _BOX_DOWN)
+BOX_SPACINGS = 1 / (_BOX_RIGHT - _BOX_LEFT)  # a box's side, in eye spacings
+
+
+@dataclass(frozen=True)
+class Eyes:
+    left: complex  # the one on the picture's left
+    right: complex
+
+    @classmethod
+    def typical_of(cls, box: Box) -> "Eyes":
+        x, y, width, height = box
+        return cls(*(complex(x + across * width, y + _BOX_DOWN * height) for across in (_BOX_LEFT, _BOX_RIGHT)))
+
+    @property
+    def spacing(self) -> float:
+        return abs(self.right - self.left)
+
+    @property
+    def roll(self) -> float:
+        """In radians, clockwise in the picture."""
+        return cmath.phase(self.right - self.left)
+
+    def at(self, place: complex) -> complex:
+        """The point that lies at `place` on the upright face, in eye spacings from the middle of the eyes."""
+        return (self.left + self.right) / 2 + place * (self.right - self.left)
+
+    @property
+    def mouth(self) -> complex:
+        return self.at(MOUTH_DEPTH * 1j)
+
+    @property
+    def box(self) -> Box:
+        """The box that a detector would typically give."""
+        side = BOX_SPACINGS * self.spacing
+        return _about(self.at((0.5 - _BOX_DOWN) * BOX_SPACINGS * 1j), side, side)
+
+    def view(self, place: complex, span: tuple[float, float], size: tuple[int, int]) -> "View":
+        """The upright face about `place`: a width and height of `span` eye spacings, in `size` pixels."""
+        return View(_about(self.at(place), span[0] * self.spacing, span[1] * self.spacing), *size, self.roll)
+
+
+@dataclass(frozen=True)
+class View:
+    """A box of the picture, turned clockwise about its centre by `roll`, as `width` x `height` pixels."""
+
+    box: Box
+    width: int
+    height: int
+    roll: float = 0.0
+
+    @property
+    def crop(self) -> Crop:
+        return Crop.of_box(self.box, self.width, self.height, self.roll)
+
+    def cut(self, grey: np.ndarray) -> np.ndarray:
+        return self.crop.sample(grey)
+
+    def to_picture(self, point: Points) -> Points:
+        x, y, width, height = self.box
+        offset = (point.real / self.width - 0.5) * width + 1j * (point.imag / self.height - 0.5) * height
+        return complex(x + width / 2, y + height / 2) + offset * cmath.rect(1, self.roll)
+
+    def from_picture(self, point: complex) -> complex:
+        x, y, width, height = self.box
+        offset = (point - complex(x + width / 2, y + height / 2)) * cmath.rect(1, -self.roll)
+        return complex((offset.real / width + 0.5) * self.width, (offset.imag / height + 0.5) * self.height)
+
+
+def _about(centre: complex, width: float, height: float) -> Box:
+    return centre.real - width / 2, centre.imag - height / 2, width, height
+
+
+def eyes_of_head(outputs: np.ndarray, region: Box) -> Eyes:
+    """What the eyes head says of the crop of `region`."""
+    typical = Eyes.typical_of(region)
+    left, right = (complex(x * region[2], y * region[3]) / EYE_GAIN for x, y in outputs.reshape(2, 2))
+    return Eyes(typical.left + left, typical.right + right)

@@ -1,0 +1,1 @@
+"""The virtual board: the gateware, compiled to C++, behind the interface of a serial port."""

@@ -1,0 +1,108 @@
+"""Compiles a design into a shared library, through C++, and keeps it in the user's cache folder."""
+
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeVar
+
+import platformdirs
+from filelock import FileLock
+from tqdm import tqdm
+
+from ffp.errors import FfpError
+from ffp.files import write_atomically
+from sim.board.cxx import to_cxx
+
+SHIM = Path(__file__).with_name("shim.cc")
+_FLAGS = ("-std=c++14", "-O1", "-shared", "-fPIC", "-fvisibility=hidden")
+_INSTALL = {
+    "darwin": "xcode-select --install",
+    "win32": "winget install BrechtSanders.WinLibs.POSIX.UCRT",
+    "linux": "sudo apt install g++",
+}
+
+# A source file changed since about when this process began may not be the code that it runs.
+_SETTLED_BEFORE = time.time() - 60
+_found: dict[str, Path] = {}
+
+T = TypeVar("T")
+
+
+def _digest(*parts: bytes | str) -> str:
+    hashes = (hashlib.sha256(part.encode() if isinstance(part, str) else part).digest() for part in parts)
+    return hashlib.sha256(b"".join(hashes)).hexdigest()[:32]
+
+
+def _sources() -> list[Path]:
+    root = Path(__file__).parents[2]
+    return [path for package in ("ffp", "hdl", "sim") for path in sorted((root / package).rglob("*.py"))]
+
+
+def _compiler() -> str:
+    name = os.environ.get("CXX", "c++")
+    if not (path := shutil.which(name)):
+        install = _INSTALL.get(sys.platform, _INSTALL["linux"])
+        raise FfpError(f"the virtual board needs a C++ compiler, and {name} was not found: run `{install}`, or set CXX")
+    return str(Path(path).absolute())  # it runs in another folder
+
+
+def _with_progress(step: str, work: Callable[[], T]) -> T:
+    bar = tqdm(desc=f"Virtual board, first use: {step}", bar_format="{desc} [{elapsed}]", delay=1)
+    with ThreadPoolExecutor(1) as pool, bar:
+        future = pool.submit(work)
+        while wait([future], 1 if sys.stderr.isatty() else 10).not_done:
+            bar.update()
+        return future.result()
+
+
+def _compile(source: str, library: Path) -> None:
+    compiler = _compiler()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:  # a virus scanner may hold the new library
+        folder = Path(name)
+        shutil.copyfile(SHIM, folder / SHIM.name)  # MinGW cannot open a path with letters outside the code page
+        (folder / "design.cc").write_text(source, encoding="utf-8")
+        command = [compiler, *_FLAGS, SHIM.name, "-o", library.name]
+        if sys.platform == "win32":
+            command.append("-static")  # Python does not look for the compiler's own libraries on the PATH
+        finished = _with_progress("compiling", lambda: subprocess.run(command, cwd=folder, capture_output=True))
+        if finished.returncode:
+            complaint = finished.stderr.decode(errors="replace")[-2000:]
+            raise FfpError(f"{compiler} could not compile the virtual board:\n{complaint}")
+        write_atomically(library, (folder / library.name).read_bytes())
+
+
+def compiled_library(key: str, make: Callable[[], Any]) -> Path:
+    """The library for the component that `make` gives. `key` must tell apart all that `make` might give.
+
+    The key and the source code lead to the library without elaborating the design. If they are new, the design's C++
+    may still lead to it without compiling.
+    """
+    if key in _found:
+        return _found[key]
+    cache = platformdirs.user_cache_path("ffp-vision", appauthor=False, ensure_exists=True) / "virtual-boards"
+    cache.mkdir(exist_ok=True)
+    tools = _digest(SHIM.read_bytes(), *_FLAGS, metadata.version("amaranth"), sys.platform, platform.machine())
+    index = cache / f"{_digest(key, tools, *map(Path.read_bytes, _sources()))}.index"
+    index_lock = FileLock(cache / "index.lock")  # Windows cannot replace a file that another process is reading
+    with index_lock:
+        library = cache / index.read_text(encoding="utf-8") if index.exists() else None
+    if not (library and library.is_file()):
+        source = _with_progress("elaborating", lambda: to_cxx(make()))
+        library = cache / f"{_digest(source, tools)}.{'dll' if sys.platform == 'win32' else 'so'}"
+        with FileLock(library.with_suffix(".lock")):
+            if not library.exists():  # so a library that is loaded is never replaced
+                _compile(source, library)
+        if all(path.stat().st_mtime < _SETTLED_BEFORE for path in _sources()):
+            with index_lock:
+                write_atomically(index, library.name)
+    _found[key] = library
+    return library

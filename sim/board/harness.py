@@ -1,0 +1,96 @@
+"""What the virtual board compiles: the design, any SDRAM chip, and the flat ports that shim.cc drives."""
+
+from typing import Any
+
+from amaranth import Cat, DomainRenamer, EnableInserter, Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp.frame_store import ADDRESS_BITS
+from hdl.camera.ports import PIXEL_DOMAIN, VIDEO
+from hdl.link.uart import Uart
+from hdl.system import LEDS, System
+from hdl.top import Top
+from sim.chips.sdram import WithSdram
+
+
+class Harness(wiring.Component):
+    """A `System` is attached at its byte streams. A `Top` gets a serial adapter, whose bits last `divisor` clocks.
+
+    The pixel clock's edges fall on the system clock's: on those with `pixel_edge`.
+    """
+
+    def __init__(self, design: System | Top, lateness: int = 0) -> None:
+        self.design, self.lateness = design, lateness
+        super().__init__(
+            {
+                "offered": In(1),
+                "request": In(8),
+                "room": Out(1),
+                "replied": Out(1),
+                "reply": Out(8),
+                "divisor": In(24),
+                "busy": Out(1),
+                "address": Out(ADDRESS_BITS),
+                "read": Out(1),
+                "write": Out(1),
+                "written": Out(16),
+                "word": In(16),
+                "violation": Out(5),
+                "leds": Out(len(LEDS)),
+                "pixel_edge": In(1),
+                "video": In(VIDEO.size),
+                "sccb": Out(2),  # the board pulls the clock, and the data
+                "camera_pulls": In(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        design, spec = self.design, self.design.spec
+        board = self._with_sdram(m) if hasattr(design, "sdram") else design
+        m.submodules.board = self._with_camera(m, board) if spec.camera else board
+        if isinstance(design, Top):
+            m.submodules.adapter = adapter = Uart(spec.start_divisor)
+            requests, replies = adapter.port.send, adapter.port.received
+            m.d.comb += [
+                design.uart_rx.eq(adapter.tx),
+                adapter.rx.eq(design.uart_tx),
+                adapter.port.divisor.valid.eq(1),
+                adapter.port.divisor.payload.eq(self.divisor),
+                self.room.eq(requests.ready),
+            ]
+        else:
+            requests, replies = design.serial.received, design.serial.send
+            m.d.comb += [replies.ready.eq(1), self.room.eq(design.serial.room)]
+        m.d.comb += [
+            requests.valid.eq(self.offered),
+            requests.payload.eq(self.request),
+            self.replied.eq(replies.valid),
+            self.reply.eq(replies.payload),
+            self.leds.eq(design.leds),
+            self.busy.eq(design.leds[LEDS.index("busy")]),
+        ]
+        return m
+
+    def _with_camera(self, m: Module, board: Any) -> Any:
+        video, sccb = self.design.camera.video, self.design.camera.sccb
+        m.d.comb += [
+            video.eq(self.video),
+            self.sccb.eq(Cat(sccb.pull_clock, sccb.pull_data)),
+            sccb.data.eq(~(sccb.pull_data | self.camera_pulls)),
+        ]
+        return DomainRenamer({PIXEL_DOMAIN: "sync"})(EnableInserter({PIXEL_DOMAIN: self.pixel_edge})(board))
+
+    def _with_sdram(self, m: Module) -> WithSdram:
+        spec = self.design.spec
+        board = WithSdram(self.design, spec.sdram, spec.clock_hz, lateness=self.lateness)
+        m.d.comb += [
+            self.address.eq(board.storage.address),
+            self.read.eq(board.storage.read),
+            self.write.eq(board.storage.write),
+            self.written.eq(board.storage.write_data),
+            board.storage.read_data.eq(self.word),
+            self.violation.eq(board.violation),
+        ]
+        return board

@@ -1,0 +1,99 @@
+"""Random networks, and runs through a core bench, shared by the network core's tests in both simulators."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ffp import frame_store
+from ffp.crop import Crop, Preprocessing
+from ffp.engine import NetworkSizes, Program, compile_network
+from ffp.layers import Layer, Pool, Shape, Weighted
+from ffp.network import Head, Network
+from ffp.scratch import ScratchSizes
+from sim.testbenches.core_bench import CoreBench
+
+SIZES, SCRATCH = NetworkSizes(), ScratchSizes()
+
+
+class RandomNetwork:
+    """Builds a network of full-range weights, with shifts and biases that keep most outputs off the clamps."""
+
+    def __init__(self, seed: int, shape: Shape, preprocessing: Preprocessing | None = None) -> None:
+        self.rng, self.preprocessing = np.random.default_rng(seed), preprocessing
+        self.input_shape = self.shape = shape
+        self.layers: list[Layer] = []
+
+    def add(self, layer: Layer) -> "RandomNetwork":
+        self.shape = layer.output_shape(self.shape)
+        self.layers.append(layer)
+        return self
+
+    def weighted(
+        self, channels: int, window: tuple[int, int] | None = None, *, shared: bool = True, **settings: Any
+    ) -> "RandomNetwork":
+        """Dense unless it has a `window`."""
+        shape: tuple[int, ...] = (channels, *(window or self.shape[:2]), self.shape[2] // settings.get("groups", 1))
+        if not shared:
+            zeros = np.zeros(channels, int)
+            like = Weighted(weights=np.zeros(shape, int), bias=zeros, shift=zeros, **settings)
+            shape = (*like.output_shape(self.shape)[:2], *shape)
+        settings.setdefault("clamp", (-128, 127))
+        limit = 1 << settings.get("weight_bits", 8) - 1
+        shift = round(math.log2(limit * math.sqrt(math.prod(shape[-3:]))))
+        return self.add(
+            Weighted(
+                weights=self.rng.integers(-limit, limit, shape),
+                bias=self.rng.integers(-16 << shift, 64 << shift, shape[:-3]),
+                shift=shift + self.rng.integers(-1, 1, channels),
+                **settings,
+            )
+        )
+
+    def network(self) -> Network:
+        head = Head(name="outputs", labels=tuple(map(str, range(math.prod(self.shape)))), kind="linear")
+        return Network(
+            input_shape=self.input_shape, layers=tuple(self.layers), heads=(head,), preprocessing=self.preprocessing
+        )
+
+
+async def check_crop(bench: CoreBench, program: Program, grey: np.ndarray, crop: Crop, slot: int = 2) -> int:
+    """Runs a loaded program on a crop, compares it with the model, and gives its cycles."""
+    network = program.network
+    if program.sizes.crops:
+        content, job = frame_store.grey_plane(grey), program.job(slot, grey.shape, crop)
+    else:
+        content, job = crop.sample(grey).tobytes(), program.pixels_job(slot)
+    bench.store(frame_store.slot_address(slot), content)
+    result, cycles = await bench.run(job)
+    image = (network.preprocessing or Preprocessing()).prepare(crop.sample(grey))
+    expected = network.slide(image) if program.slide else network.run(image[None])[0]
+    np.testing.assert_array_equal(program.outputs(result), expected, strict=True)
+    return cycles
+
+
+async def check_vector(bench: CoreBench, program: Program, vector: np.ndarray, slot: int = 5) -> int:
+    """Runs a loaded program on a raw vector, compares it with the model, and gives its cycles."""
+    bench.store(frame_store.slot_address(slot), frame_store.grey_plane(program.vector_frame(vector)))
+    result, cycles = await bench.run(program.vector_job(slot))
+    np.testing.assert_array_equal(program.outputs(result), program.network.run(vector[None])[0], strict=True)
+    return cycles
+
+
+async def check(bench: CoreBench, program: Program, seed: int = 0) -> int:
+    """Checks a loaded program on a random input."""
+    rng = np.random.default_rng(seed)
+    if not program.network.preprocessing:
+        return await check_vector(bench, program, rng.integers(-128, 128, program.network.input_shape))
+    height, width = program.crop_size
+    grey = rng.integers(256, size=(2 * height + 3, 2 * width + 1), dtype=np.uint8)
+    return await check_crop(bench, program, grey, program.crop((-1.5, 2.25, 1.9 * width, 2.1 * height), roll=0.2))
+
+
+def rom_program() -> Program:
+    """A little of everything that a face network has."""
+    sketch = RandomNetwork(1, (14, 14, 1), Preprocessing())
+    sketch.weighted(4, (4, 4), stride=(2, 2), padding=(1, 1, 1, 1), clamp=(0, 255))
+    sketch.weighted(4, (3, 3), padding=(1, 1, 1, 1), groups=4).weighted(5, (1, 1), weight_bits=4)
+    sketch.add(Pool(kind="max", window=(2, 2), stride=(2, 2))).add(Pool(kind="mean", window=(3, 2), stride=(1, 1)))
+    return compile_network(sketch.weighted(7).network(), SIZES, SCRATCH)

@@ -1,0 +1,1 @@
+"""Reads, labels, splits and varies the examples that a network learns from."""
