@@ -1,20 +1,71 @@
-"""Pipeline registers."""
+"""Pipeline registers and delay lines. Each is given the name that it will have in a waveform or a timing report."""
 
 from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
+from amaranth.hdl import ShapeLike, ValueCastable, ValueLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
+
+
+def register(
+    m: Module,
+    name: str,
+    value: ValueLike,
+    *,
+    shape: ShapeLike | None = None,
+    enable: ValueLike | None = None,
+    reset: bool = False,
+) -> Signal:
+    """`value` one clock later, in a register called `name`.
+
+    The register has the shape of `value`, so a struct or an enum stays one, unless `shape` narrows or widens it. With
+    `enable`, it loads only on the clocks when that is high. Valid flags need `reset`; for data it only costs logic.
+    """
+    # Amaranth has no public way to ask whether a conditional block is open.
+    if m.domain._depth:
+        raise ValueError(
+            f"the register {name!r} is made under m.If, m.Switch or m.FSM, whose condition would become its enable: "
+            "make it outside the block, and pass enable= if it should hold its value"
+        )
+    if shape is None:
+        shape = (value if isinstance(value, ValueCastable) else Value.cast(value)).shape()
+    output = Signal(shape, name=name, reset_less=not reset)
+    if enable is None:
+        m.d.sync += output.eq(value)
+    else:
+        with m.If(enable):
+            m.d.sync += output.eq(value)
+    return output
+
+
+def delay_line(
+    m: Module, name: str, value: ValueLike, clocks: int, *, enable: ValueLike | None = None, reset: bool = False
+) -> list[Signal]:
+    """Every tap of a shift register: item `n` is `value` as it was `n` clocks ago, in a register called `name_dn`."""
+    if clocks < 0:
+        raise ValueError(f"{name!r} cannot be delayed by {clocks} clocks: it is needed before it is ready")
+    taps = [value]
+    for stage in range(1, clocks + 1):
+        taps.append(register(m, f"{name}_d{stage}", taps[-1], enable=enable, reset=reset))
+    return taps
+
+
+def delay(
+    m: Module, name: str, value: ValueLike, clocks: int = 1, *, enable: ValueLike | None = None, reset: bool = False
+) -> Signal:
+    """`value` as it was `clocks` ago: the last tap of a `delay_line`, or `value` itself for no clocks."""
+    return delay_line(m, name, value, clocks, enable=enable, reset=reset)[-1]
 
 
 def delayed(m: Module, value: Any, clocks: int = 1, *, reset: bool = False) -> Any:
     """`value` as it was `clocks` ago. Data needs no reset, which would cost logic; valid flags do."""
     for _ in range(clocks):
-        register = Signal.like(
+        stage = Signal.like(
             value if hasattr(value, "as_value") else Value.cast(value), name="delayed", reset_less=not reset
         )
-        m.d.sync += register.eq(value)
-        value = register
+        m.d.sync += stage.eq(value)
+        value = stage
     return value
 
 
@@ -28,19 +79,19 @@ def timeline(m: Module, value: Any, clocks: int, *, reset: bool = False) -> list
 
 def narrowed(m: Module, value: Any, shape: Any) -> Signal:
     """`value` a clock later, in a register of `shape`."""
-    register = Signal(shape, name="narrowed", reset_less=True)
-    m.d.sync += register.eq(value)
-    return register
+    stage = Signal(shape, name="narrowed", reset_less=True)
+    m.d.sync += stage.eq(value)
+    return stage
 
 
 class Skid(wiring.Component):
     """Passes a stream on at full rate with a register on every output, `ready` included. `clear` empties it."""
 
-    def __init__(self, shape: Any) -> None:
+    def __init__(self, shape: ShapeLike) -> None:
         self.shape = shape
         super().__init__({"input": In(stream.Signature(shape)), "output": Out(stream.Signature(shape)), "clear": In(1)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         spare, front = Signal(self.shape, reset_less=True), Signal(self.shape, reset_less=True)
         room = Signal(init=1)
