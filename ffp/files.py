@@ -1,15 +1,17 @@
-"""Atomic writes and bounded reads."""
+"""Atomic writes and bounded reads. A file that the user names is written through `ffp.outputs`."""
 
 import itertools
-import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from ffp.errors import FfpError
+from ffp.partial_files import partial_file, remove_abandoned
 
 T = TypeVar("T")
+
+_cleared: set[Path] = set()
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -21,7 +23,9 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A hidden file to write, which replaces `path` if the block ends well, and is removed if not."""
-    with _partial_beside(path) as partial:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned(path.parent)
+    with partial_file(path.parent) as partial:
         yield partial
         partial.replace(path)
 
@@ -29,30 +33,28 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def creating(path: Path) -> Iterator[Path]:
     """Like `replacing`, but if any file has the name, the new one takes the first free of name-2, name-3 and so on."""
-    with _partial_beside(path) as partial:
-        yield partial
-        free = path
-        for number in itertools.count(2):
-            try:
-                free.touch(exist_ok=False)  # claims the name, against other runs too
-                break
-            except FileExistsError:
-                free = path.with_stem(f"{path.stem}-{number}")
-        try:
-            partial.replace(free)
-        except BaseException:
-            free.unlink()
-            raise
-
-
-@contextmanager
-def _partial_beside(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
+    if (folder := path.parent.absolute()) not in _cleared:  # once, since a folder may get a million drawings
+        _cleared.add(folder)
+        remove_abandoned(folder)
+    with partial_file(path.parent) as partial:
         yield partial
-    finally:
-        partial.unlink(missing_ok=True)
+        move_to_free_name(partial, path)
+
+
+def move_to_free_name(file: Path, wanted: Path) -> Path:
+    free = wanted
+    for number in itertools.count(2):
+        try:
+            free.touch(exist_ok=False)  # claims the name, against other runs too
+            break
+        except FileExistsError:
+            free = wanted.with_stem(f"{wanted.stem}-{number}")
+    try:
+        return file.replace(free)
+    except BaseException:
+        free.unlink()
+        raise
 
 
 def read_with(decode: Callable[[bytes], T], path: Path, *, max_bytes: int, missing: str) -> T:

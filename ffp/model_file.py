@@ -12,9 +12,10 @@ import safetensors.numpy
 
 from ffp.crop import Preprocessing
 from ffp.errors import FfpError
-from ffp.files import read_with, write_atomically
+from ffp.files import read_with
 from ffp.layers import Layer, Pool, Weighted
 from ffp.network import Head, Network
+from ffp.outputs import model_kind, write_result
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 64 << 20
@@ -22,6 +23,7 @@ SHIPPED = Path(__file__).parent / "models"
 
 CLASSIFIER = "classifier"  # the network that reads a whole face
 CLASSES = "classes"  # its head that holds the class scores
+CLASSIFIER_KIND = model_kind("a classifier's model file", CLASSIFIER)
 
 _ARRAYS = ("weights", "bias", "shift")
 
@@ -44,7 +46,7 @@ class Model:
 
 
 def save_model(model: Model, path: Path) -> None:
-    write_atomically(path, encode_model(model))
+    write_result(path, model_kind("a model of the same kind", *model.networks), encode_model(model))
 
 
 def load_model(name_or_path: str | Path) -> Model:

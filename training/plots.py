@@ -11,16 +11,29 @@ from typing import Any
 import numpy as np
 
 from ffp.errors import FfpError
-from ffp.files import write_atomically
-from ffp.outputs import require_output_file
+from ffp.outputs import Kind, require_output_file, start_of, write_result
 from host.extras import install_command
 from host.output.fonts import font_for
 from training.evaluation import Report
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _MAX_NUMBERED_CLASSES = 20
+_CREATOR = "ffp-vision training plot"
+_MAX_PLOT_BYTES = 16 << 20
 
 log = logging.getLogger(__name__)
+
+
+def _is_plot(path: Path) -> bool:
+    """A document that only includes a plot may carry its mark too, but does not start as Matplotlib's files do."""
+    start, content = start_of(path), start_of(path, _MAX_PLOT_BYTES)
+    if start.startswith(b"%PDF-1.4\n%\xac\xdc \xab\xba"):  # a PDF's metadata is at its end
+        return _CREATOR.encode() in content
+    is_unmarked_matrix = b"<dc:title>Matplotlib" in start and b"<!-- right class -->" in content
+    return _CREATOR.encode() in start or is_unmarked_matrix
+
+
+PLOT_KIND = Kind("an earlier plot", _is_plot)
 
 
 def can_plot() -> bool:
@@ -30,7 +43,7 @@ def can_plot() -> bool:
 def require_plotting(path: Path) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise FfpError(f"{path}: a plot's name must end in {', '.join(_SUFFIXES)}")
-    require_output_file(path, "--plot")
+    require_output_file(path, PLOT_KIND, "--plot")
     if not can_plot():
         raise FfpError(f"plots need Matplotlib: {install_command('train')}")
 
@@ -88,5 +101,5 @@ def _figure(width: float, height: float) -> tuple[Any, Any]:
 
 def _save(figure: Any, path: Path) -> None:
     content = io.BytesIO()
-    figure.savefig(content, format=path.suffix.lower().removeprefix("."))
-    write_atomically(path, content.getvalue())
+    figure.savefig(content, format=path.suffix.lower().removeprefix("."), metadata={"Creator": _CREATOR})
+    write_result(path, PLOT_KIND, content.getvalue())

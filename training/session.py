@@ -12,13 +12,21 @@ import safetensors.numpy
 from tqdm import tqdm
 
 from ffp.errors import FfpError
-from ffp.files import write_atomically
+from ffp.outputs import Kind, write_result
 from training.workers import Workers
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 10.0
 
 Arrays = dict[str, np.ndarray]
+
+
+def _is_checkpoint(path: Path) -> bool:
+    with safetensors.safe_open(path, "numpy") as file:
+        return "stages" in json.loads(file.get_tensor("description").tobytes())
+
+
+CHECKPOINT_KIND = Kind("a checkpoint", _is_checkpoint)
 
 
 def fingerprint(*parts: np.ndarray | bytes | str) -> str:
@@ -68,7 +76,7 @@ class Checkpoint:
         text = json.dumps({"version": CHECKPOINT_VERSION, "run": self.run, "stages": self.stages})
         self.arrays["description"] = np.frombuffer(text.encode(), np.uint8)
         checksum = np.frombuffer(self._checksum().encode(), np.uint8)
-        write_atomically(self.path, safetensors.numpy.save({**self.arrays, "sha256": checksum}))
+        write_result(self.path, CHECKPOINT_KIND, safetensors.numpy.save({**self.arrays, "sha256": checksum}))
 
     def arrays_of(self, stage: str) -> Arrays:
         prefix = f"{stage}/"

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from ffp.errors import FfpError
-from ffp.files import write_atomically
-from ffp.outputs import require_output_file
+from ffp.outputs import json_kind, require_output_file, write_result
 from ffp.skin.models import FITTED_VERSION, Rule, SkinModel
 from training.cli import exit_status
 
+TABLES_KIND = json_kind("a file of skin tables", "version", "tables")
 SHADES = (0.35, 0.5, 0.7, 1.0)  # the UCI set has almost no skin of a lightness under 0.3, so each colour is also dimmed
 KEPT_SKIN = 0.99  # of the examples, by the two models that see only skin
 CHROMA_BINS, RGB_BINS = 64, 32
@@ -102,10 +102,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fit(options: argparse.Namespace) -> None:
-    require_output_file(options.out)
+    require_output_file(options.out, TABLES_KIND)
     rules = fit_rules(*read_colours(options.colours))
     tables = {name: SkinModel.compile(rule).table.hex() for name, rule in rules.items()}
-    write_atomically(options.out, json.dumps({"version": FITTED_VERSION, "tables": tables}, indent=1) + "\n")
+    write_result(options.out, TABLES_KIND, json.dumps({"version": FITTED_VERSION, "tables": tables}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 
 from ffp.files import write_atomically
-from hdl.build.output import refuse_to_replace
+from ffp.outputs import Kind, require_output_file
 from hdl.build.report import Findings
 
 _RECORD = ".steps.json"
@@ -33,10 +33,12 @@ class StepCache:
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             self.key, self.files, self.steps = "", [], {}
 
-    def refuse_other_files(self, names: Iterable[str], by_products: Iterable[str]) -> None:
+    def refuse_other_files(self, names: Iterable[str], by_products: Collection[str]) -> None:
         """The record lists no `by_products`: they are ours in a folder that has had a build."""
-        unknown = [*(name for name in names if name not in self.files), *(() if self.key else by_products)]
-        refuse_to_replace(self.folder, unknown, "which no build wrote")
+        ours = {*self.files, *(by_products if self.key else ())}
+        built = Kind("a file of an earlier build", lambda path: path.name in ours)
+        for name in (*names, *by_products):
+            require_output_file(self.folder / name, built)
 
     def start(self, key: str, files: Mapping[str, bytes], products: Iterable[str]) -> None:
         """Write the project. If it is another than before, first remove the old one and all that was made from it."""

@@ -2,28 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from ffp.errors import FfpError
-from ffp.files import write_atomically
-from ffp.outputs import require_output_folder
+from ffp.outputs import Kind, json_kind, require_output_file, require_output_folder, write_result
 
 _RECORD_VERSION = 1
+_RECORD_KIND = json_kind("the record of an earlier export", "version", "sha256")
 
 
 def prepare_folder(folder: Path) -> None:
     """Make the folder, and see that it takes files."""
     require_output_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
-
-
-def refuse_to_replace(folder: Path, names: Iterable[str], why: str) -> None:
-    if present := [name for name in names if (folder / name).exists()]:
-        raise FfpError(
-            f"{folder} has {', '.join(present)}, {why}. "
-            "Nothing was changed: move what is in the way, or choose another --out"
-        )
 
 
 def replace_own_files(folder: Path, files: Mapping[str, bytes], record_name: str) -> None:
@@ -35,13 +26,16 @@ def replace_own_files(folder: Path, files: Mapping[str, bytes], record_name: str
         path = folder / name
         return path.is_file() and _digest(path.read_bytes()) in (written.get(name), digests.get(name))
 
-    refuse_to_replace(folder, (name for name in files if not is_ours(name)), "edited or not written by this command")
+    unedited = Kind("an unedited file of an earlier export", lambda path: is_ours(path.name))
+    require_output_file(record, _RECORD_KIND)
+    for name in files:
+        require_output_file(folder / name, unedited)
     for name, content in files.items():
-        write_atomically(folder / name, content)
+        write_result(folder / name, unedited, content)
     for path in list(folder.iterdir()):
         if path.name in written and path.name not in files and is_ours(path.name):
             path.unlink()
-    write_atomically(record, json.dumps({"version": _RECORD_VERSION, "sha256": digests}, indent=2) + "\n")
+    write_result(record, _RECORD_KIND, json.dumps({"version": _RECORD_VERSION, "sha256": digests}, indent=2) + "\n")
 
 
 def _digest(content: bytes) -> str:

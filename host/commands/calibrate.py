@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ffp.errors import FfpError
+from ffp.outputs import require_output_file
 from host.analyzer import Analyzer
 from host.images import MAX_PIXELS, read_image
-from host.pipelines.eyes.calibration import Calibration, load_calibration, same_shape, save_calibration, shape_of
+from host.pipelines.eyes.calibration import CALIBRATION_KIND, Calibration, same_shape, save_calibration, shape_of
 from host.pipelines.eyes.distance import Size
 
 if TYPE_CHECKING:
@@ -23,11 +24,7 @@ _MEASURED = ("eye_pixels", "width", "height")
 def run(table: Path, out: Path) -> int:
     from host.media.tables import read_table
 
-    if out.exists():
-        try:
-            load_calibration(out)
-        except FfpError:
-            raise FfpError(f"{out} exists and is not a calibration: choose another name for --out") from None
+    require_output_file(out, CALIBRATION_KIND)
     lines: list[int] = []
     sizes: list[Size] = []
     distances, spacings = [], []

@@ -3,7 +3,9 @@
 import sys
 from pathlib import Path
 
-from ffp.files import write_atomically
+import numpy as np
+
+from ffp.outputs import Kind, require_output_file, write_result
 from host.analyzer import Analyzer
 from host.images import read_image
 from host.output.drawing import draw_faces, encode
@@ -13,7 +15,16 @@ from host.sample import PHOTO
 PICTURE = Path("build", "demo.png")
 
 
+def _is_marked_photo(path: Path) -> bool:
+    found, photo = read_image(path), read_image(PHOTO)
+    return found.shape == photo.shape and bool(np.mean(found == photo) > 0.5)
+
+
+_PICTURE_KIND = Kind("the picture of an earlier demo", _is_marked_photo)
+
+
 def run() -> int:
+    require_output_file(PICTURE, _PICTURE_KIND, option=None)
     pixels = read_image(PHOTO)
     size = f"{pixels.shape[1]}x{pixels.shape[0]}"
     print(f"Running a {size} photo (NASA, public domain) through the simulated gateware.", flush=True)
@@ -38,6 +49,6 @@ def run() -> int:
         )
         return 1
     print("The gateware's boxes, scores and eyes equal the Python model's.")
-    write_atomically(PICTURE, encode(draw_faces(pixels, simulated.faces), PICTURE.suffix))
+    write_result(PICTURE, _PICTURE_KIND, encode(draw_faces(pixels, simulated.faces), PICTURE.suffix))
     print(f"Saved {PICTURE}")
     return 0

@@ -8,12 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from ffp.errors import FfpError
+from ffp.outputs import require_output_file
 from host.analyzer import Analyzer
 from host.commands.printer import Printer
 from host.extras import require_extra
 from host.identity.enrolment import named_portrait, person_name
 from host.identity.gallery import MAX_PHOTOS
-from host.identity.gallery_file import gallery_lock, load_gallery, save_gallery
+from host.identity.gallery_file import GALLERY_KIND, gallery_lock, load_gallery, save_gallery
 from host.identity.portrait import SIDE
 from host.media.inputs import find_sources
 
@@ -30,6 +31,7 @@ def run(gallery: Path, folder: Path | None = None, remove: Sequence[str] = (), c
 
     printer = Printer(as_json=False)
     with gallery_lock(gallery):
+        require_output_file(gallery, GALLERY_KIND, "the gallery")
         photos = _without(_held(gallery), remove, gallery) if gallery.exists() or remove else set()
         if folder:
             added = _read(folder, cropped, printer)

@@ -11,14 +11,15 @@ import platformdirs
 from filelock import BaseFileLock, FileLock
 
 from ffp.errors import FfpError
-from ffp.files import replacing
 from ffp.model_file import Model, encode_model, load_model
+from ffp.outputs import model_kind, writing_result
 from host.identity.gallery import Gallery
 from host.identity.portrait import SIDE
 
 GALLERY_VERSION = 1
 
 _NETWORK = "identity"
+GALLERY_KIND = model_kind("a gallery, or is a truncated one", _NETWORK)
 
 
 def load_gallery(path: str | Path) -> Gallery:
@@ -60,7 +61,7 @@ def gallery_lock(path: Path) -> BaseFileLock:
 
 def _write_privately(path: Path, content: bytes) -> None:
     """The file is its owner's alone from its first byte, and is on the disk before it replaces the old one."""
-    with replacing(path) as partial:
+    with writing_result(path, GALLERY_KIND) as partial:
         partial.touch(0o600, exist_ok=False)
         with partial.open("wb") as file:
             file.write(content)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from ffp.errors import FfpError
-from ffp.files import replacing
+from ffp.outputs import Kind, require_output_file, start_of, writing_result
 from host.output.text import Place
 from host.results import Analysis, Face
 
@@ -68,11 +68,11 @@ def csv_output(path: Path, classes: Sequence[str], units: Sequence[str], decimal
     """The file takes its name only once it is whole."""
     if path.suffix.lower() != ".csv":  # `--csv *.jpg` must not cost a photo
         raise FfpError(f"--csv takes the name of the file to write, ending in .csv, not {path}")
+    kind = Kind("a table of results", _holds_results)
+    require_output_file(path, kind, "--csv")
     with ExitStack() as stack:
         try:
-            if path.exists() and not _holds_results(path):
-                raise FfpError(f"{path} exists and is not a table of results: choose another name for --csv")
-            partial = stack.enter_context(replacing(path))
+            partial = stack.enter_context(writing_result(path, kind))
             # A file's name need not be valid text.
             file = stack.enter_context(partial.open("w", encoding=_ENCODING, errors="backslashreplace", newline=""))
         except OSError as error:
@@ -81,10 +81,8 @@ def csv_output(path: Path, classes: Sequence[str], units: Sequence[str], decimal
 
 
 def _holds_results(path: Path) -> bool:
-    """Opens it for writing too, so that a file that Excel has locked fails a long run at its start."""
-    with path.open("r+", encoding=_ENCODING, errors="replace") as file:
-        start = file.read(100).replace('"', "").replace(";", ",")
-    return not start or start.startswith(",".join(_PLACE))
+    start = start_of(path).decode(_ENCODING, errors="replace")
+    return start.replace('"', "").replace(";", ",").startswith(",".join(_PLACE))
 
 
 def _cells(face: Face) -> dict[str, Any]:

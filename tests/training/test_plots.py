@@ -3,6 +3,7 @@ import warnings
 import numpy as np
 import pytest
 
+from ffp.errors import FfpError
 from training import plots
 from training.evaluation import Report
 
@@ -34,3 +35,20 @@ def test_a_name_is_drawn_in_a_font_that_has_its_letters(tmp_path, monkeypatch, c
     monkeypatch.setattr(plots, "font_for", lambda text, size: stix)
     assert "STIXGeneral" in plot("の", tmp_path / "plot.svg")
     assert not caplog.text
+
+
+@pytest.mark.parametrize("suffix", [".png", ".svg", ".pdf"])
+def test_a_plot_replaces_our_own_and_no_other_figure(tmp_path, suffix):
+    ours, theirs = (tmp_path / f"{name}{suffix}" for name in ("ours", "theirs"))
+    plots.plot_front([{"accuracy": 1, "cycles": 1, "bytes": 1}], ours)
+    plots.require_plotting(ours)
+    matplotlib.figure.Figure((1, 1)).savefig(theirs)
+    with pytest.raises(FfpError, match="not an earlier plot"):
+        plots.require_plotting(theirs)
+
+
+def test_a_matrix_from_before_plots_were_marked_is_known_as_svg(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(plots, "_CREATOR", "Matplotlib v3.9.0, https://matplotlib.org/")
+        plot("other", tmp_path / "plot.svg")
+    assert plots.PLOT_KIND.may_replace(tmp_path / "plot.svg")

@@ -4,18 +4,19 @@ import json
 import re
 from argparse import Namespace
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 
-from ffp.files import write_atomically
 from ffp.layers import BIAS_BITS, MAX_SHIFT
 from ffp.model_file import load_model
 from ffp.network import Network
-from ffp.outputs import require_output_file, require_output_folder
+from ffp.outputs import Kind, json_kind, read_json_object, require_output_file, require_output_folder, write_result
 from ffp.rom import FORMATS
 from training.budget import Budget
 
-MANIFEST_VERSION = 1
+MANIFEST, MANIFEST_VERSION = "roms.json", 1
+MANIFEST_KIND = json_kind("the list of an earlier export", "version", "board", "networks")
 
 _WIDTHS = {"weights": 8, "bias": BIAS_BITS, "shift": MAX_SHIFT.bit_length()}
 
@@ -39,12 +40,30 @@ def run(options: Namespace) -> None:
             "heads": [asdict(head) for head in network.heads],
             "fraction_bits": network.weighted_layers[-1].fraction_bits,
         }
-    files["roms.json"] = json.dumps({"version": MANIFEST_VERSION, "board": budget.board, "networks": manifest}) + "\n"
+    listing = options.out / MANIFEST
+    require_output_file(listing, MANIFEST_KIND)
+    earlier = _exported_files(listing)
+    rom_kind = Kind(f"a ROM image that {MANIFEST} lists", lambda path: path.name in earlier)
     for file in files:
-        require_output_file(options.out / file)
+        require_output_file(options.out / file, rom_kind)
+
+    # The list goes first, so that an interrupted export leaves no image that the next one would not know.
+    content = {"version": MANIFEST_VERSION, "board": budget.board, "networks": manifest}
+    write_result(listing, MANIFEST_KIND, json.dumps(content | {"exported": sorted({*earlier, *files})}) + "\n")
     for file, text in files.items():
-        write_atomically(options.out / file, text)
+        write_result(options.out / file, rom_kind, text)
         print(f"Wrote {options.out / file}")
+    print(f"Wrote {listing}")
+
+
+def _exported_files(listing: Path) -> set[str]:
+    """What any export has written to this folder, in any format."""
+    content = read_json_object(listing)
+    try:
+        latest = {rom["file"] for network in content["networks"].values() for rom in network["roms"].values()}
+        return latest | set(content.get("exported", ()))
+    except (KeyError, TypeError, AttributeError):
+        return set()
 
 
 def _memories(network: Network, budget: Budget) -> dict[str, tuple[np.ndarray, int]]:

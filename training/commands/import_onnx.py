@@ -7,7 +7,7 @@ from typing import Any
 
 from boards import DEFAULT_BOARD
 from ffp.errors import FfpError
-from ffp.model_file import CLASSIFIER, Model, save_model
+from ffp.model_file import CLASSIFIER, CLASSIFIER_KIND, Model, save_model
 from ffp.outputs import require_output_file
 from host.extras import require_extra
 from training.budget import Budget
@@ -26,7 +26,7 @@ def run(options: Namespace) -> None:
     from training.importing.image_input import UNIT, Scaling
     from training.importing.job import Import
 
-    require_output_file(options.out)
+    require_output_file(options.out, CLASSIFIER_KIND)
     budget = Budget.of_board(options.board or DEFAULT_BOARD)
     scaling = Scaling(*options.input_range) if options.input_range else None
     if options.mean is not None or options.std is not None:
@@ -36,8 +36,6 @@ def run(options: Namespace) -> None:
         scaling = (scaling or UNIT).standardised(mean, deviation)
     size = options.size and (options.size[1], options.size[0])
     job = Import(options.network, classes=options.classes and _names(options.classes), scaling=scaling, size=size)
-    if options.out.exists() and any(map(options.out.samefile, job.paths)):
-        raise FfpError(f"{options.out} belongs to the network that is being imported; name another file with --out")
     if options.board:
         budget.compile(job.blank)
 

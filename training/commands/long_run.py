@@ -11,7 +11,7 @@ from ffp.model_file import CLASSIFIER, Model, encode_model
 from ffp.network import Network
 from ffp.outputs import require_output_file
 from training.dataset import Dataset
-from training.session import Checkpoint, Session, fingerprint
+from training.session import CHECKPOINT_KIND, Checkpoint, Session, fingerprint
 from training.workers import Cluster, Workers
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def require_fresh_start(checkpoint: Path, resume: bool) -> None:
     """Fails now, and not after hours, if the result could not be written or would cost an earlier run its work."""
-    require_output_file(checkpoint)
+    require_output_file(checkpoint, CHECKPOINT_KIND)
     if checkpoint.exists() and not resume:
         raise FfpError(f"{checkpoint} holds an interrupted run: add --resume to go on, or delete it to start again")
     if resume and not checkpoint.exists():

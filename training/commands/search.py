@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from ffp.errors import FfpError
-from ffp.files import write_atomically
-from ffp.model_file import CLASSIFIER, Model, save_model
-from ffp.outputs import require_output_folder
+from ffp.model_file import CLASSIFIER, CLASSIFIER_KIND, Model, save_model
+from ffp.outputs import json_kind, require_output_file, require_output_folder, write_result
 from host.analyzer import load_classifying_model
 from training.budget import Budget
 from training.commands.long_run import open_session, require_fresh_start
 from training.data.sources import Source
 from training.evaluation import class_numbers, evaluate
 from training.genetic.pareto import search
-from training.plots import can_plot, plot_front
+from training.plots import PLOT_KIND, can_plot, plot_front
 from training.session import Session
 
 FRONT_VERSION = 1
+FRONT_KIND = json_kind("the table of a search", "version", "board", "front")
 GENERATIONS = 20
 EXAMPLES = 2000  # to search on, and as many others to score the result on
 
@@ -29,6 +29,10 @@ def run(options: Namespace) -> None:
     model, budget = load_classifying_model(options.model), Budget.of_board(options.board)
     require_output_folder(options.out)
     checkpoint, table = options.out / "search.checkpoint", options.out / "front.json"
+    require_output_file(table, FRONT_KIND)
+    require_output_file(options.out / "front.png", PLOT_KIND)
+    for path in options.out.glob("front-[0-9][0-9]*.ffp"):
+        require_output_file(path, CLASSIFIER_KIND)
     if table.exists():
         raise FfpError(f"{options.out} holds the result of another search; name another folder")
     require_fresh_start(checkpoint, options.resume)
@@ -51,4 +55,4 @@ def run(options: Namespace) -> None:
             print(f"{file:12}  {accuracy:8.1%}  {cycles:9,}  {memory:7,}")
         if can_plot():
             plot_front(members, options.out / "front.png")
-        write_atomically(table, json.dumps({"version": FRONT_VERSION, "board": budget.board, "front": members}))
+        write_result(table, FRONT_KIND, json.dumps({"version": FRONT_VERSION, "board": budget.board, "front": members}))

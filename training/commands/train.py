@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ffp.errors import FfpError
-from ffp.model_file import CLASSES, CLASSIFIER, Model, save_model
+from ffp.model_file import CLASSES, CLASSIFIER, CLASSIFIER_KIND, Model, save_model
 from ffp.network import Head
 from ffp.outputs import require_output_file
 from host.analyzer import load_classifying_model
@@ -31,7 +31,7 @@ def run(options: Namespace) -> None:
     preset = _preset(options)
     if preset.method != "genetic":
         require_pytorch("--preset pyramid")
-    require_output_file(options.out)
+    require_output_file(options.out, CLASSIFIER_KIND)
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
     require_fresh_start(checkpoint, options.resume)
     budget = Budget.of_board(options.board) if options.board else None

@@ -19,10 +19,10 @@ def main() -> int:
 
 
 def _measure(options: argparse.Namespace) -> None:
-    require_output_file(options.out)
     require_extra("identity")
-    from training.identity.crowd import Crowd
+    from training.identity.crowd import CROWD_KIND, Crowd
 
+    require_output_file(options.out, CROWD_KIND)
     Crowd.fit(Source(options.data).training(load_model("default").classifier).inputs).save(options.out)
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from ffp.files import write_atomically
+from ffp.outputs import Kind, array_names, write_result
 from host.identity.portrait import portrait
 from training.identity.dct import coefficients
 
 SHIPPED = Path(__file__).with_name("crowd.safetensors")
+CROWD_KIND = Kind("a crowd's statistics", lambda path: array_names(path) >= {"mean", "axes"})
 
 _AXES = 128
 
@@ -34,4 +35,4 @@ class Crowd:
 
     def save(self, path: Path) -> None:
         arrays = {name: array.astype(np.float16, order="C") for name, array in vars(self).items()}
-        write_atomically(path, safetensors.numpy.save(arrays))
+        write_result(path, CROWD_KIND, safetensors.numpy.save(arrays))

@@ -67,7 +67,7 @@ class Import:
         size: tuple[int, int] | None = None,
     ) -> None:
         file = read_onnx(path)
-        self.paths, self._classes, self._scaling = file.paths, classes, scaling
+        self._classes, self._scaling = classes, scaling
         try:
             self._traced = trace(file, size, scaling)
             count = self._traced.classes

@@ -1,6 +1,5 @@
 """Reads an ONNX file within limits, with the weights that lie beside it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +19,6 @@ STANDARD_DOMAINS = ("", "ai.onnx")
 class OnnxFile:
     model: onnx.ModelProto  # only what the outputs depend on, with every weight inside it
     opset: int
-    paths: frozenset[Path]  # the file and its external data
 
 
 def read_onnx(path: Path) -> OnnxFile:
@@ -42,7 +40,8 @@ def _decode(content: bytes, path: Path) -> OnnxFile:
     if len(model.graph.node) > MAX_NODES:
         raise FfpError(f"a graph may have at most {MAX_NODES:,} nodes, not {len(model.graph.node):,}")
     model = _pruned(model)
-    return OnnxFile(model, opset, frozenset({path, *_load_external_data(model.graph, path.parent)}))
+    _load_external_data(model.graph, path.parent)
+    return OnnxFile(model, opset)
 
 
 def _pruned(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -59,7 +58,7 @@ def _pruned(model: onnx.ModelProto) -> onnx.ModelProto:
     return onnx.helper.make_model(pruned, opset_imports=model.opset_import, ir_version=max(model.ir_version, 4))
 
 
-def _load_external_data(graph: onnx.GraphProto, folder: Path) -> Iterator[Path]:
+def _load_external_data(graph: onnx.GraphProto, folder: Path) -> None:
     tensors = [*graph.initializer, *(attribute.t for node in graph.node for attribute in node.attribute)]
     total = 0
     for tensor in filter(external_data_helper.uses_external_data, tensors):
@@ -79,4 +78,3 @@ def _load_external_data(graph: onnx.GraphProto, folder: Path) -> Iterator[Path]:
             raise FfpError(f"its weights in {name!r} are truncated or cannot be read ({error})") from None
         tensor.data_location = onnx.TensorProto.DEFAULT
         del tensor.external_data[:]
-        yield path

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ffp.errors import FfpError, require_range
 from ffp.model_file import Model, save_model
-from ffp.outputs import require_output_file
-from host.pipelines.paper.parts import UNITS, load_paper_model
+from ffp.outputs import Kind, model_kind, require_output_file
+from host.pipelines.eyes.template import TEMPLATE_KIND
+from host.pipelines.paper.parts import EXPRESSION, UNITS, load_paper_model
 from training.cli import add_data_options, exit_status
 from training.data.sources import Source
 from training.data.split import hold_out, near_copies
@@ -56,13 +57,13 @@ def _source(options: argparse.Namespace) -> Source:
     return Source(options.data, options.labels, options.detect)
 
 
-def _prepare_output(options: argparse.Namespace) -> None:
+def _prepare_output(options: argparse.Namespace, kind: Kind) -> None:
     require_range("the seed", options.seed, 0, 2**63)
-    require_output_file(options.out)
+    require_output_file(options.out, kind)
 
 
 def _networks(options: argparse.Namespace) -> None:
-    _prepare_output(options)
+    _prepare_output(options, model_kind("a model of the paper pipeline", EXPRESSION))
     require_range("the number of workers", options.workers, 1, 1024)
     schedule = SCHEDULES[options.method]
     if options.generations is not None:
@@ -93,7 +94,7 @@ def _evaluate(options: argparse.Namespace) -> None:
 
 
 def _eyes(options: argparse.Namespace) -> None:
-    _prepare_output(options)
+    _prepare_output(options, TEMPLATE_KIND)
     faces = _source(options).training(READER)
     marked = {row: eyes for row, eyes in enumerate(marked_eyes(faces)) if eyes}
     if len(marked) < _MIN_MARKED_FACES:

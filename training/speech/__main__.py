@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ffp.errors import require_range
-from ffp.outputs import require_output_file
+from ffp.outputs import model_kind, require_output_file
 from host.extras import require_extra
 from training.cli import exit_status
 
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _train(options: argparse.Namespace) -> None:
     require_range("the seed", options.seed, 0, 2**63)
-    require_output_file(options.out)
+    require_output_file(options.out, model_kind("a speech model", "speech"))
     require_extra("speech")
     from training.pipeline import require_pytorch
     from training.session import Session

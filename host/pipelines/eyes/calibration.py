@@ -9,10 +9,12 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from ffp.errors import FfpError
-from ffp.files import read_with, write_atomically
+from ffp.files import read_with
+from ffp.outputs import json_kind, write_result
 from host.pipelines.eyes.distance import Size
 
 FORMAT_VERSION = 1
+CALIBRATION_KIND = json_kind("a calibration", "version", "coefficients", "spans", "shape")
 MAX_FILE_BYTES = 1 << 16
 MIN_DISTANCES = 4  # a cubic has four coefficients
 
@@ -69,7 +71,9 @@ class Calibration:
 
 
 def save_calibration(calibration: Calibration, path: Path) -> None:
-    write_atomically(path, (json.dumps({"version": FORMAT_VERSION, **asdict(calibration)}, indent=2) + "\n").encode())
+    write_result(
+        path, CALIBRATION_KIND, json.dumps({"version": FORMAT_VERSION, **asdict(calibration)}, indent=2) + "\n"
+    )
 
 
 def load_calibration(path: str | Path) -> Calibration:

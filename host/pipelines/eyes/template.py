@@ -14,6 +14,7 @@ from ffp.kernels import kernel
 from ffp.layers import Weighted
 from ffp.model_file import Model, load_model
 from ffp.network import Head, Network
+from ffp.outputs import model_kind
 
 SHIPPED_TEMPLATE = "eyes"
 SPACING = 16  # the template fits eyes that are this many pixels apart
@@ -22,6 +23,7 @@ MARGIN = gabor.RADIUS + SIDE // 2  # from a picture's edge to the first pixel th
 CHANNELS = 2 * len(gabor.ORIENTATIONS)
 
 _NETWORK = "template"
+TEMPLATE_KIND = model_kind("an eye template", _NETWORK)
 _ROOTS = np.rint(16 * np.sqrt(np.arange(129))).astype(np.int16)
 _FEATURES = np.stack([_ROOTS[(sign * np.arange(256).astype(np.int8).astype(int)).clip(0)] for sign in (1, -1)], axis=1)
 NOISE_ENERGY = 256 * SIDE * SIDE  # added to each window's, so that a flat one matches nothing

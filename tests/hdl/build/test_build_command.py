@@ -46,7 +46,7 @@ def test_a_file_that_no_build_wrote_is_never_replaced(build, small_design, tmp_p
     (out / name).write_text("mine")
     for _ in range(2):
         status, printed = build("--out", "out")
-        assert (status, f"has {name}, which no build wrote" in printed) == (2, True)
+        assert (status, f"{name} exists and is not a file of an earlier build" in printed) == (2, True)
     assert {path.name: path.read_text() for path in out.glob("[!.]*")} == {name: "mine"}
 
 

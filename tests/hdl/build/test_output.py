@@ -21,6 +21,6 @@ def test_an_edited_or_foreign_file_in_the_way_stops_everything(tmp_path, name):
     replace_own_files(tmp_path, {"first.mem": b"1", "a.v": b"1"}, ".record")
     (tmp_path / name).write_bytes(b"mine")
     before = contents(tmp_path)
-    with pytest.raises(FfpError, match=f"has {name}, edited or not written by this command"):
+    with pytest.raises(FfpError, match=f"{name} exists and is not an unedited file"):
         replace_own_files(tmp_path, dict.fromkeys(["first.mem", "a.v", "b.md"], b"2"), ".record")
     assert contents(tmp_path) == before

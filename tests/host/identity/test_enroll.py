@@ -69,6 +69,13 @@ def test_removing_a_person_leaves_no_trace_of_them():
     assert named(0) == [None]
 
 
+@pytest.mark.parametrize(("name", "status"), [("Ann", 0), ("Cy", 2)])
+def test_removing_a_person_clears_the_portraits_that_a_killed_run_left(name, status):
+    shutil.copy("g", ".0123456789abcdef.partial")
+    assert enroll("--remove", name) == status
+    assert {path.name for path in Path().iterdir()} == {"g", "people", "more"}
+
+
 @pytest.mark.skipif(os.name != "posix", reason="permission bits are POSIX's")
 def test_only_the_owner_can_read_it():
     Path("g").chmod(0o644)

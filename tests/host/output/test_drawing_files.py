@@ -116,7 +116,7 @@ def test_a_video_that_cannot_be_written_is_one_error(write_video, capsys):
 def test_ctrl_c_leaves_no_half_file(write_video, monkeypatch):
     def interrupt(_, place, analysis):
         if place.frame == 59:
-            assert [Path(name).suffix for name in drawn()] == [".partial"] * 2
+            assert {Path(name).suffix for name in drawn()} == {".partial", ".lock"}
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Table, "result", interrupt)

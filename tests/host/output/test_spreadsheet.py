@@ -83,7 +83,7 @@ def test_only_an_earlier_table_of_results_is_replaced(capsys):
     Path("folder.csv").mkdir()
     for name in ("a.jpg", "labels.csv", "folder.csv", "a.jpg/r.csv"):
         assert main(["analyze", "--csv", name, "a.jpg"]) == 2
-        assert str(Path(name)) in capsys.readouterr().err
+        assert Path(name).parts[0] in capsys.readouterr().err
     assert (Path("a.jpg").read_bytes(), Path("labels.csv").read_text()) == (PHOTO.read_bytes(), "file,emotion\n")
     assert main(["analyze", "a.jpg", "--csv", "r.csv", "--decimal-comma"]) == 0
     assert main(["analyze", "a.jpg", "a.jpg", "--csv", "r.csv"]) == 0
