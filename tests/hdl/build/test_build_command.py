@@ -58,7 +58,7 @@ def test_a_build_s_folder_is_reused_with_its_edits_but_not_over_a_file_added_to_
     assert build("--out", "out")[0] == 0
     assert [path.name for path in out.iterdir() if path.read_bytes() == b"edited"] == ["top.ys"]
     status, printed = build("--out", "out", "--board", "ulx3s-25f", "--estimate")
-    assert (status, "has top.ys, which" in printed, (out / "report.json").exists()) == (2, True, True)
+    assert (status, "top.ys exists and is not" in printed, (out / "report.json").exists()) == (2, True, True)
 
 
 def test_a_design_over_the_budget_exits_1_with_advice(build, small_design):
