@@ -1,12 +1,14 @@
 """What the pipeline finds in a picture."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ffp.skin import SkinMap
 from host.devices.device import StageResult
+from host.devices.model import MODEL
 from host.pipelines.eyes.distance import Rangefinder, Size, zone_of
 from host.pipelines.eyes.geometry import Eyes
 from host.pipelines.eyes.matching import Match
@@ -14,6 +16,10 @@ from host.pipelines.eyes.matching import Match
 T = TypeVar("T")
 
 _MEASURES = ("eyes", "mouth", "roll_degrees", "distance_cm", "zone")
+
+
+class FallbackWarning(UserWarning):
+    """A stage that was asked of a board ran on the model. Its values are the same."""
 
 
 class Face(dict[str, Any]):
@@ -69,15 +75,33 @@ class Stages:
 
 @dataclass
 class Analysis:
-    """The faces, and for each stage that ran, its device and the gateware's cycles (None on the model)."""
+    """The faces, and how each stage ran. A stage may run many times in one picture, as for each face.
+
+    `ran_on` names a stage's device, or both as in "sim+model" if its runs were split. `cycles` is the sum over its
+    runs in gateware, or None if it had none. `fallbacks` says why a stage that was asked of a board ran on the model.
+    """
 
     faces: list[Face] = field(default_factory=list)
     ran_on: dict[str, str] = field(default_factory=dict)
     cycles: dict[str, int | None] = field(default_factory=dict)
+    fallbacks: dict[str, str] = field(default_factory=dict)
     stages: Stages | None = None  # filled only if it is there from the start
+    _devices: dict[str, set[str]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def record(self, stage: str, result: StageResult[T]) -> T:
         """Count one run of a stage, and pass its values on."""
-        self.ran_on[stage] = result.ran_on
-        self.cycles[stage] = None if result.cycles is None else (self.cycles.get(stage) or 0) + int(result.cycles)
+        devices = self._devices.setdefault(stage, set())
+        devices.add(result.ran_on)
+        self.ran_on[stage] = "+".join(sorted(devices, key=lambda device: device == MODEL))
+        self.cycles.setdefault(stage, None)
+        if result.cycles is not None:
+            self.cycles[stage] = (self.cycles[stage] or 0) + int(result.cycles)
+        if result.fallback and result.fallback not in (reasons := self.fallbacks.get(stage, "")):
+            self.fallbacks[stage] = f"{reasons}; {result.fallback}" if reasons else result.fallback
+            warnings.warn(f"the {stage} stage ran on the model: {result.fallback}", FallbackWarning, stacklevel=1)
         return result.values
+
+    def runs(self) -> dict[str, Any]:
+        """How the stages ran, as fields of a JSON line."""
+        fallbacks = {"fallbacks": self.fallbacks} if self.fallbacks else {}
+        return {"ran_on": self.ran_on, "cycles": self.cycles, **fallbacks}

@@ -1,7 +1,6 @@
 """`ffp analyze`."""
 
 import itertools
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from host.output.drawing import draw_faces
 from host.output.drawing_files import Drawing, DrawingFolder
 from host.output.spreadsheet import csv_output
 from host.output.stage_drawing import draw_stages
-from host.output.text import JsonLines, Output, Place, Table, tell
+from host.output.text import JsonLines, Output, Place, Table
 from host.parallel import one_ahead, ordered_map, usable_cores
 from host.results import Analysis
 
@@ -55,9 +54,7 @@ def run(
         raise FfpError(f"{'--stages' if stages else '--stills'} needs --draw DIR")
     if decimal_comma and not csv:
         raise FfpError("--decimal-comma needs --csv FILE")
-    with warnings.catch_warnings(), Analyzer(**options) as analyzer, ExitStack() as files:
-        warnings.filterwarnings("ignore", module="PIL")  # of odd metadata, and of sizes within our own limit
-        warnings.showwarning = lambda message, *_: tell(message)  # type: ignore[assignment]
+    with Analyzer(**options) as analyzer, ExitStack() as files:
         sources = find_sources(inputs, skipped_folder=draw)
         distances = analyzer.pipeline.rangefinder.camera is not None
         outputs: list[Output] = [

@@ -35,6 +35,7 @@ class StageResult(Generic[T]):
     values: T
     ran_on: str  # "model", "sim" or a serial port's name
     cycles: int | None = None  # from the gateware's counter; the model has none
+    fallback: str | None = None  # why a stage that was asked of a board ran on the model
 
 
 class Device(Protocol):

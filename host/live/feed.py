@@ -43,7 +43,6 @@ def reports(
             "fps": round((len(times) - 1) / span, 2) if span else None,
             "dropped": sighting.number - count,
             "faces": tracker.follow(sighting.faces, sighting.seconds),
-            "ran_on": sighting.analysis.ran_on,
-            "cycles": sighting.analysis.cycles,
+            **sighting.analysis.runs(),
         }
         yield Report(sighting, fields)

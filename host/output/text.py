@@ -27,7 +27,7 @@ class Output(Protocol):
 
 class JsonLines:
     def result(self, place: Place, analysis: Analysis) -> None:
-        found = {"faces": analysis.faces, "ran_on": analysis.ran_on, "cycles": analysis.cycles}
+        found = {"faces": analysis.faces, **analysis.runs()}
         known = {name: value for name, value in place._asdict().items() if value is not None}
         _print(json.dumps(known | found), sys.stdout)
 

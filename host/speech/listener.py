@@ -34,13 +34,13 @@ class Listener(AbstractContextManager["Listener"]):
     def listen(self, audio: str | Path | np.ndarray) -> dict[str, Any]:
         """For a file, or mono samples from -1 to 1 at 16 kHz. Without a voice, the emotion and scores are None."""
         features = describe(audio if isinstance(audio, np.ndarray) else read_audio(audio))
-        emotion, scores, runs = None, None, Analysis()
+        emotion, scores, analysis = None, None, Analysis()
         if features is not None:
             network = self.model.network
-            outputs = runs.record("classify", self.device.infer(network, self.model.scaling.apply(features[None])))
+            outputs = analysis.record("classify", self.device.infer(network, self.model.scaling.apply(features[None])))
             scores = dict(zip(self.model.class_names, network.scores(outputs)[CLASSES][0].tolist(), strict=True))
             emotion = max(scores, key=scores.__getitem__)
-        return {"emotion": emotion, "scores": scores, "ran_on": runs.ran_on, "cycles": runs.cycles}
+        return {"emotion": emotion, "scores": scores, **analysis.runs()}
 
     def close(self) -> None:
         self.device.close()

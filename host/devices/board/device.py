@@ -1,7 +1,9 @@
 """The device that runs stages on a board, real or virtual."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakSet
 
@@ -39,8 +41,24 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _surviving_resets(stage: Callable[Concatenate["Board", P], T]) -> Callable[Concatenate["Board", P], T]:
-    """An upload is noted before it is made, so after any failure only what the board itself says is trusted."""
+class _CannotRun(Exception):
+    """Raised by a stage, before it sends anything, with the reason why this board cannot run it."""
+
+
+@contextmanager
+def _or_on_the_model() -> Iterator[None]:
+    """For steps that refuse what does not fit the board."""
+    try:
+        yield
+    except FfpError as error:
+        raise _CannotRun(str(error)) from None
+
+
+def _stage(stage: Callable[Concatenate["Board", P], T]) -> Callable[Concatenate["Board", P], T]:
+    """Repeats a stage after a reset of the board, and hands it to the model if the board cannot run it.
+
+    An upload is noted before it is made, so after any failure only what the board itself says is trusted.
+    """
 
     @functools.wraps(stage)
     def run(board: "Board", /, *arguments: P.args, **keywords: P.kwargs) -> T:
@@ -51,6 +69,9 @@ def _surviving_resets(stage: Callable[Concatenate["Board", P], T]) -> Callable[C
                 return stage(board, *arguments, **keywords)
             except BoardReset:
                 continue
+            except _CannotRun as reason:
+                result = getattr(ModelDevice(), stage.__name__)(*arguments, **keywords)
+                return replace(result, fallback=str(reason))
             except BaseException:
                 board.link.disconnect()
                 raise
@@ -62,11 +83,11 @@ def _surviving_resets(stage: Callable[Concatenate["Board", P], T]) -> Callable[C
 class Board:
     """Remembers what the board holds, so that nothing crosses the link twice.
 
-    A stage that the board has no core for, or that does not fit its core, runs on the model.
+    A stage that the board has no core for, or that does not fit its core, runs on the model, and its result says why.
     """
 
     def __init__(self, transport: Transport, name: str, baud: int | None = None) -> None:
-        self.name, self.link, self._model = name, Link(transport, name, baud), ModelDevice()
+        self.name, self.link = name, Link(transport, name, baud)
         self._connect()
 
     def expect(self, frame: Frame) -> None:
@@ -85,11 +106,22 @@ class Board:
         self._coloured: WeakSet[Frame] = WeakSet()
         self._skin_model: SkinModel | None = None
 
-    @_surviving_resets
+    def _core(self, name: str) -> Any:
+        """The core's sizes."""
+        if name not in self.info.cores:
+            raise _CannotRun(f"this build has no {name} core")
+        return self.info.cores[name]
+
+    def _compile(self, compiler: Callable[..., T], source: Any, core: str, **options: Any) -> T:
+        compiled = _compiled(compiler, source, self._core(core), self.info.scratch, **options)
+        if isinstance(compiled, FfpError):
+            raise _CannotRun(str(compiled))
+        return compiled
+
+    @_stage
     def detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
-        sizes, scratch = self.info.cores.get("haar"), self.info.scratch
-        if not (sizes and (image := _compiled(compile_cascade, cascade, sizes, scratch))):
-            return self._model.detect(frame, cascade, levels)
+        sizes, scratch = self._core("haar"), self.info.scratch
+        image = self._compile(compile_cascade, cascade, "haar")
         hits, cycles = [], 0
         for part in scan_passes(frame.grey, cascade, levels, sizes, scratch):
             if part.grey is not frame.grey:
@@ -100,22 +132,14 @@ class Board:
             cycles += answer.cycles
         return StageResult(sorted_hits(hits), self.name, cycles)
 
-    @_surviving_resets
+    @_stage
     def classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
-        program = _compiled(compile_network, network, self.info.cores.get("network"), self.info.scratch)
-        if program and not program.sizes.crops:
+        program = self._compile(compile_network, network, "network")
+        if not program.sizes.crops:
             return self._classify_pixels(frame, program, crops)
-        try:
+        with _or_on_the_model():
             slot = self._frames.slot_of(frame)
-            jobs = (
-                [self.info.run("network", program.job(slot, frame.grey.shape, crop)) for crop in crops]
-                if program
-                else []
-            )
-        except FfpError:
-            program = None
-        if not program:
-            return self._model.classify(frame, network, crops)
+            jobs = [self.info.run("network", program.job(slot, frame.grey.shape, crop)) for crop in crops]
         if not jobs:
             return self._outputs(program, [])
         uploads = self._uploads.network(table_image(program))
@@ -124,8 +148,7 @@ class Board:
 
     def _classify_pixels(self, frame: Frame, program: Program, crops: Sequence[Crop]) -> StageResult:
         """For a core with no cropper. Each face is sent while the one before it runs."""
-        if not self._slot_holds(program):
-            return self._model.classify(frame, program.network, crops)
+        self._require_slot_for(program)
         answers: list[Answer] = []
         for first in range(0, len(crops), SPARE_SLOT):  # no call may use a slot twice
             requests = self._uploads.network(table_image(program))
@@ -141,11 +164,12 @@ class Board:
         outputs = program.rows([bytes(answer.payload) for answer in answers])
         return StageResult(outputs, self.name, sum(answer.cycles for answer in answers))
 
-    @_surviving_resets
+    @_stage
     def find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult[SkinMap]:
-        rgb, sizes = frame.require_colour(), self.info.cores.get("skin")
-        if not (sizes and fits_core(search, rgb, sizes)):
-            return self._model.find_skin(frame, search, model)
+        rgb, sizes = frame.require_colour(), self._core("skin")
+        _require_frame_store_for(rgb.shape[1], rgb.shape[0])
+        if not fits_core(search, rgb, sizes):
+            raise _CannotRun("the grid of probes does not fit the skin core")
         uploads = self._uploads.skin(model.table) if model != self._skin_model else []
         if frame not in self._coloured:
             address = frame_store.slot_address(SPARE_SLOT) + frame_store.COLOUR_OFFSET
@@ -154,10 +178,10 @@ class Board:
         *_, answer = self._execute([*uploads, self.info.run("skin", search_job(search, rgb, SPARE_SLOT))])
         return StageResult(read_answer(bytes(answer.payload), search, rgb), self.name, answer.cycles)
 
-    @_surviving_resets
+    @_stage
     def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
-        if not ((sizes := self.info.cores.get("gabor")) and frame_store.fits(crop.width, crop.height)):
-            return self._model.gabor(frame, crop, bank)
+        sizes = self._core("gabor")
+        _require_frame_store_for(crop.width, crop.height)
         patch = crop.sample(frame.grey)
         uploads = wire.write_memory(frame_store.slot_address(SPARE_SLOT), frame_store.grey_plane(patch))
         jobs = [self.info.run("gabor", job) for job in strip_jobs(bank, patch, SPARE_SLOT, sizes)]
@@ -165,11 +189,11 @@ class Board:
         responses = join_strips([bytes(answer.payload) for answer in answers], patch)
         return StageResult(responses, self.name, sum(answer.cycles for answer in answers))
 
-    @_surviving_resets
+    @_stage
     def slide(self, network: Network, images: np.ndarray) -> StageResult[np.ndarray]:
         _, height, width = images.shape
-        if not (frame_store.fits(width, height) and (program := self._resident(network, (height, width)))):
-            return self._model.slide(network, images)
+        _require_frame_store_for(width, height)
+        program = self._resident(network, (height, width))
         if not program.sizes.crops:
             job = program.pixels_job(SPARE_SLOT)
             return self._run_resident(program, [(image.reshape(1, -1), [job]) for image in images])
@@ -184,27 +208,30 @@ class Board:
             batches.append((stack, [program.job(SPARE_SLOT, stack.shape, crop) for crop in crops]))
         return self._run_resident(program, batches)
 
-    @_surviving_resets
+    @_stage
     def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
-        if not (len(vectors) and (program := self._resident(network, None))):
-            return self._model.infer(network, vectors)
+        program = self._resident(network, None)
+        if not len(vectors):
+            return self._outputs(program, [])
         return self._run_resident(
             program, [(program.vector_frame(v), [program.vector_job(SPARE_SLOT)]) for v in vectors]
         )
 
-    def _resident(self, network: Network, slide: tuple[int, int] | None) -> Program | None:
+    def _resident(self, network: Network, slide: tuple[int, int] | None) -> Program:
         """Small networks take turns, so they share the table for as long as there is room."""
         if (network, slide) not in self._programs:
-            sizes, end = self.info.cores.get("network"), sum(len(each.words) for each in self._programs.values())
-            for entry in (end, 0):
-                program = _compiled(compile_network, network, sizes, self.info.scratch, slide=slide, entry=entry)
-                if program and self._slot_holds(program):
-                    self._programs = {**(self._programs if entry else {}), (network, slide): program}
-                    break
-        return self._programs.get((network, slide))
+            kept, end = self._programs, sum(len(each.words) for each in self._programs.values())
+            try:
+                program = self._compile(compile_network, network, "network", slide=slide, entry=end)
+            except _CannotRun:
+                kept, program = {}, self._compile(compile_network, network, "network", slide=slide, entry=0)
+            self._require_slot_for(program)
+            self._programs = {**kept, (network, slide): program}
+        return self._programs[network, slide]
 
-    def _slot_holds(self, program: Program) -> bool:
-        return not self.info.slot_words or program.input_bytes <= 2 * self.info.slot_words
+    def _require_slot_for(self, program: Program) -> None:
+        if 0 < (room := 2 * self.info.slot_words) < program.input_bytes:
+            raise _CannotRun(f"the network's input takes {program.input_bytes:,} bytes, but a slot holds {room:,}")
 
     def _run_resident(self, program: Program, batches: list[tuple[np.ndarray, list[bytes]]]) -> StageResult[np.ndarray]:
         """Each batch is a grey frame for the spare slot, and the jobs that read it."""
@@ -220,13 +247,18 @@ class Board:
         return self.link.execute(requests, meanwhile=self._frames.unsent)
 
 
+def _require_frame_store_for(width: int, height: int) -> None:
+    if not frame_store.fits(width, height):
+        raise _CannotRun(f"a picture of {width}x{height} does not fit the frame store")
+
+
 @functools.lru_cache(maxsize=16)
-def _compiled(compiler: Callable[..., T], source: Any, sizes: Any, scratch: Any, **options: Any) -> T | None:
-    """None if there is no such core, or `source` does not fit it."""
+def _compiled(compiler: Callable[..., T], source: Any, sizes: Any, scratch: Any, **options: Any) -> T | FfpError:
+    """A refusal is returned, so that it is cached too."""
     try:
-        return compiler(source, sizes, scratch, **options) if sizes else None
-    except FfpError:
-        return None
+        return compiler(source, sizes, scratch, **options)
+    except FfpError as error:
+        return error.with_traceback(None)
 
 
 def open_board(device: str, board: boards.Board, baud: int | None, model: Model, cascade: Cascade) -> Board:

@@ -137,13 +137,17 @@ def test_a_frame_too_large_to_store_is_scanned_in_tiles(virtual):
 
 def test_what_does_not_fit_its_core_runs_on_the_model(virtual):
     board, frame = Board(virtual, "sim"), frame_of(6)
-    check_detect(board, frame, random_cascade(np.random.default_rng(0), (40, 40), [2]), ran_on="model")
-    check_classify(board, frame, RandomNetwork(0, (48, 48, 1), Preprocessing()).weighted(40).network(), ran_on="model")
+    cascade = random_cascade(np.random.default_rng(0), (40, 40), [2])
+    network = RandomNetwork(0, (48, 48, 1), Preprocessing()).weighted(40).network()
+    assert "40x40" in check_detect(board, frame, cascade, ran_on="model").fallback
+    assert "weights" in check_classify(board, frame, network, ran_on="model").fallback
+    assert check_classify(board, frame).fallback is None
 
 
 def test_a_stage_with_no_core_runs_on_the_model(echo_board):
     board, frame = Board(echo_board(), "sim"), frame_of(7)
-    check_detect(board, frame, ran_on="model"), check_classify(board, frame, ran_on="model")
+    assert check_detect(board, frame, ran_on="model").fallback == "this build has no haar core"
+    assert check_classify(board, frame, ran_on="model").fallback == "this build has no network core"
 
 
 def test_the_icebreaker_runs_the_network_on_pixels_that_the_host_crops():
