@@ -12,7 +12,7 @@ from tqdm import tqdm
 from bench.data import caltech_photos
 from ffp.haar.levels import hit_boxes, pyramid_levels
 from ffp.haar.scan import scan
-from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
+from ffp.haar.xml import DEFAULT_CASCADE, cascade_path, load_cascade
 from host.images import read_image, to_grey
 from host.pipelines.grouping import group_boxes
 
@@ -36,12 +36,12 @@ def matches(ours: Sequence[Sequence[int]], theirs: Sequence[Sequence[int]]) -> i
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cascade", default=DEFAULT_CASCADE, help="the name of one of OpenCV's cascades")
+    parser.add_argument("--cascade", default=DEFAULT_CASCADE, help="a file, or the name of one of OpenCV's cascades")
     parser.add_argument("--photos", type=int, help="how many of the first photos to use, if not all")
     options = parser.parse_args()
     name = options.cascade
     cv2.setNumThreads(1)
-    cascade, opencv = load_cascade(name), cv2.CascadeClassifier(f"{cv2.data.haarcascades}haarcascade_{name}.xml")
+    cascade, opencv = load_cascade(name), cv2.CascadeClassifier(str(cascade_path(name)))
     boxes: Counter[str] = Counter()
     scan(np.zeros((99, 99), np.uint8), cascade, pyramid_levels(99, 99, cascade.window))  # loads the compiled code
     our_seconds = their_seconds = 0.0

@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from ffp.errors import require_range
 from ffp.haar.cascade import SCORE_BITS, THRESHOLD_BITS, VOTE_BITS, Cascade, Rectangle
-from ffp.haar.sizes import HaarSizes, require_fit
+from ffp.haar.sizes import HaarSizes, require_fit, require_gateware_support
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 
@@ -87,6 +87,7 @@ def compile_cascade(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -
 
 @lru_cache(maxsize=4)
 def cascade_image(cascade: Cascade) -> bytes:
+    require_gateware_support(cascade)
     require_range("the number of stages", len(cascade.stages), 1, (1 << STAGE_COUNT_BITS) - 1)
     entries = []
     for stage in cascade.stages:

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from ffp.errors import FfpError, require_power_of_two, require_range
-from ffp.haar.cascade import NORM_DROPPED_BITS, Cascade
+from ffp.haar.cascade import GATEWARE, NORM_DROPPED_BITS, Cascade, FeatureKind
 from ffp.scratch import ScratchSizes
 
 COLUMN_BITS = 8
-MAX_WINDOW_HEIGHT = 63
+MIN_WINDOW_SIDE, MAX_WINDOW_HEIGHT = 6, 63
 INDEX_BITS = 18  # of the largest scratch memory that a detector can use
 
 
@@ -59,7 +59,18 @@ def widest_strip(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> i
     )
 
 
+def require_gateware_support(cascade: Cascade) -> None:
+    """Refuses what a detector of no size can run."""
+    if others := cascade.kinds - {FeatureKind.UPRIGHT}:
+        raise FfpError(f"the cascade has {min(others)} features, and the gateware runs only upright Haar features")
+    if cascade.precision != GATEWARE:
+        raise FfpError("the cascade's leaves or thresholds span a wider range than the gateware's integers")
+    if min(cascade.window) < MIN_WINDOW_SIDE:
+        raise FfpError(f"the gateware needs a cascade whose window is at least {MIN_WINDOW_SIDE} pixels each way")
+
+
 def require_fit(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> None:
+    require_gateware_support(cascade)
     width, height = cascade.window
     require_range("the detector's scratch words", scratch.words, 1, 1 << INDEX_BITS)
     if cascade.has_trees and not sizes.trees:
@@ -82,6 +93,7 @@ def sizes_for(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> tupl
     def grown(size: int, need: int) -> int:
         return max(size, 1 << (need - 1).bit_length())
 
+    require_gateware_support(cascade)
     width, height = cascade.window
     columns = width + min(width, 24)  # narrower strips would be mostly overlap
     sizes = replace(

@@ -9,33 +9,45 @@ import cv2.data
 
 from ffp.errors import FfpError, require_range
 from ffp.files import read_with
-from ffp.haar.cascade import MAX_RECTANGLES, MAX_STUMPS, Cascade, Rectangle, Stage
+from ffp.haar.cascade import LBP_CODES, MAX_RECTANGLES, MAX_STUMPS, Cascade, FeatureKind, Rectangle
 from ffp.haar.elements import MAX_FILE_BYTES, parse_elements
-from ffp.haar.quantise import Node, quantise_stage, stump_count
+from ffp.haar.quantise import FloatStage, Node, precision_for, quantise_stage, stump_count
 
 DEFAULT_CASCADE = "frontalface_default"
 MAX_TREE_NODES = 64
 
 _TOO_MANY = f"a cascade may have at most {MAX_STUMPS:,} stumps, counting those that its trees become"
-_FloatStage = tuple[list[Node], float]
+
+
+class _Feature(NamedTuple):
+    rectangles: tuple[Rectangle, ...]
+    kind: FeatureKind
 
 
 class _ListedNode(NamedTuple):
     """A child is a leaf's value or, if it is an int, the number of another node in the tree's list."""
 
-    rectangles: tuple[Rectangle, ...]
-    threshold: float
+    feature: _Feature
     children: list[int | float]
+    threshold: float = 0
+    codes: int = 0
+
+
+def _bundled() -> dict[str, Path]:
+    return {path.stem.removeprefix("haarcascade_"): path for path in Path(cv2.data.haarcascades).glob("*.xml")}
+
+
+def cascade_path(name_or_path: str | Path) -> Path:
+    path = Path(name_or_path)
+    if isinstance(name_or_path, str) and not path.is_file():
+        return _bundled().get(name_or_path.removeprefix("haarcascade_").removesuffix(".xml"), path)
+    return path
 
 
 def load_cascade(name_or_path: str | Path = DEFAULT_CASCADE) -> Cascade:
     """One of OpenCV's own cascades by its name, such as `frontalface_alt`, or a cascade file."""
-    bundled = {path.stem.removeprefix("haarcascade_"): path for path in Path(cv2.data.haarcascades).glob("*.xml")}
-    path = Path(name_or_path)
-    if isinstance(name_or_path, str) and not path.is_file():
-        path = bundled.get(name_or_path.removeprefix("haarcascade_").removesuffix(".xml"), path)
-    missing = f"no such cascade file (OpenCV's own: {', '.join(sorted(bundled))})"
-    return read_with(parse_cascade, path, max_bytes=MAX_FILE_BYTES, missing=missing)
+    missing = f"no such cascade file (OpenCV's own: {', '.join(sorted(_bundled()))})"
+    return read_with(parse_cascade, cascade_path(name_or_path), max_bytes=MAX_FILE_BYTES, missing=missing)
 
 
 def parse_cascade(content: bytes) -> Cascade:
@@ -50,20 +62,22 @@ def parse_cascade(content: bytes) -> Cascade:
         else:
             width, height = (int(_number(cascade, side)) for side in ("width", "height"))
             float_stages = _stages(cascade)
-        stages = tuple(_quantised(float_stages))
+        listed = list(_within_limits(float_stages))
+        precision = precision_for(listed)
+        stages = tuple(quantise_stage(trees, threshold, precision) for trees, threshold in listed)
     except (ValueError, TypeError, OverflowError) as error:
         raise FfpError(f"an element holds the wrong numbers ({error!s:.100})") from None
-    return Cascade(window=(width, height), stages=stages, notice=notice)
+    return Cascade(window=(width, height), stages=stages, notice=notice, precision=precision)
 
 
-def _quantised(float_stages: Iterator[_FloatStage]) -> Iterator[Stage]:
+def _within_limits(float_stages: Iterator[FloatStage]) -> Iterator[FloatStage]:
     stumps = 0
     for trees, threshold in float_stages:
         require_range("the number of trees in a stage", len(trees), 1, MAX_STUMPS)
         stumps += sum(map(stump_count, trees))
         if stumps > MAX_STUMPS:
             raise FfpError(_TOO_MANY)
-        yield quantise_stage(trees, threshold)
+        yield trees, threshold
 
 
 def _child(parent: Element, tag: str) -> Element:
@@ -82,9 +96,12 @@ def _number(parent: Element, tag: str) -> float:
     return float(word)
 
 
-def _rectangles(feature: Element) -> tuple[Rectangle, ...]:
-    if int(feature.findtext("tilted", "0")):
-        raise FfpError("the cascade has tilted features, and only upright ones are supported")
+def _lbp_feature(feature: Element) -> _Feature:
+    x, y, width, height = map(int, _words(feature, "rect"))
+    return _Feature((Rectangle(x, y, width, height, 1),), FeatureKind.LBP)
+
+
+def _haar_feature(feature: Element) -> _Feature:
     rectangles = []
     for rectangle in _child(feature, "rects"):
         *box, weight = (rectangle.text or "").split()
@@ -94,7 +111,9 @@ def _rectangles(feature: Element) -> tuple[Rectangle, ...]:
         if float(weight):
             rectangles.append(Rectangle(x, y, width, height, int(float(weight))))
             require_range("the number of rectangles in a feature", len(rectangles), 1, MAX_RECTANGLES)
-    return tuple(rectangles)
+    return _Feature(
+        tuple(rectangles), FeatureKind.TILTED if int(feature.findtext("tilted", "0")) else FeatureKind.UPRIGHT
+    )
 
 
 def _tree(nodes: Sequence[_ListedNode]) -> Node:
@@ -106,8 +125,9 @@ def _tree(nodes: Sequence[_ListedNode]) -> Node:
             raise FfpError(f"a tree leads to node {number}, but its last is node {len(nodes) - 1}")
         if number not in unreached:
             raise FfpError(f"a tree leads to node {number} twice, so it has a cycle or a shared branch")
-        rectangles, threshold, children = unreached.pop(number)
-        return Node(rectangles, threshold, *(linked(child) if isinstance(child, int) else child for child in children))
+        feature, children, threshold, codes = unreached.pop(number)
+        left, right = (linked(child) if isinstance(child, int) else child for child in children)
+        return Node(feature.rectangles, threshold, left, right, feature.kind, codes)
 
     root = linked(0)
     if unreached:
@@ -115,42 +135,51 @@ def _tree(nodes: Sequence[_ListedNode]) -> Node:
     return root
 
 
-def _stages(cascade: Element) -> Iterator[_FloatStage]:
+def _stages(cascade: Element) -> Iterator[FloatStage]:
     kind = " ".join(_words(cascade, "featureType"))
-    if kind.upper() != "HAAR":
-        raise FfpError(f"the cascade has {kind:.20} features, and only Haar features are supported")
-    features = list(map(_rectangles, _child(cascade, "features")))
+    if kind.upper() not in ("HAAR", "LBP"):
+        raise FfpError(f"the cascade has {kind:.20} features, and only Haar and LBP features are supported")
+    is_lbp = kind.upper() == "LBP"
+    features = list(map(_lbp_feature if is_lbp else _haar_feature, _child(cascade, "features")))
     nodes = 0
     for stage in _child(cascade, "stages"):
         trees = []
         for weak in _child(stage, "weakClassifiers"):
-            listed = list(_listed_nodes(weak, features))
+            listed = list(_listed_nodes(weak, features, is_lbp))
             trees.append(_tree(listed))
             if (nodes := nodes + len(listed)) > MAX_STUMPS:
                 raise FfpError(_TOO_MANY)
         yield trees, _number(stage, "stageThreshold")
 
 
-def _listed_nodes(weak: Element, features: Sequence[tuple[Rectangle, ...]]) -> Iterator[_ListedNode]:
-    """Each node is four numbers. A child above zero is a node, and any other is minus the number of a leaf."""
+def _listed_nodes(weak: Element, features: Sequence[_Feature], is_lbp: bool) -> Iterator[_ListedNode]:
+    """Each node is two children, a feature's number, and then a threshold or a set of LBP codes in 32-bit words.
+
+    A child above zero is a node, and any other is minus the number of a leaf.
+    """
+    node_words = 3 + (LBP_CODES // 32 if is_lbp else 1)
     words, leaves = _words(weak, "internalNodes"), list(map(float, _words(weak, "leafValues")))
-    if len(words) != 4 * (len(leaves) - 1):
+    if len(words) != node_words * (len(leaves) - 1):
         raise FfpError(f"a tree's {len(leaves)} leaves do not go with the {len(words)} numbers of its nodes")
-    for start in range(0, len(words), 4):
+    for start in range(0, len(words), node_words):
         *children, feature = map(int, words[start : start + 3])
         if not 0 <= feature < len(features):
             raise FfpError(f"a node uses feature {feature}, but there are only {len(features)}")
         if -min(children) >= len(leaves):
             raise FfpError(f"a tree leads to leaf {-min(children)}, but its last is leaf {len(leaves) - 1}")
-        if len(words) == 4 and children != [0, -1]:  # OpenCV heeds a stump's children only beside larger trees
+        if len(leaves) == 2 and children != [0, -1]:  # OpenCV heeds a stump's children only beside larger trees
             raise FfpError(f"a stump's children must be 0 and -1, not {children[0]} and {children[1]}")
-        yield _ListedNode(features[feature], float(words[start + 3]), [n if n > 0 else leaves[-n] for n in children])
+        node = _ListedNode(features[feature], [child if child > 0 else leaves[-child] for child in children])
+        test = words[start + 3 : start + node_words]
+        if is_lbp:
+            yield node._replace(codes=sum(int(word) % (1 << 32) << 32 * place for place, word in enumerate(test)))
+        else:
+            yield node._replace(threshold=float(test[0]))
 
 
-def _old_stages(cascade: Element) -> Iterator[_FloatStage]:
+def _old_stages(cascade: Element) -> Iterator[FloatStage]:
+    """This layout lets stages branch, but OpenCV 4 runs them all in the file's order, and so do we."""
     for stage in _child(cascade, "stages"):
-        if int(stage.findtext("next", "-1")) != -1:
-            raise FfpError("the cascade's stages branch, and only stages in one line are supported")
         trees = [_tree(list(map(_old_node, tree))) for tree in _child(stage, "trees")]
         yield trees, _number(stage, "stage_threshold")
 
@@ -160,4 +189,4 @@ def _old_node(node: Element) -> _ListedNode:
         _number(node, f"{side}_val") if (number := node.findtext(f"{side}_node")) is None else int(number)
         for side in ("left", "right")
     ]
-    return _ListedNode(_rectangles(_child(node, "feature")), _number(node, "threshold"), children)
+    return _ListedNode(_haar_feature(_child(node, "feature")), children, _number(node, "threshold"))

@@ -60,7 +60,7 @@ def test_scan_equals_the_definition_across_its_tiles(size, max_nodes):
     assert scan(grey, cascade, levels).tolist() == expected != []
 
 
-@pytest.mark.parametrize("name", ["frontalface_default", "frontalface_alt", "frontalface_alt2", "eye"])
+@pytest.mark.parametrize("name", ["frontalface_default", "frontalface_alt2", "eye", "smile", "lefteye_2splits"])
 def test_raw_hits_are_opencvs(name):
     grey, cascade = to_grey(read_image(PHOTO)), load_cascade(name)
     levels = pyramid_levels(*grey.shape[::-1], cascade.window, 1.1)

@@ -91,9 +91,8 @@ def test_refuses_a_wrong_tree(tmp_path, layout, children, cause):
         (current_tree([(0, 1), (-1, -3)]), "leaf 3, but its last is leaf 2"),
         (old_tree(chain(2)).replace("<right_node>1", "<right_node>0"), "node 0 twice"),
         (old_tree(chain(2)).replace("<right_node>1", "<right_node>-1"), "node -1, but"),
-        (OLD.replace("<next>-1", "<next>2"), "stages branch"),
     ],
-    ids=["leaf", "root", "negative", "stages"],
+    ids=["leaf", "root", "negative"],
 )
 def test_refuses_what_only_one_layout_can_say(tmp_path, text, cause):
     with pytest.raises(FfpError, match=cause):
@@ -120,16 +119,31 @@ def test_reads_the_default_cascade_and_its_licence():
     assert "Intel License Agreement" in cascade.notice
 
 
-@pytest.mark.parametrize(("name", "cause"), [("lefteye_2splits", "tilted"), ("smile", "tilted"), ("none", "no such")])
-def test_refuses_other_kinds(name, cause):
-    with pytest.raises(FfpError, match=rf"{name}(\.xml)?: .*{cause}"):
-        load_cascade(name)
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(FfpError, match=r"none: no such.*smile"):
+        load_cascade("none")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16"])
+def test_a_comment_may_hold_anything_and_stand_anywhere(tmp_path, encoding):
+    text = CURRENT.replace(" the licence ", "------ <b> & Jos\u00e9 -- \x1a------")
+    text = "<!-- first -->\n" + text.replace("<stages>", "<stages><!-- stage -- 0 -->")
+    cascade = load_text(tmp_path, text, encoding)
+    assert cascade.stages == load_text(tmp_path, CURRENT).stages
+    assert "first" in cascade.notice and "<b> & Jos" in cascade.notice and "stage" not in cascade.notice
+
+
+def test_an_error_after_a_long_comment_names_the_files_own_line(tmp_path):
+    with pytest.raises(FfpError, match="line 12,"):
+        load_text(tmp_path, CURRENT.replace("licence", "\n" * 10).replace("</height>", "</h>"))
 
 
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
-        ("HAAR", "LBP", "LBP features"),
+        ("HAAR", "HOG", "HOG features"),
+        ("<tilted>0", "<tilted>1", "tilted rectangle 0 . 8 . does not lie in"),
+        ("licence -->", "licence", "not well-formed"),
         ("</opencv_storage>", "", "not well-formed"),
         ("stages>", "phases>", "no OpenCV cascade"),
         ("<width>8</width>", "", "<width> is missing"),
@@ -141,11 +155,12 @@ def test_refuses_other_kinds(name, cause):
         ("1. -1.", "inf inf", "not a finite"),
         ("<rects>", "<rects>" + "<_>0 0 1 1 1</_>" * 2, "number of rectangles"),
         ("0.25", "nan", "not a finite"),
-        ("0.25", "5", "threshold must lie"),
+        ("0.25", "500", "threshold must lie"),
         (" 3.<", " 2.5<", "whole weights"),
         ("<!-- the licence -->", '<!DOCTYPE a [<!ENTITY b "c">]>', "DOCTYPE"),
         pytest.param("the licence", " " * MAX_FILE_BYTES, "at most 32 MiB", id="huge"),
         pytest.param("<stages>", "<a>" * 40, "32 deep", id="deep"),
+        pytest.param("<stages>", "<!---->" * elements.MAX_ELEMENTS, "comments", id="comments"),
         pytest.param("<stages>", "<a" + ' b=""' * MAX_ATTRIBUTES, "attributes", id="attributes"),
         pytest.param("0.25", "1 " * MAX_TEXT, "characters", id="long"),
     ],
