@@ -1,8 +1,9 @@
 """What a board file states."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, get_origin
 
 CORES = ("skin", "haar", "gabor", "network")
 CAMERA = "camera"  # the core that `with_camera` adds
@@ -11,10 +12,19 @@ RESOURCES = ("logic", "ram_blocks", "multipliers")
 SDRAM_PINS = ("clk", "cke", "cs_n", "ras_n", "cas_n", "we_n", "ba", "a", "dqm", "dq")
 CAMERA_PINS = ("xclk", "pclk", "vsync", "href", "sioc", "siod", "data")
 PINS = ("oscillator", "reset_n", "uart_rx", "uart_tx", "leds")
+# A further pin whose name starts with one of these holds another chip's input high: driven, or through a resistor.
+TIE_HIGH, PULL_UP = "tie_high_", "pull_up_"
+
+_KINDS = {str: "text", int: "a whole number", float: "a number", Mapping: "a dict", Sequence: "a list"}
 
 
 class BoardError(ValueError):
     """An unknown board or a faulty board file. The message is meant for the user."""
+
+
+def _require_kind(name: str, value: object, kind: Any) -> None:
+    if not isinstance(value, (int, float) if kind is float else kind):
+        raise BoardError(f"{name} must be {_KINDS[kind]}, not {value!r}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +43,13 @@ class Board:
     cores: Sequence[str] = CORES
     model: str = "default"  # in the ROM, and used with this board, unless another is named
     loader: str = ""  # openFPGALoader's name for the board
+    bootloader_bytes: int = 0  # on an ECP5: what a bootloader takes at the start of the flash, if the board has one
+    flash_chip: str = "EPCS64"  # on a Cyclone IV: Quartus's name for the flash
+    sysconfig: Mapping[str, str] = field(default_factory=dict)  # on an ECP5: how it reads its bitstream
     sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by section, over the de0nano build's
 
     def __post_init__(self) -> None:
+        self._check_types()
         if bool(self.sdram) == bool(self.slot_words):
             raise BoardError("a board needs sdram or slot_words, and not both")
         if not self.cores or not set(self.cores) <= {*CORES, CAMERA}:
@@ -47,6 +61,12 @@ class Board:
         ):
             if missing := [name for name in needed if name not in given]:
                 raise BoardError(f"{what} lacks {', '.join(missing)}")
+        known = {*PINS, *(f"sdram_{name}" for name in SDRAM_PINS)}
+        if unknown := [name for name in self.pins if name not in known and not name.startswith((TIE_HIGH, PULL_UP))]:
+            raise BoardError(
+                f"the design has no pin called {', '.join(unknown)}: "
+                f"to hold a pin high, begin its name with {TIE_HIGH} or {PULL_UP}"
+            )
         pins = " ".join(self.used_pins.values()).split()
         if repeated := sorted({pin for pin in pins if pins.count(pin) > 1}):
             raise BoardError(f"pins used twice: {', '.join(repeated)}")
@@ -55,13 +75,33 @@ class Board:
         sections = ("scratch", *self.cores)
         object.__setattr__(self, "sizes", {section: dict(self.sizes.get(section, {})) for section in sections})
 
+    def _check_types(self) -> None:
+        for setting in fields(self):
+            name, value, kind = setting.name, getattr(self, setting.name), get_origin(setting.type) or setting.type
+            if value is None and kind is Mapping:  # as in `sdram=None`
+                object.__setattr__(self, name, {})
+            else:
+                _require_kind(name, value, kind)
+        # These are written into the tools' own files.
+        for what, pattern in (("pins", r"[\w\s]*\w\s*"), ("camera_pins", r"[\w\s]*\w\s*"), ("sysconfig", r"[\w.]+")):
+            for name, value in getattr(self, what).items():
+                if not (isinstance(value, str) and re.fullmatch(rf"\w+={pattern}", f"{name}={value}", re.ASCII)):
+                    raise BoardError(f"{what}[{name!r}] must be a text of letters and digits, not {value!r}")
+        for what, kind in (("budget", int), ("sdram", float), ("sizes", Mapping)):
+            for name, value in getattr(self, what).items():
+                _require_kind(f"{what}[{name!r}]", value, kind)
+        if not 0 < self.oscillator_mhz < 1000:
+            raise BoardError(f"oscillator_mhz must be above 0 and below 1000, not {self.oscillator_mhz}")
+
     @property
     def has_camera(self) -> bool:
         return CAMERA in self.cores
 
     @property
     def used_pins(self) -> dict[str, str]:
-        return {**self.pins, **{f"camera_{name}": self.camera_pins[name] for name in CAMERA_PINS if self.has_camera}}
+        """By the name of each port of the design. Those of an SDRAM or a camera count only if the build has one."""
+        pins = {name: pins for name, pins in self.pins.items() if self.sdram or not name.startswith("sdram_")}
+        return pins | {f"camera_{name}": self.camera_pins[name] for name in CAMERA_PINS if self.has_camera}
 
     def with_camera(self) -> "Board":
         if not (self.camera_pins and self.sdram):

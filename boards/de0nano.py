@@ -9,6 +9,7 @@ BOARD = Board(
     budget={"logic": 22_320, "ram_blocks": 66, "multipliers": 66},
     oscillator_mhz=50,
     loader="de0nano",
+    flash_chip="EPCS64",  # some boards have an EPCS16
     pins={
         "oscillator": "R8",
         "reset_n": "J15",  # KEY0
@@ -35,6 +36,7 @@ BOARD = Board(
         "xclk": "T11",  # pin 10, beside the ground
         "data": "T10 R11 P11 R10 N12 P9 N9 N11",  # pins 13 to 20
     },
+    sdram_phase_ns=-3,  # as in Intel's own designs for its DE boards
     sdram={  # IS42S16160G-7
         "banks": 4,
         "rows": 8192,

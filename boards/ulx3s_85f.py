@@ -9,12 +9,25 @@ BOARD = Board(
     budget={"logic": 83_640, "ram_blocks": 208, "multipliers": 156},
     oscillator_mhz=25,
     loader="ulx3s",
+    bootloader_bytes=0x200000,
+    sysconfig={  # the maker's, with which JTAG can always reach the flash
+        "CONFIG_IOVOLTAGE": "3.3",
+        "COMPRESS_CONFIG": "ON",
+        "MCCLK_FREQ": "62",
+        "MASTER_SPI_PORT": "ENABLE",
+        "SLAVE_SPI_PORT": "DISABLE",
+        "SLAVE_PARALLEL_PORT": "DISABLE",
+    },
     pins={
         "oscillator": "G2",
         "reset_n": "D6",  # the PWR button
         "uart_rx": "M1",
         "uart_tx": "L4",
         "leds": "B2 C2 C1 D2 D1 E2 E1 H3",
+        # While the ESP32's GPIO0 is low, its stock firmware replaces our bitstream with its own. GPIO0 is L2 up to
+        # v3.0 of the board, and F1 from v3.1. On the older boards F1 is the ESP32's enable, so it is only pulled up.
+        "tie_high_wifi_gpio0": "L2",
+        "pull_up_wifi_en": "F1",
         "sdram_clk": "F19",
         "sdram_cke": "F20",
         "sdram_cs_n": "P20",

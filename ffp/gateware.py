@@ -113,7 +113,10 @@ class GatewareSpec:
         if self.slot_words:
             require_power_of_two("slot_words", self.slot_words, wire.PROBE_WORDS + wire.TAG_AREA_WORDS, 1 << 16)
             if list(self.cores) != ["network"] or self.cores["network"].crops:
-                raise FfpError("with no SDRAM, the only core can be the network's, with crops at 0")
+                raise FfpError(
+                    "with no SDRAM, the only core can be the network's, on crops that the host makes: "
+                    'in the board file, set cores=("network",) and sizes={"network": {"crops": 0}}'
+                )
         if self.camera and not (self.haar and self.network):
             raise FfpError("a camera needs the haar and network cores, since its frames stay on the board")
         if self.camera and self.clock_mhz < MIN_CLOCK_MHZ:

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from amaranth import ClockDomain, Elaboratable, Module, Signal
 from amaranth.hdl import IOPort
 from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
 
-from boards.board import SDRAM_PINS, Board
+from boards.board import PULL_UP, SDRAM_PINS, TIE_HIGH, Board
 from ffp import ov7670
 from ffp.errors import FfpError
 from hdl.camera.ports import PIXEL_DOMAIN
+from hdl.top import Top
 
 MIN_CLOCK_MHZ, MAX_CLOCK_MHZ = 10, 143  # the fastest is the SDRAM's limit
 _CLOCK_TOLERANCE = 1e-3
 SDRAM_OUTPUTS = tuple(name for name in SDRAM_PINS if name not in ("clk", "dq"))
+
+IoCell: TypeAlias = io.Buffer | io.FFBuffer | io.DDRBuffer
 
 
 @dataclass(frozen=True)
@@ -58,14 +61,21 @@ def port_pins(board: Board) -> dict[str, str]:
     }
 
 
+def is_pulled_up(port: str) -> bool:
+    """Whether the pin must idle high while nothing is attached to it."""
+    return port in ("reset_n", "uart_rx", "camera_siod") or port.startswith(PULL_UP)
+
+
 class Chip(Elaboratable):
-    """Holds `top` in reset until the PLL locks and while the reset key is down.
+    """Joins `top` to a real chip's pins, and holds it in reset until the PLL locks and while the reset key is down.
+
+    `ports` has a port for each of the board's pins. Those of the SDRAM pass through one register, in the I/O cell.
 
     The platform supplies `get_pll(clocks, oscillator, system, sdram, camera, locked)`, or
     `get_pad_pll(clocks, pin, system, locked)` if its PLL has no clock for an SDRAM, and the I/O cells.
     """
 
-    def __init__(self, top: Any, board: Board) -> None:
+    def __init__(self, top: Top, board: Board) -> None:
         self.top, self.clocks, self.has_sdram = top, Clocks.of(board), bool(board.sdram)
         self.ports = {name: IOPort(len(pins.split()), name=name) for name, pins in board.used_pins.items()}
         for name in (*SDRAM_OUTPUTS, "dq") if self.has_sdram else ():
@@ -84,11 +94,14 @@ class Chip(Elaboratable):
         m.domains.pins = pins = ClockDomain(reset_less=True)
         m.domains.sdram = sdram = ClockDomain(reset_less=True)
 
-        def cell(kind: Any, direction: str, name: str, **domains: str) -> Any:
+        def cell(kind: type[IoCell], direction: str, name: str, **domains: str) -> IoCell:
             m.submodules[f"{name}_cell"] = buffer = kind(direction, io.SingleEndedPort(self.ports[name]), **domains)
             return buffer
 
-        locked, running, resetting, xclk = Signal(), Signal(), Signal(init=1), Signal()
+        locked = Signal()
+        running = Signal()
+        resetting = Signal(init=1)
+        xclk = Signal()
         if hasattr(platform, "get_pad_pll"):
             m.submodules.pll = platform.get_pad_pll(self.clocks, self.ports["oscillator"], sync.clk, locked)
         else:
@@ -112,9 +125,14 @@ class Chip(Elaboratable):
             cell(io.Buffer, "o", "uart_tx").o.eq(top.uart_tx),
             cell(io.Buffer, "o", "leds").o.eq(top.leds),
         ]
+        for name in self.ports:
+            if name.startswith(TIE_HIGH):
+                m.d.comb += cell(io.Buffer, "o", name).o.eq(-1)
+            elif name.startswith(PULL_UP):
+                cell(io.Buffer, "i", name)  # the constraints add the resistor
         return m
 
-    def _wire_camera(self, m: Module, cell: Callable[..., Any], xclk: Signal) -> None:
+    def _wire_camera(self, m: Module, cell: Callable[..., IoCell], xclk: Signal) -> None:
         video, sccb = self.top.camera.video, self.top.camera.sccb
         pixel, outgoing = ClockDomain(PIXEL_DOMAIN, reset_less=True), ClockDomain("xclk", reset_less=True)
         m.domains += [pixel, outgoing]

@@ -20,7 +20,7 @@ from ffp.model_file import load_model
 from hdl.build import core_export
 from hdl.build.chip import Clocks
 from hdl.build.cyclone.quartus import COMPILE
-from hdl.build.flow import REPORT, build
+from hdl.build.flow import REPORT, build, flow_for
 from hdl.build.loader import Loader
 from hdl.build.output import prepare_folder
 from hdl.build.report import summary
@@ -28,6 +28,13 @@ from hdl.design import design_for
 from hdl.tools import ToolError
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+
+def _address(text: str) -> int:
+    try:
+        return int(text, 0)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"give a number of bytes, such as 0x200000, not {text!r}") from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -49,6 +56,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--estimate", action="store_true", help="stop before place and route")
     add("--program", action="store_true", help="load the bitstream into the board, until it is switched off")
     add("--flash", action="store_true", help="write the bitstream to the board's flash, from which it starts")
+    add(
+        "--flash-offset",
+        type=_address,
+        metavar="ADDRESS",
+        help="where in the flash the bitstream goes (default: behind a bootloader if there is one, or else 0)",
+    )
     core_export.add_options(parser)
     return parser
 
@@ -75,11 +88,14 @@ def _run(options: argparse.Namespace) -> int:
     changes = {"model": options.model, "clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
     board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
     board = board.with_camera() if options.camera else board
+    flow_for(board)
     Clocks.of(board)  # before the design, whose own limit on the clock is wider than a board's
     loads = options.program or options.flash
     if loads and options.estimate:
         raise FfpError("--estimate makes no bitstream for --program or --flash to load")
-    loader = Loader(board, flash=options.flash) if loads else None
+    if options.flash_offset is not None and not options.flash:
+        raise FfpError("--flash-offset applies only with --flash")
+    loader = Loader(board, flash=options.flash, offset=options.flash_offset) if loads else None
     folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name))
     model, cascade = load_model(board.model), load_cascade(options.cascade)
     design_for(board)  # a fault in the board file is a wrong call, unlike a lack of room

@@ -1,6 +1,6 @@
 """Estimates a design's use of a Cyclone IV, without Quartus: `print(estimate(component))`.
 
-Yosys maps the logic to 4-input LUTs and carry cells, and `cyclone_packing` packs them. There is no timing.
+Yosys maps the logic to 4-input LUTs and carry cells, and `cyclone.packing` packs them. There is no timing.
 """
 
 import json
@@ -9,9 +9,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from amaranth import Cat, Instance, Module
+from amaranth import Cat, Elaboratable, Instance, Module, Signal
 
 from hdl.build.cyclone import packing
 from hdl.build.netlist import Cell, Netlist
@@ -65,7 +64,7 @@ class Estimate(Usage):
     parts: dict[str, Usage]  # by submodule path, each with all below it; a LUT goes with a register that it feeds
 
     def table(self, depth: int = 2) -> str:
-        rows: list[tuple[Any, ...]] = [("", "logic", "LUTs", "flip-flops", "multipliers", "M9K")]
+        rows: list[tuple] = [("", "logic", "LUTs", "flip-flops", "multipliers", "M9K")]
         rows += [(path, *vars(use).values()) for path, use in self.parts.items() if path.count(".") <= depth]
         width = max(len(row[0]) for row in rows)
         lines = [row[0].ljust(width) + "".join(f"{value:>12}" for value in row[1:]) for row in rows]
@@ -84,10 +83,10 @@ class _CountingPlatform:
         return tile(ram, Tiling.of(ram, M9K), m9k)
 
 
-def estimate(design: Any, ports: Iterable[Any] | None = None) -> Estimate:
+def estimate(design: Elaboratable, ports: Iterable[Signal] | None = None) -> Estimate:
     """`design` is a component, or any elaboratable with a list of the signals that are its `ports`."""
     text = to_rtlil(design, platform=_CountingPlatform(), ports=ports)
-    files = {name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _RULES}
+    files = {name: Path(packing.__file__).with_name(name).read_text(encoding="utf-8") for name in _RULES}
     files |= {"design.il": _with_owners(text), "estimate.ys": _SCRIPT}
     netlist = yosys_result("script estimate.ys", files, "netlist.json", step="Estimating")
     return _count(Netlist(json.loads(netlist)["modules"]["top"]))

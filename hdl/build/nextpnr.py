@@ -16,12 +16,13 @@ from hdl.build.chip import Chip
 from hdl.build.netlist import Netlist
 from hdl.build.report import Findings
 from hdl.tools import ToolError, run_tool, yowasp
+from hdl.top import Top
 from hdl.verilog import to_rtlil
 
 
 class NextpnrFlow(ABC):
     family: ClassVar[str]
-    platform: ClassVar[Any]
+    platform: ClassVar[type]
     synthesis: ClassVar[str]  # Yosys's commands
     ram_cell: ClassVar[str]  # in Yosys's netlist, as is the next
     multiplier_cell: ClassVar[str]
@@ -31,14 +32,16 @@ class NextpnrFlow(ABC):
     routed: tuple[str, ...]
     synthesised: tuple[str, ...] = ("top.json",)
 
-    def __init__(self, top: Any, board: Board, folder: Path, seed: int) -> None:
+    def __init__(self, top: Top, board: Board, folder: Path, seed: int) -> None:
         self.top, self.board, self.folder = top, board, folder
-        self.options = [*self.part_options(), "--seed", str(seed)]
+        self.options = [*self.check(board), "--seed", str(seed)]
         self.by_products: tuple[str, ...] = ("nextpnr.log", f"{self.packer[0]}.log")
         self.router: str | None = " ".join(["nextpnr", version(f"yowasp-nextpnr-{self.family}"), *self.options])
 
+    @staticmethod
     @abstractmethod
-    def part_options(self) -> list[str]: ...
+    def check(board: Board) -> list[str]:
+        """Refuses a part of another family, and gives nextpnr's options for any other."""
 
     @abstractmethod
     def constraints(self) -> dict[str, str]: ...

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from amaranth import Array, Instance, Module, Signal
+from amaranth import Array, Instance, Module, Signal, Value
 
-from hdl.pipeline import delayed
+from hdl.pipeline import delay, register
 from hdl.ram import Ram
 
 # Width: depth. The widest shape of each takes both ports' wires, so it has only one read port.
@@ -45,9 +44,9 @@ class Tiling:
 
 @dataclass(frozen=True)
 class BlockPort:
-    address: Any
-    enable: Any
-    data: Any
+    address: Value
+    enable: Value
+    data: Value
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,10 @@ def tile(ram: Ram, tiling: Tiling, primitive: Callable[[Block], Instance]) -> Mo
     write_address = ram.read[0].address if len(ram.read) == 2 else ram.write.address
     write_data = Signal(tiling.width * tiling.columns)
     m.d.comb += write_data.eq(ram.write.data)
-    words = [[Signal.like(write_data, name="word") for _ in range(tiling.rows)] for _ in ram.read]
+    words = [
+        [Signal.like(write_data, name=f"port{number}_row{row}_word") for row in range(tiling.rows)]
+        for number in range(len(ram.read))
+    ]
 
     for row in range(tiling.rows):
         write_enable = ram.write.enable & (write_address[low:] == row) if tiling.rows > 1 else ram.write.enable
@@ -87,11 +89,11 @@ def tile(ram: Ram, tiling: Tiling, primitive: Callable[[Block], Instance]) -> Mo
             )
             m.submodules[f"block{row}_{column}"] = primitive(block)
 
-    for port, rows in zip(ram.read, words, strict=True):
+    for number, (port, rows) in enumerate(zip(ram.read, words, strict=True)):
         if tiling.rows == 1:
             m.d.comb += port.data.eq(rows[0])
         else:
-            with m.If(port.enable):
-                row_read = delayed(m, port.address[low:])
-            m.d.comb += port.data.eq(Array(rows)[delayed(m, row_read, ram.latency - 1)])
+            name = f"port{number}_row"
+            row_read = register(m, name, port.address[low:], enable=port.enable)
+            m.d.comb += port.data.eq(Array(rows)[delay(m, name, row_read, ram.latency - 1)])
     return m

@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from amaranth_boards.de0nano import DE0NanoPlatform
@@ -69,6 +70,15 @@ def test_a_board_file_anywhere(tmp_path):
         ("pins={}", "pins lacks oscillator"),
         ("sizes={'har': {}}", "not har"),
         ("sdram={}", "needs sdram or slot_words"),
+        ("sdram=None", "needs sdram or slot_words"),
+        ("sdram={**base.sdram, 't_rp': None}", r"sdram\['t_rp'\] must be a number, not None"),
+        ("sizes={'scratch': 8}", "must be a dict, not 8"),
+        ("clock_mhz='100'", "clock_mhz must be a number"),
+        ("oscillator_mhz=0", "oscillator_mhz must be above 0"),
+        ("part=None", "part must be text"),
+        ("pins={**base.pins, 'leds': ['A15']}", r"pins\['leds'\] must be a text"),
+        ("pins={**base.pins, 'uart_rx': 'B4;exit'}", r"pins\['uart_rx'\] must be a text"),
+        ("pins={**base.pins, 'button': 'E1'}", "no pin called button"),
         ("cores='network'", "cores must list some of"),
         ("oops(", "SyntaxError"),
     ],
@@ -77,6 +87,12 @@ def test_a_faulty_board_file_is_named_with_its_fault(tmp_path, change, message):
     (tmp_path / "bad.py").write_text(USER_BOARD.format(change))
     with pytest.raises(BoardError, match=f"bad.py.*{message}"):
         load_board(str(tmp_path / "bad.py"))
+
+
+def test_a_board_made_from_a_ulx3s_with_other_pins_drives_none_of_the_esp32_s():
+    pins = {"oscillator": "A9", "reset_n": "J17", "uart_rx": "N17", "uart_tx": "M18", "leds": "K4 M3 J3"}
+    small = {"sdram": None, "slot_words": 2048, "cores": ("network",), "sizes": {"network": {"crops": 0}}}
+    assert replace(load_board("ulx3s-25f"), pins=pins, **small).used_pins == pins
 
 
 def test_an_unknown_board_gets_the_list():

@@ -2,9 +2,9 @@
 
 import math
 from fractions import Fraction
-from typing import Any
 
-from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value
+from amaranth.lib import wiring
 from amaranth.vendor import AlteraPlatform
 
 from ffp import rom
@@ -27,7 +27,9 @@ class CyclonePlatform(AlteraPlatform):
         super().__init__()
         self.roms = RomImages(".mif", rom.mif)
 
-    def get_pll(self, clocks: Clocks, oscillator: Any, system: Any, sdram: Any, camera: Any, locked: Any) -> Instance:
+    def get_pll(
+        self, clocks: Clocks, oscillator: Value, system: Signal, sdram: Signal, camera: Signal, locked: Signal
+    ) -> Instance:
         ratio = Fraction(clocks.mhz / clocks.oscillator_mhz).limit_denominator(10_000)
         wanted = [(system, ratio, 0.0), (sdram, ratio, clocks.sdram_lag)]
         if clocks.camera_mhz:
@@ -66,10 +68,10 @@ class CyclonePlatform(AlteraPlatform):
         depth = min(max(1 << len(ram.read[0].address), 2), tiling.rows * tiling.depth)
         address_bits = (depth - 1).bit_length()
 
-        def address(port: Any) -> Any:
+        def address(port: wiring.PureInterface) -> Value:
             return Cat(port.address, Const(0, 1))[:address_bits]
 
-        settings: dict[str, Any] = {
+        settings: dict[str, object] = {
             "p_intended_device_family": FAMILY,
             "p_ram_block_type": "M9K",
             "p_read_during_write_mode_mixed_ports": "DONT_CARE",

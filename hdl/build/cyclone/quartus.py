@@ -1,10 +1,10 @@
 """The Cyclone IV flow: a Quartus project, our own estimate, and Quartus itself if it is installed."""
 
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from boards.board import RESOURCES, Board
 from ffp.errors import FfpError
@@ -14,11 +14,14 @@ from hdl.build.cyclone.cells import CyclonePlatform
 from hdl.build.estimate import estimate
 from hdl.build.report import Findings
 from hdl.tools import ToolError, run_tool, run_yosys
+from hdl.top import Top
 from hdl.verilog import to_rtlil
 
 COMPILE = ("quartus_sh", "--flow", "compile", "top")
 
-_TO_VERILOG = "read_rtlil top.il; proc -nomux -norom; memory_collect; write_verilog -noattr -norename top.v"
+_TO_VERILOG = "read_rtlil top.il; proc -nomux -norom; memory_collect; write_verilog -norename top.v"
+# Of Amaranth's attributes, these give a register its first value, and have Quartus put a pin's registers in its cell.
+_OTHER_ATTRIBUTE = re.compile(r"(?m)^ *attribute \\(?!init |useioff ).*\n")
 _PART_DEPTH = 2
 
 
@@ -34,14 +37,18 @@ class QuartusFlow:
     routed: tuple[str, ...] = ("top.rbf", "top.sof", "top.fit.rpt", "top.sta.rpt")
     by_products: tuple[str, ...] = ("quartus.log", "top.jic")
 
-    def __init__(self, top: Any, board: Board, folder: Path, seed: int) -> None:
+    @staticmethod
+    def check(board: Board) -> None:
+        quartus_project.part_of(board)
+
+    def __init__(self, top: Top, board: Board, folder: Path, seed: int) -> None:
         self.top, self.board, self.folder, self.seed = top, board, folder, seed
         self.router = find_quartus_tool(COMPILE[0])
 
     def project(self) -> dict[str, str]:
         chip, platform = Chip(self.top, self.board), CyclonePlatform()
         return {
-            "top.il": to_rtlil(chip, platform=platform, ports=list(chip.ports.values())),
+            "top.il": _OTHER_ATTRIBUTE.sub("", to_rtlil(chip, platform=platform, ports=list(chip.ports.values()))),
             **platform.roms.files,
             "top.qpf": quartus_project.PROJECT,
             "top.qsf": quartus_project.settings(self.board, platform.roms.files, self.seed),

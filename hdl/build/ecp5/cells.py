@@ -6,9 +6,10 @@ Yosys would infer the RAM, but not with its output register, nor a shared port w
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value
+from amaranth.hdl import ValueLike
 from amaranth.vendor import LatticePlatform
 
 from ffp import rom
@@ -47,7 +48,7 @@ def pll_dividers(clocks: Clocks) -> Dividers:
 
 
 class Ecp5Platform(LatticePlatform):
-    """Serves elaboration only: `ecp5` writes the project."""
+    """Serves elaboration only: `flow` writes the project."""
 
     device, package, speed = "LFE5U", "", ""
     resources = connectors = ()
@@ -56,7 +57,9 @@ class Ecp5Platform(LatticePlatform):
         super().__init__()
         self.roms = RomImages(".mem", rom.readmemh)
 
-    def get_pll(self, clocks: Clocks, oscillator: Any, system: Any, sdram: Any, camera: Any, locked: Any) -> Instance:
+    def get_pll(
+        self, clocks: Clocks, oscillator: Value, system: Signal, sdram: Signal, camera: Signal, locked: Signal
+    ) -> Instance:
         """CLKOP only closes the loop, which frees the other outputs from being multiples of the oscillator."""
         dividers, feedback = pll_dividers(clocks), Signal(name="pll_feedback")
         wanted = [
@@ -67,7 +70,7 @@ class Ecp5Platform(LatticePlatform):
         if clocks.camera_mhz:
             vco_mhz = clocks.oscillator_mhz * dividers.feedback / dividers.reference
             wanted.append(("CLKOS3", camera, math.ceil(vco_mhz / clocks.camera_mhz), 0))
-        outputs: dict[str, Any] = {}
+        outputs: dict[str, object] = {}
         for name, clock, divider, lag in wanted:
             coarse, fine = divmod(round(8 * lag * divider), 8)  # in VCO periods and eighths; no lag is divider - 1
             outputs |= {
@@ -107,7 +110,7 @@ def _dp16kd(block: Block) -> Instance:
     unused_bits = _ADDRESS_PINS - (DP16KD[width].bit_length() - 1)
     byte_enables = (1 << width // 9) - 1 if width > 9 else 0  # on the address pins that wide words leave over
 
-    def pins(prefix: str, value: Any, count: int) -> dict[str, Any]:
+    def pins(prefix: str, value: ValueLike, count: int) -> dict[str, Value]:
         padded = Cat(value, Const(0, count))
         return {f"i_{prefix}{bit}": padded[bit] for bit in range(count)}
 

@@ -3,8 +3,9 @@
 import re
 from typing import Any, ClassVar
 
+from boards.board import Board
 from ffp.errors import FfpError
-from hdl.build.chip import Clocks, port_pins
+from hdl.build.chip import Clocks, is_pulled_up, port_pins
 from hdl.build.ecp5.cells import Ecp5Platform
 from hdl.build.ecp5.multipliers import absorb_product_registers
 from hdl.build.netlist import Netlist
@@ -27,8 +28,8 @@ class Ecp5Flow(NextpnrFlow):
     packer = ("ecppack", "--compress", "--input", "top.config", "--bit", "top.bit")
     routed: tuple[str, ...] = ("top.bit", "top.config", "nextpnr.json")
 
-    def part_options(self) -> list[str]:
-        board = self.board
+    @staticmethod
+    def check(board: Board) -> list[str]:
         part = re.fullmatch(r"LFE5U(M|M5G)?-(12|25|45|85)F-([678])([BMT]G)(\d+)[CI]", board.part)
         if not part:
             raise FfpError(f"{board.name}: an ECP5 part is named like LFE5U-85F-6BG381C, not {board.part!r}")
@@ -46,13 +47,15 @@ class Ecp5Flow(NextpnrFlow):
     def constraints(self) -> dict[str, str]:
         """nextpnr works out the PLL's clocks from the oscillator's. It does not time the pins."""
         lines = [f'FREQUENCY PORT "oscillator" {self.board.oscillator_mhz:g} MHZ;']
+        if settings := self.board.sysconfig:
+            lines.append(f"SYSCONFIG {' '.join(f'{name}={value}' for name, value in settings.items())};")
         if camera_mhz := Clocks.of(self.board).camera_mhz:
             lines.append(f'FREQUENCY PORT "camera_pclk" {camera_mhz:g} MHZ;')
         for port, pin in port_pins(self.board).items():
             options = "IO_TYPE=LVCMOS33"
             if port.startswith("sdram_"):
                 options += " PULLMODE=NONE DRIVE=4 SLEWRATE=FAST"
-            elif port in ("reset_n", "uart_rx", "camera_siod"):
+            elif is_pulled_up(port):
                 options += " PULLMODE=UP"
             lines += [f'LOCATE COMP "{port}" SITE "{pin}";', f'IOBUF PORT "{port}" {options};']
         return {"top.lpf": "\n".join(lines) + "\n"}

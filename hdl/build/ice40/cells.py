@@ -1,15 +1,16 @@
 """The iCE40 UltraPlus's PLL, block RAM and single-port RAM. nextpnr adds the I/O cells."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, Signal
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value
+from amaranth.hdl import IOPort
 from amaranth.lib import wiring
 
 from ffp import rom
 from hdl.build.chip import Clocks
 from hdl.build.ram_tiling import EBR, SPRAM, Block, Tiling, tile
-from hdl.pipeline import delayed
+from hdl.pipeline import register
 from hdl.ram import Ram
 from hdl.rom_images import RomImages
 
@@ -40,12 +41,12 @@ def pll_dividers(clocks: Clocks) -> Dividers:
 
 
 class Ice40Platform:
-    """Serves elaboration only: `ice40` writes the project."""
+    """Serves elaboration only: `flow` writes the project."""
 
     def __init__(self) -> None:
         self.roms = RomImages(".mem", rom.readmemh)
 
-    def get_pad_pll(self, clocks: Clocks, pin: Any, system: Any, locked: Any) -> Instance:
+    def get_pad_pll(self, clocks: Clocks, pin: IOPort, system: Signal, locked: Signal) -> Instance:
         """This PLL takes the place of its pin's I/O cell."""
         dividers = pll_dividers(clocks)
         return Instance(
@@ -82,11 +83,12 @@ def _with_output_register(ram: Ram) -> Module:
     )
     wiring.connect(m, wiring.flipped(ram.write), blocks.write)
     (read,), (inner,) = ram.read, blocks.read
-    m.d.comb += [inner.address.eq(read.address), inner.enable.eq(read.enable), read.data.eq(delayed(m, inner.data))]
+    m.d.comb += [inner.address.eq(read.address), inner.enable.eq(read.enable)]
+    m.d.comb += read.data.eq(register(m, "output_word", inner.data))
     return m
 
 
-def _padded(value: Any, width: int) -> Any:
+def _padded(value: Value, width: int) -> Value:
     return Cat(value, Const(0, width))[:width]
 
 

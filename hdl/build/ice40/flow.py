@@ -3,8 +3,9 @@
 import re
 from typing import ClassVar
 
+from boards.board import Board
 from ffp.errors import FfpError
-from hdl.build.chip import port_pins
+from hdl.build.chip import is_pulled_up, port_pins
 from hdl.build.ice40.cells import Ice40Platform
 from hdl.build.netlist import Netlist
 from hdl.build.nextpnr import NextpnrFlow
@@ -24,8 +25,8 @@ class Ice40Flow(NextpnrFlow):
     packer = ("icepack", "top.asc", "top.bin")
     routed: tuple[str, ...] = ("top.bin", "top.asc", "nextpnr.json")
 
-    def part_options(self) -> list[str]:
-        board = self.board
+    @staticmethod
+    def check(board: Board) -> list[str]:
         if not (part := re.fullmatch(r"iCE40(UP[35]K)-(SG48|UWG30)I?", board.part)):
             raise FfpError(f"{board.name}: an iCE40 UltraPlus part is named like iCE40UP5K-SG48, not {board.part!r}")
         if board.sdram or board.sizes["scratch"].get("banks") != 1:
@@ -34,8 +35,7 @@ class Ice40Flow(NextpnrFlow):
 
     def constraints(self) -> dict[str, str]:
         lines = [
-            f"set_io {'-pullup yes ' * (port in ('reset_n', 'uart_rx'))}{port} {pin}\n"
-            for port, pin in port_pins(self.board).items()
+            f"set_io {'-pullup yes ' * is_pulled_up(port)}{port} {pin}\n" for port, pin in port_pins(self.board).items()
         ]
         return {"top.pcf": "".join([*lines, f"set_frequency oscillator {self.board.oscillator_mhz:g}\n"])}
 

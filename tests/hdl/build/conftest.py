@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from boards import load_board
 from ffp.sdram import SdramSpec
 from hdl.memory.ports import sdram_pins
-from hdl.pipeline import delayed
+from hdl.pipeline import register
 from hdl.ram import Ram
 
 
@@ -31,8 +31,12 @@ class SmallTop(wiring.Component):
         m.submodules.rom = rom = Ram(32, 300, name="my table", init=self.words)
         m.submodules.ram = ram = Ram(18, self.depth, name="shared", read_ports=2)
         count, pins = Signal(range(self.depth)), self.sdram
-        m.d.sync += [count.eq(count + delayed(m, self.uart_rx)), self.uart_tx.eq(count[8]), self.leds.eq(count)]
-        left, right = (delayed(m, port.data) for port in ram.read)
+        m.d.sync += [
+            count.eq(count + register(m, "step", self.uart_rx)),
+            self.uart_tx.eq(count[8]),
+            self.leds.eq(count),
+        ]
+        left, right = (register(m, f"factor{number}", port.data) for number, port in enumerate(ram.read))
         m.d.comb += [
             rom.read[0].address.eq(count),
             ram.read[0].address.eq(count),
@@ -41,7 +45,7 @@ class SmallTop(wiring.Component):
             ram.write.enable.eq(count[0]),
             Cat(pins.cke, pins.cs_n, pins.ras_n, pins.cas_n, pins.we_n, pins.ba, pins.a, pins.dqm).eq(rom.read[0].data),
             pins.dq_enable.eq(count[1]),
-            pins.dq_out.eq(delayed(m, (left * right)[:18] * left * right if self.slow else left * right)),
+            pins.dq_out.eq(register(m, "product", (left * right)[:18] * left * right if self.slow else left * right)),
         ]
         return m
 

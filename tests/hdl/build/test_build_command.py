@@ -76,6 +76,27 @@ def test_a_wrong_call_exits_2(build, arguments):
     assert build(*arguments)[0] == 2
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        "part='10M50DAF484C7G'",
+        "part='EP4CGX22CF19C6'",
+        "part='10CL025YU256I7G'",
+        "part='LFE5U-25F-6BG381C'",
+        "family='ecp5'",
+        "family='ice40'",
+    ],
+)
+def test_a_part_of_another_family_is_refused_before_anything_is_written(build, tmp_path, changes):
+    status, printed = build("--estimate", changes=changes)
+    assert (status, "named like" in printed, (tmp_path / "build").exists()) == (2, True, False)
+
+
+def test_a_board_with_no_sdram_is_told_what_else_to_set(build):
+    status, printed = build(changes="sdram=None, slot_words=2048")
+    assert (status, 'set cores=("network",)' in printed) == (2, True)
+
+
 @pytest.mark.slow
 def test_the_de0nano_design_fits(build, tmp_path):
     assert build("--board", "de0nano", "--estimate")[0] == 0

@@ -4,7 +4,7 @@ import pytest
 from amaranth import Array, Module, Mux, Signal, signed
 
 from hdl.build.estimate import Usage, estimate
-from hdl.pipeline import delayed
+from hdl.pipeline import delay
 from hdl.ram import Ram
 
 CASES = {}
@@ -19,17 +19,17 @@ def case(logic, luts, flip_flops, multipliers=0, ram_blocks=0):
 
 @case(logic=16, luts=16, flip_flops=16)
 def each_sum_bit_shares_its_cell(m, new):
-    return delayed(m, (new(16) - new(16))[:16])
+    return delay(m, "value", (new(16) - new(16))[:16])
 
 
 @case(logic=24, luts=0, flip_flops=24)
 def a_delay_line_takes_a_cell_a_bit(m, new):
-    return delayed(m, new(8), 3)
+    return delay(m, "value", new(8), 3)
 
 
 @case(logic=16, luts=8, flip_flops=16)
 def a_lut_shares_with_one_flip_flop_only(m, new):
-    return delayed(m, new(8) ^ new(8) & new(8) | new(8), 2)
+    return delay(m, "value", new(8) ^ new(8) & new(8) | new(8), 2)
 
 
 @case(logic=16, luts=16, flip_flops=16)
@@ -49,37 +49,37 @@ def a_narrow_accumulator_cannot_afford_the_load(m, new):
 
 @case(logic=16, luts=16, flip_flops=16)
 def clear_is_free_on_a_wide_register(m, new):
-    return delayed(m, Mux(new(1), 0, new(16) ^ new(16) ^ new(16) ^ new(16)))
+    return delay(m, "value", Mux(new(1), 0, new(16) ^ new(16) ^ new(16) ^ new(16)))
 
 
 @case(logic=17, luts=17, flip_flops=1)
 def a_comparison_leaves_its_chain_through_one_more_cell(m, new):
-    return delayed(m, new(16) < new(16))
+    return delay(m, "value", new(16) < new(16))
 
 
 @case(logic=32, luts=32, flip_flops=16)
 def three_operands_take_two_adders(m, new):
-    return delayed(m, (new(16) + new(16) + new(16))[:16])
+    return delay(m, "value", (new(16) + new(16) + new(16))[:16])
 
 
 @case(logic=0, luts=0, flip_flops=0, multipliers=2)
 def three_small_multipliers_take_two_blocks_and_their_registers(m, new):
-    return [delayed(m, delayed(m, new(signed(9))) * delayed(m, new(signed(8)))) for _ in range(3)]
+    return [delay(m, "value", delay(m, "value", new(signed(9))) * delay(m, "value", new(signed(8)))) for _ in range(3)]
 
 
 @case(logic=28, luts=0, flip_flops=28, multipliers=1)
 def a_multiplier_cannot_take_a_register_with_a_clear(m, new):
-    return delayed(m, delayed(m, new(18)) * delayed(m, new(10)), reset=True)
+    return delay(m, "value", delay(m, "value", new(18)) * delay(m, "value", new(10)), reset=True)
 
 
 @case(logic=34, luts=16, flip_flops=34, multipliers=2)
 def a_wide_product_takes_two_blocks_and_an_adder(m, new):
-    return delayed(m, new(24) * new(10), reset=True)
+    return delay(m, "value", new(24) * new(10), reset=True)
 
 
 @case(logic=16, luts=16, flip_flops=8)
 def a_four_way_multiplexer_takes_two_luts(m, new):
-    return delayed(m, Array(new(8) for _ in range(4))[new(2)])
+    return delay(m, "value", Array(new(8) for _ in range(4))[new(2)])
 
 
 def ram_case(m, new, width, depth, name, read_ports=1):

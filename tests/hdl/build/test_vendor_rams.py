@@ -14,7 +14,7 @@ from amaranth.sim import Simulator
 
 from hdl.build.cyclone import cells as cyclone_cells
 from hdl.build.ecp5 import cells as ecp5_cells
-from hdl.pipeline import delayed
+from hdl.pipeline import delay
 from hdl.ram import Ram
 
 
@@ -41,7 +41,7 @@ def dp16kd(_, **given):
         m.d.comb += [
             read.addr.eq(Cat(bus(f"i_AD{side}", 14)[low:])),
             read.en.eq(given[f"i_CE{side}"] & ~given[f"i_WE{side}"]),
-            Cat(output).eq(delayed(m, read.data, int(given[f"p_REGMODE_{side}"] == "OUTREG"))),
+            Cat(output).eq(delay(m, "word", read.data, int(given[f"p_REGMODE_{side}"] == "OUTREG"))),
         ]
     return m
 
@@ -61,7 +61,7 @@ def altsyncram(files, **given):
             m.d.comb += [
                 read.addr.eq(given[f"i_address_{side}"]),
                 read.en.eq(given[f"i_rden_{side}"]),
-                given[f"o_q_{side}"].eq(delayed(m, read.data, int(given[f"p_outdata_reg_{side}"] == "CLOCK0"))),
+                given[f"o_q_{side}"].eq(delay(m, "word", read.data, int(given[f"p_outdata_reg_{side}"] == "CLOCK0"))),
             ]
     return m
 

@@ -7,11 +7,14 @@ import sys
 
 import pytest
 
+from boards.board import SDRAM_PINS
 from ffp import rom
 from ffp.errors import FfpError
 from hdl.build.chip import Clocks, port_pins
+from hdl.build.cyclone.quartus import QuartusFlow
 from hdl.build.cyclone.quartus_project import constraints
 from hdl.build.flow import build
+from hdl.design import design_for
 
 FIT = """\
 Fitter report for top
@@ -126,7 +129,22 @@ def test_without_quartus_there_is_a_whole_project_and_an_estimate(run, tmp_path,
         for bit in range(int(high or 0) + 1)
     }
     assert set(re.findall(r"PIN_\w+ -to (\S+)", settings)) == bits == set(port_pins(board_with("de0nano")))
-    assert [settings.count(f"FAST_{kind}_REGISTER ON") for kind in ("OUTPUT", "INPUT")] == [38, 16]
+    assert [settings.count(f"FAST_{kind}_REGISTER ON") for kind in ("OUTPUT", "OUTPUT_ENABLE", "INPUT")] == [38, 38, 16]
+    marked = re.findall(r"\(\* useioff = 1 \*\)\s+(?:output|inout) (?:\[\d+:0\] )?(\w+);", top)
+    assert set(marked) == {f"sdram_{name}" for name in SDRAM_PINS}
+    assert set(re.findall(r"\(\* (\S+)", verilog)) <= {"useioff", "init"}
+    assert 'clk1_phase_shift("7000")' in verilog  # 3 ns before the system's next edge
+
+
+def test_a_board_with_no_sdram_has_no_constraint_on_one_and_its_other_pins_are_held(tmp_path, board_with):
+    pins = {**board_with("de0nano").pins, "tie_high_enable": "T14", "pull_up_wake": "T13"}
+    small = {"sdram": None, "slot_words": 2048, "cores": ("network",), "sizes": {"network": {"crops": 0}}}
+    board = board_with("de0nano", pins=pins, part="EP4CE22F17C6N", **small)
+    files = QuartusFlow(design_for(board).top(), board, tmp_path, 1).project()
+    assert "sdram" not in files["top.qsf"] + files["top.sdc"]
+    assert "DEVICE EP4CE22F17C6\n" in files["top.qsf"]
+    assert re.findall(r"WEAK_PULL_UP_RESISTOR ON -to (\w+)", files["top.qsf"]) == ["uart_rx", "pull_up_wake"]
+    assert re.search(r"output \d+ +\\tie_high_enable", files["top.il"])
 
 
 def test_the_sdram_phase_reaches_the_pll_and_the_constraints(run, tmp_path, board_with):
