@@ -32,6 +32,7 @@ class Register(IntEnum):
     AECHH = 0x07
     PID = 0x0A
     VER = 0x0B
+    COM4 = 0x0D
     AECH = 0x10
     CLKRC = 0x11
     COM7 = 0x12
@@ -42,6 +43,9 @@ class Register(IntEnum):
     VSTART = 0x19
     VSTOP = 0x1A
     MVFP = 0x1E
+    AEW = 0x24
+    AEB = 0x25
+    VPT = 0x26
     HREF = 0x32
     TSLB = 0x3A
     COM11 = 0x3B
@@ -49,9 +53,18 @@ class Register(IntEnum):
     COM15 = 0x40
     DBLV = 0x6B
     SCALING_YSC = 0x71
+    SLOP = 0x7A
+    GAM1 = 0x7B  # and so on up to GAM15
     BD50ST = 0x9D
     BD60ST = 0x9E
+    HAECC1 = 0x9F
+    HAECC2 = 0xA0
     BD50MAX = 0xA5
+    HAECC3 = 0xA6
+    HAECC4 = 0xA7
+    HAECC5 = 0xA8
+    HAECC6 = 0xA9
+    HAECC7 = 0xAA
     BD60MAX = 0xAB
 
 
@@ -66,7 +79,7 @@ _FORMAT: dict[int, int] = {
     Register.DBLV: 0x0A,  # no PLL
     Register.CLKRC: DIRECT_CLOCK,
     Register.TSLB: 0x04,  # with COM13: Y U Y V
-    Register.COM13: 0xC0,
+    Register.COM13: 0xC0,  # also turns the gamma curve on
     Register.COM7: 0x00,  # VGA, YUV
     Register.COM15: 0xC0,  # from 0 to 255
     # The maker's window: columns 158 to 14 of the next line's count, rows 10 to 490.
@@ -76,6 +89,32 @@ _FORMAT: dict[int, int] = {
     Register.VSTART: 0x02,
     Register.VSTOP: 0x7A,
     Register.VREF: 0x0A,
+}
+
+# The maker's gamma curve: the output at 15 fixed inputs, from 4 to 208. The reset's own curve is nearly straight, and
+# would leave faces much darker than in the photos that the models learn from.
+_GAMMA_POINTS = (16, 30, 53, 90, 105, 118, 128, 136, 143, 150, 163, 175, 196, 215, 232)
+_GAMMA: dict[int, int] = {
+    Register.SLOP: (256 - _GAMMA_POINTS[-1]) * 4 // 3,  # of the last segment, so that it ends at white
+    **dict(enumerate(_GAMMA_POINTS, Register.GAM1)),
+}
+
+# What the automatic exposure and gain aim for, as the maker sets it.
+_EXPOSURE_TARGETS: dict[int, int] = {
+    # The mean brightness: its upper and lower limits, and those outside which the steps are large.
+    Register.AEW: 0x95,
+    Register.AEB: 0x33,
+    Register.VPT: 0xE3,
+    # The histogram: two levels of brightness, and limits on the shares of pixels beyond them.
+    Register.HAECC1: 0x78,
+    Register.HAECC2: 0x68,
+    Register.HAECC3: 0xD8,
+    Register.HAECC4: 0xD8,
+    Register.HAECC5: 0xF0,
+    Register.HAECC6: 0x90,
+    Register.HAECC7: 0x94,  # go by the histogram
+    Register.COM4: 0x40,  # a reserved bit; measure the whole frame
+    0xA1: 0x03,  # reserved
 }
 
 # Analogue trims and black level, which the data sheet mostly marks as reserved. Linux and Adafruit write the same.
@@ -111,7 +150,7 @@ class Settings:
 
     def registers(self) -> dict[int, int]:
         """What to write after a reset, in this order."""
-        values: dict[int, int] = {**_FORMAT, **_TRIMS, **_flicker_steps()}
+        values: dict[int, int] = {**_FORMAT, **_TRIMS, **_GAMMA, **_EXPOSURE_TARGETS, **_flicker_steps()}
         values |= {
             Register.MVFP: 0x07 | MIRROR * self.mirror | FLIP * self.flip,
             Register.SCALING_YSC: 0x35 | COLOUR_BARS * self.colour_bars,
