@@ -71,6 +71,6 @@ class Framer(wiring.Component):
             self.pairs.payload.odd_line.eq(state.lines[0]),
             self.ended.valid.eq(ended),
             self.ended.payload.eq(state),
-            self.ended.payload.whole.eq(state.synced & frame_full & ~(state.ragged | overlong | in_line)),
+            self.ended.payload.whole.eq(state.synced & frame_full & ~(state.ragged | overlong)),
         ]
         return m
