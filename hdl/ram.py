@@ -1,32 +1,39 @@
 """The one block RAM that every on-chip memory is made of."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from amaranth import Module, Mux, Shape
+from amaranth import Cat, Elaboratable, Module, Mux, Shape, Value
+from amaranth.hdl import ShapeLike
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from hdl.pipeline import delayed
+from hdl.pipeline import delay, register
 
 
 class Ram(wiring.Component):
-    """One write port and one or two read ports, in shapes that M9K and ECP5 blocks have.
+    """A memory with one write port and one or two read ports, in the shapes that M9K and ECP5 blocks have.
 
-    `read[i].data` follows `read[i].address` by `latency` clocks; a latency of 2 uses the block's output register.
-    While `read[i].enable` is low (it is high unless driven) the port keeps the word that it read last. With two read
-    ports the block is true dual-port: the writer shares the first port and its `read[0].address`, and that read is
-    lost on a clock that writes. The word being written reads as undefined on that clock.
+    Ports:
+        write: On a clock with `enable`, `data` is stored at `address`. Reads from the next clock on see it.
+        read[i]: `data` follows `address` by `latency` clocks; a latency of 2 uses the block's output register.
+            While `enable` is low (it is high unless driven), the port keeps the word that it read last.
 
-    `single_port` gives up any read on a clock that writes, so that a block with one address will do.
+    With two read ports the block is true dual-port. The writer then has no address of its own, and uses
+    `read[0].address`. `single_port` asks for no read on a clock that writes, so that a block with one address will do.
 
-    A platform that has `get_ram(ram)` supplies the vendor's primitive. `name` is the memory's line in the ledger,
-    and the name of its ROM image if it has `init`.
+    A read port's word is undefined after:
+        - a read of the word that is being written on the same clock;
+        - any write, whatever `enable` is, if the port shares the writer's address: the first of two, or a single port;
+        - a read past `depth`.
+    Chips differ in what they give then, so every simulator gives garbage. A design is simulated when it is elaborated
+    with no platform. Any platform gets a bare memory, and one that has `get_ram(ram)` supplies the vendor's primitive.
+
+    `name` is the memory's line in the RAM ledger, and the name of its ROM image if it has `init`.
     """
 
     def __init__(
         self,
-        shape: Any,
+        shape: ShapeLike,
         depth: int,
         *,
         name: str,
@@ -44,7 +51,7 @@ class Ram(wiring.Component):
         read = wiring.Signature({"address": Out(range(depth)), "enable": Out(1, init=1), "data": In(shape)})
         super().__init__({"write": In(write), "read": In(read).array(read_ports)})
 
-    def elaborate(self, platform: Any) -> Any:
+    def elaborate(self, platform: object) -> Elaboratable:
         if hasattr(platform, "get_ram"):
             return platform.get_ram(self)
         m = Module()
@@ -55,11 +62,25 @@ class Ram(wiring.Component):
             write.data.eq(self.write.data),
             write.en.eq(self.write.enable),
         ]
-        for port in self.read:
+        for number, port in enumerate(self.read):
             read = words.read_port()
             m.d.comb += [
                 read.addr.eq(Mux(write.en, write.addr, port.address) if self.single_port else port.address),
                 read.en.eq(port.enable),
-                port.data.eq(delayed(m, read.data, self.latency - 1)),
             ]
+            word = self._with_garbage(m, number, read, write) if platform is None else read.data
+            m.d.comb += port.data.eq(delay(m, f"word{number}", word, self.latency - 1))
         return m
+
+    def _with_garbage(self, m: Module, number: int, read: memory.ReadPort, write: memory.WritePort) -> Value:
+        """The word of read port `number`, or garbage where that is undefined."""
+        shares_address = self.single_port or (len(self.read) == 2 and number == 0)
+        undefined = write.en if shares_address else write.en & (write.addr == read.addr)
+        if self.depth < 1 << len(read.addr):
+            undefined |= read.addr >= self.depth
+        changes = read.en | write.en if shares_address else read.en
+        # Every bit is the opposite of the old word's but one, which is the opposite of the new word's. So no design
+        # can pass by chance, whichever of the two it expects.
+        state = register(m, f"undefined{number}", Cat(undefined, write.data[1:2]), enable=changes)
+        garbage = ~Cat(read.data[0], state[1:], read.data[2:])
+        return Mux(state[0], garbage, read.data)

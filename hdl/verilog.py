@@ -9,6 +9,9 @@ from amaranth.lib import wiring
 
 from hdl.tools import yosys_result
 
+# The default platform. With none, as in a simulator, each `hdl.ram.Ram` turns undefined reads to garbage.
+_ANY_CHIP = object()
+
 
 def _signal_ports(component: Any) -> dict[str, Any]:
     """Amaranth would also make a port of a constant, such as `ready` of an `always_ready` stream, and then fail."""
@@ -20,7 +23,7 @@ def _signal_ports(component: Any) -> dict[str, Any]:
     }
 
 
-def to_rtlil(design: Any, name: str = "top", platform: Any = None, ports: Any = None) -> str:
+def to_rtlil(design: Any, name: str = "top", platform: Any = _ANY_CHIP, ports: Any = None) -> str:
     """A component's ports are named by their paths, joined with `__`. Its `sync` domain adds `clk` and `rst`."""
     if ports is None and isinstance(design, wiring.Component):
         ports = _signal_ports(design)
@@ -41,5 +44,5 @@ def rtlil_to_portable_verilog(text: str) -> str:
     return verilog.partition("*/\n")[2]
 
 
-def to_verilog(design: Any, name: str = "top", platform: Any = None, ports: Any = None) -> str:
+def to_verilog(design: Any, name: str = "top", platform: Any = _ANY_CHIP, ports: Any = None) -> str:
     return rtlil_to_verilog(to_rtlil(design, name, platform, ports))

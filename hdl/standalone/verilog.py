@@ -29,22 +29,36 @@ module {module}(
 );
   (* ramstyle = "no_rw_check", no_rw_check *) reg [{top_bit}:0] words [0:{last_word}];
 {image}  // synthesis translate_off
-{zeros}  // synthesis translate_on
+{zeros}  // Chips differ in what a read during a write gives, so a simulation gives neither the old word nor the new.
+  function [{top_bit}:0] garbage(input [{top_bit}:0] old);
+    garbage = ~old == write_data ? old ^ {width}'d1 : ~old;
+  endfunction
+  // synthesis translate_on
 {accesses}endmodule
 """
 _ZEROS = "  integer i;\n  initial for (i = 0; i < {}; i = i + 1) words[i] = 0;\n"
 _WRITE_AND_READ = """  always @(posedge clk) begin
     if (write) words[write_address] <= write_data;
     if (read0) data0 <= words[address0];
+    // synthesis translate_off
+    if (read0 && write && address0 == write_address) data0 <= garbage(words[address0]);
+    // synthesis translate_on
   end
 """
 _TRUE_DUAL_PORT = """  always @(posedge clk)
     if (write) begin
       words[address0] <= write_data;
       data0 <= write_data;
+      // synthesis translate_off
+      data0 <= garbage(words[address0]);
+      // synthesis translate_on
     end else if (read0) data0 <= words[address0];
-  always @(posedge clk)
+  always @(posedge clk) begin
     if (read1) data1 <= words[address1];
+    // synthesis translate_off
+    if (read1 && write && address1 == address0) data1 <= garbage(words[address1]);
+    // synthesis translate_on
+  end
 """
 
 
@@ -117,6 +131,7 @@ def _ram_source(module: str, shape: MemoryShape) -> str:
     ports, dual = range(shape.read_ports), shape.read_ports == 2
     return _RAM.format(
         module=module,
+        width=shape.width,
         top_bit=shape.width - 1,
         top_address_bit=(shape.depth - 1).bit_length() - 1,
         last_word=shape.depth - 1,

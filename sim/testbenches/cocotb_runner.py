@@ -19,7 +19,7 @@ def run_cocotb(component: Any, testbench: str, folder: Path, env: Mapping[str, s
     """
     folder.mkdir(parents=True, exist_ok=True)
     source = folder / "top.v"
-    source.write_text(to_verilog(component), encoding="utf-8")
+    source.write_text(to_verilog(component, platform=None), encoding="utf-8")
     return run_cocotb_on_verilog([source], testbench, folder, env)
 
 

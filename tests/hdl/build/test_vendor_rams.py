@@ -92,11 +92,15 @@ def test_random_traffic(monkeypatch, vendor, width, depth, read_ports, latency):
     addresses = [0, depth - 1, *rng.sample(range(depth), 30)]
 
     async def bench(ctx):
+        spoilt, history = False, []  # whether the first port's word is undefined
         for _ in range(200):
             written, word, writes = rng.choice(addresses), rng.getrandbits(width), rng.random() < 0.25
             reads = [(rng.choice([a for a in addresses if a != written]), rng.random() < 0.7) for _ in plain.read]
             if writes and read_ports == 2:
-                reads[0] = written, False
+                reads[0], spoilt = (written, False), True
+            elif reads[0][1]:
+                spoilt = False
+            history.append(spoilt)
             for ram in (plain, built):
                 ctx.set(ram.write.data, word)
                 ctx.set(ram.write.enable, writes)
@@ -106,7 +110,9 @@ def test_random_traffic(monkeypatch, vendor, width, depth, read_ports, latency):
                     ctx.set(port.address, address)
                     ctx.set(port.enable, enable)
             await ctx.tick()
-            assert [ctx.get(port.data) for port in built.read] == [ctx.get(port.data) for port in plain.read]
+            ours, theirs = ([ctx.get(port.data) for port in ram.read] for ram in (plain, built))
+            first_defined = int(history[-latency:][0])
+            assert theirs[first_defined:] == ours[first_defined:]
 
     simulator = Simulator(m)
     simulator.add_clock(1e-8)
