@@ -1,21 +1,34 @@
-"""The network core's waits, in clocks. The gateware is built from them and the cost model adds them up."""
+"""The network core's latencies and waits, in clocks.
+
+The gateware's blocks declare their latencies from here, because the cost model adds up the same numbers. After adding
+a register to a block, raise its number here: the blocks around it and the predicted cycles then follow.
+"""
 
 from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
 
+SEQUENCER_LATENCY = 1  # from a state of the sequencer to its token and scratch index
+TABLE_LATENCY = 4  # from a table address to its word in a register
+OPERAND_LATENCY = 1  # from the scratch memory's words to the lanes' operand registers
+MULTIPLY_LATENCY = 2  # from the operands to the pair of products that an accumulator adds
+REQUANTISER_LATENCY = 5  # from a sum to its byte
+WRITER_LATENCY = 2  # from an advance of the writer to its write of the scratch memory
+WRITER_WORD_DELAY = 4  # from an advance of the writer to the word that it takes
+CROPPER_REQUEST_LATENCY = 5  # how much later the cropper's first read comes than the fetcher's
+MEMORY_LATENCY = 10  # assumed of the SDRAM
+
 QUOTIENT_BITS = 13
 DIVISION = 2 * QUOTIENT_BITS + 1
-TABLE_LATENCY = 4
-MEMORY_LATENCY = 10  # assumed of the SDRAM
 
 
 def crop_latency(sizes: NetworkSizes) -> int:
-    return MEMORY_LATENCY + (5 if sizes.crops else 0)
+    """What a crop takes beyond a clock for each sample."""
+    return MEMORY_LATENCY + (CROPPER_REQUEST_LATENCY if sizes.crops else 0)
 
 
 def operand_latency(scratch: ScratchSizes) -> int:
     """From a step's issue to its operands at the multipliers."""
-    return scratch.read_latency + 2
+    return SEQUENCER_LATENCY + scratch.read_latency + OPERAND_LATENCY
 
 
 def shortest_bundle(scratch: ScratchSizes) -> int:
@@ -24,5 +37,7 @@ def shortest_bundle(scratch: ScratchSizes) -> int:
 
 
 def flush(sizes: NetworkSizes, scratch: ScratchSizes) -> int:
-    """From an instruction's last bundle until the next may replace it."""
-    return operand_latency(scratch) + sizes.positions + 4
+    """From an instruction's last clock in the sequencer to its last write, after which the next may replace it."""
+    # The last tile is captured a clock before the end, and its first sum shows a clock after the capture.
+    first_byte = operand_latency(scratch) + MULTIPLY_LATENCY + REQUANTISER_LATENCY
+    return first_byte - WRITER_WORD_DELAY + WRITER_LATENCY + sizes.positions - 1

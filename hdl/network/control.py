@@ -1,86 +1,127 @@
-"""Takes a job through its instructions."""
-
-from typing import Any
+"""The state machine that takes a job through its instructions."""
 
 from amaranth import Module, Signal, signed
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.engine import timing
-from ffp.engine.formats import COUNT_OFFSET, Operation, instruction_record, instruction_words
+from ffp.engine.formats import COUNT_OFFSET, Operation, instruction_words
 from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
-from hdl.pipeline import delayed
-from hdl.ports import layout_of
+from hdl.network import ports
+from hdl.pipeline import register
+
+_JOB_STATES = ("fetching", "settling", "preparing", "priming", "running", "flushing", "dividing", "emitting", "done")
 
 
 class Control(wiring.Component):
-    """Each output but `launch` and `expired` names a state. A job that the watchdog stops gives no result."""
+    """Tells the other blocks when to fetch an instruction, run it, and send the result.
+
+    Each instruction passes through these states, of which each is one flip-flop:
+
+        fetching   its words are read from the table
+        settling   they are on their way to the instruction register
+        preparing  loop counters load, and the writer zeroes the output's region if need be
+        priming    a slide's first rows are counted out; otherwise one clock
+        running    the sequencer issues its steps
+        flushing   the last steps pass down the pipeline and are written
+        dividing   only after a crop or a measurement: the normaliser finds the mean or the gain
+
+    The last instruction is followed by `emitting` and one clock of `done`. A job that is still running after
+    2**watchdog_bits clocks is halted, and goes from `flushing` to `done` with no result.
+
+    Ports:
+        job: the handshake of the core's job. `ready` is high in `done`.
+        instruction: the current one, valid from `preparing` on.
+        table, sequencer, writer, source, normaliser, emitter: see `hdl.network.ports`.
+    """
 
     def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes) -> None:
         self.sizes, self.scratch = sizes, scratch
-        inputs = ("job", "cleared", "finished", "cropper_busy", "emitted")
-        outputs = ("idle", "fetching", "preparing", "launch", "dividing", "emitting", "done", "expired")
         super().__init__(
-            {"instruction": In(layout_of(instruction_record(scratch)))}
-            | dict.fromkeys(inputs, In(1))
-            | dict.fromkeys(outputs, Out(1))
+            {
+                "job": In(stream.Signature(0)),
+                "instruction": In(ports.instruction_layout(scratch)),
+                "table": Out(ports.TABLE_CONTROL),
+                "sequencer": Out(ports.SEQUENCER_CONTROL),
+                "writer": Out(ports.WRITER_CONTROL),
+                "source": Out(ports.SOURCE_CONTROL),
+                "normaliser": Out(ports.NORMALISER_CONTROL),
+                "emitter": Out(ports.EMITTER_CONTROL),
+            }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        instruction, flush = self.instruction, timing.flush(self.sizes, self.scratch)
-        fetch = instruction_words(self.scratch)
-        timer = Signal(signed(max(flush, fetch, timing.DIVISION).bit_length() + 1), reset_less=True)
+        instruction = self.instruction
+        fetch_clocks, flush_clocks = instruction_words(self.scratch), timing.flush(self.sizes, self.scratch)
+
+        # One timer serves every state that lasts a known time. Its sign bit marks the state's last clock.
+        timer = Signal(signed(max(flush_clocks, fetch_clocks, timing.DIVISION).bit_length() + 1), reset_less=True)
         m.d.sync += timer.eq(timer - 1)
         elapsed = timer[-1]
 
-        states = {name: getattr(self, name) for name in ("fetching", "preparing", "dividing", "emitting", "done")}
-        states |= {name: Signal(name=name) for name in ("settling", "priming", "running", "flushing")}
-        states["idle"] = Signal(name="waiting", init=1)
-        m.d.comb += self.idle.eq(states["idle"])
+        idle = Signal(init=1)
+        fetching, settling, preparing, priming, running, flushing, dividing, emitting, done = (
+            Signal(name=name) for name in _JOB_STATES
+        )
+        expired = self._watchdog(m, idle)
 
-        def go(source: str, target: str, clocks: int = 0) -> None:
-            m.d.sync += [states[source].eq(0), states[target].eq(1)]
+        def go(source: Signal, target: Signal, clocks: int = 0) -> None:
+            m.d.sync += [source.eq(0), target.eq(1)]
             if clocks:
                 m.d.sync += timer.eq(clocks - COUNT_OFFSET)
 
-        divides = delayed(m, instruction.operation.matches(Operation.CROP, Operation.MEASURE))
-        with m.If(self.idle & self.job):
-            go("idle", "fetching", fetch)
-        with m.If(self.fetching & elapsed):
-            go("fetching", "settling", timing.TABLE_LATENCY)
-        with m.If(states["settling"] & elapsed):
-            go("settling", "preparing")
-        with m.If(self.preparing):
+        needs_division = register(m, "needs_division", instruction.operation.matches(Operation.CROP, Operation.MEASURE))
+        with m.If(idle & self.job.valid):
+            go(idle, fetching, fetch_clocks)
+        with m.If(fetching & elapsed):
+            go(fetching, settling, timing.TABLE_LATENCY)
+        with m.If(settling & elapsed):
+            go(settling, preparing)
+        with m.If(preparing):
             m.d.sync += timer.eq(self.sizes.positions - COUNT_OFFSET)
-            with m.If(self.cleared):
-                go("preparing", "priming")
-        with m.If(states["priming"] & (elapsed | ~instruction.gathers)):
-            m.d.comb += self.launch.eq(1)
-            go("priming", "running")
-        with m.If(states["running"] | self.cropper_busy):
-            m.d.sync += timer.eq(flush - COUNT_OFFSET)
-        with m.If(states["running"] & (self.finished | self.expired)):
-            go("running", "flushing")
-        with m.If(states["flushing"] & elapsed):
-            with m.If(self.expired):
-                go("flushing", "done")
+            with m.If(self.writer.cleared):
+                go(preparing, priming)
+        with m.If(priming & (elapsed | ~instruction.gathers)):
+            m.d.comb += self.sequencer.launch.eq(1)
+            go(priming, running)
+        with m.If(running | self.source.busy):  # a crop outlasts the sequencer, and its flush starts when it ends
+            m.d.sync += timer.eq(flush_clocks - COUNT_OFFSET)
+        with m.If(running & (self.sequencer.finished | expired)):
+            go(running, flushing)
+        with m.If(flushing & elapsed):
+            with m.If(expired):
+                go(flushing, done)
             with m.Elif(instruction.last):
-                go("flushing", "emitting")
-            with m.Elif(divides):
-                go("flushing", "dividing", timing.DIVISION)
+                go(flushing, emitting)
+            with m.Elif(needs_division):
+                go(flushing, dividing, timing.DIVISION)
             with m.Else():
-                go("flushing", "fetching", fetch)
-        with m.If(self.dividing & elapsed):
-            go("dividing", "fetching", fetch)
-        with m.If(self.emitting & self.emitted):
-            go("emitting", "done")
-        with m.If(self.done):
-            go("done", "idle")
+                go(flushing, fetching, fetch_clocks)
+        with m.If(dividing & elapsed):
+            go(dividing, fetching, fetch_clocks)
+        with m.If(emitting & self.emitter.finished):
+            go(emitting, done)
+        with m.If(done):
+            go(done, idle)
 
-        watchdog = Signal(self.sizes.watchdog_bits + 1, reset_less=True)
-        m.d.sync += [watchdog.eq(watchdog + 1), self.expired.eq(self.expired | watchdog[-1])]
-        with m.If(self.idle):
-            m.d.sync += [watchdog.eq(0), self.expired.eq(0)]
+        m.d.comb += [block.prepare.eq(preparing) for block in (self.sequencer, self.writer, self.normaliser)]
+        m.d.comb += [block.halt.eq(expired) for block in (self.sequencer, self.source)]
+        m.d.comb += [
+            self.job.ready.eq(done),
+            self.table.jump.eq(idle),
+            self.table.fetch.eq(fetching),
+            self.normaliser.divide.eq(dividing),
+            self.emitter.run.eq(emitting),
+        ]
         return m
+
+    def _watchdog(self, m: Module, idle: Signal) -> Signal:
+        """Gives a flag that rises when the job has run for too long, and stays high until it has ended."""
+        job_clocks = Signal(self.sizes.watchdog_bits + 1, reset_less=True)
+        expired = Signal()
+        m.d.sync += [job_clocks.eq(job_clocks + 1), expired.eq(expired | job_clocks[-1])]
+        with m.If(idle):
+            m.d.sync += [job_clocks.eq(0), expired.eq(0)]
+        return expired

@@ -1,51 +1,58 @@
-"""The network core: joins the blocks, and times them by the sequencer's tokens."""
-
-from typing import Any
+"""The network core: joins the blocks, and adds up their latencies to time one against another."""
 
 from amaranth import Cat, Module, Mux, Signal, signed
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.engine import JOB, NetworkSizes, Program, timing
+from ffp.engine import JOB, NetworkSizes, Program
 from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation
 from ffp.errors import FfpError
-from ffp.frame_store import SIDE_BITS
 from ffp.scratch import ScratchSizes
 from hdl.memory.scratch import scratch_port
-from hdl.network import cropper, table
 from hdl.network.control import Control
+from hdl.network.cropper import Cropper
 from hdl.network.emitter import Emitter
 from hdl.network.fetcher import Fetcher
 from hdl.network.lanes import Lanes
-from hdl.network.loops import run_of
+from hdl.network.loops import burst
+from hdl.network.multiplier import SharedMultiplier
 from hdl.network.normaliser import Normaliser
+from hdl.network.ports import WORD_WALK
 from hdl.network.requantiser import Requantiser
+from hdl.network.schedule import Schedule
 from hdl.network.sequencer import Sequencer
+from hdl.network.table import Table
 from hdl.network.tokens import BIASES, CAPTURES, STEPS, Token
 from hdl.network.writer import Writer
-from hdl.pipeline import delayed, narrowed, timeline
+from hdl.pipeline import delay, register
 from hdl.ports import MEMORY_PORT, TABLE_WRITE, core_members, layout_of
 
+# The stages of the pipeline, as `Schedule` counts them: the operands meet their weights at stage 0.
+_ACCUMULATE_STAGE = Lanes.multiply_latency
+_BYTE_STAGE = _ACCUMULATE_STAGE + Lanes.capture_latency + Requantiser.latency  # of a captured tile's first position
 
-class _Schedule:
-    """Says what is passing each stage. Stage 0 is the clock on which a step's operands meet its weights."""
+# A bias and a header lie between two bundles' tiles, so what one bundle read stays valid this many clocks longer.
+_BUNDLE_GAP = 2
 
-    def __init__(self, m: Module, token: Any, latency: int, operation: Any) -> None:
-        self.m, self.latency, self.operation = m, latency, operation
-        self.tokens = timeline(m, token, latency, reset=True)
+# Neurons and pixels reach the writer through a multiplexer, which has a register for `restart` and `advance` but
+# none for the word. So each source announces a word this many clocks before it gives it.
+_WORD_NOTICE = 1 + Writer.word_delay
 
-    def token(self, stage: int) -> Any:
-        return self.tokens[self.latency + stage - 1]
-
-    def has(self, stage: int, *tokens: Token, when: Any = 1) -> Any:
-        return delayed(self.m, self.token(stage - 1).matches(*tokens) & when)
-
-    def doing(self, *operations: Operation) -> Any:
-        return delayed(self.m, self.operation.matches(*operations))
+# A tile's words are announced by a burst, two registers (`drain_starts` and `draining`) after its end is decoded.
+_TILE_END_STAGE = _BYTE_STAGE - _WORD_NOTICE - 2
 
 
 class NetworkCore(wiring.Component):
-    """Crops, normalises and runs the program that a job names. `program` is the table's ROM image."""
+    """Crops a picture from a frame, normalises it, and runs on it the program that a job names.
+
+    `program` is the table's ROM image. docs/network-core.md has the block diagram and the pipeline.
+
+    Ports:
+        job, result: as `hdl.ports.core_members` describes. The result comes when the last instruction has ended.
+        memory: reads the frame during a job's crop.
+        scratch: holds the activations. Nothing in it is kept from one job to the next.
+        table: writes programs, between jobs.
+    """
 
     def __init__(self, sizes: NetworkSizes, scratch_sizes: ScratchSizes, program: Program | None = None) -> None:
         port, scratch_sizes = scratch_port(scratch_sizes), sizes.usable_scratch(scratch_sizes)
@@ -62,135 +69,156 @@ class NetworkCore(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         sizes, scratch = self.sizes, self.scratch_sizes
         m.submodules.control = control = Control(sizes, scratch)
-        m.submodules.table = programs = table.Table(sizes, scratch, self.image)
+        m.submodules.table = table = Table(sizes, scratch, self.image)
         m.submodules.sequencer = sequencer = Sequencer(sizes, scratch)
         m.submodules.lanes = lanes = Lanes(sizes)
         m.submodules.writer = writer = Writer(scratch)
-        instruction = programs.instruction
-        schedule = _Schedule(m, sequencer.token, timing.operand_latency(scratch), instruction.operation)
+        instruction = table.instruction
+        schedule = Schedule(m, scratch, sequencer.token, instruction.operation)
 
-        header = Signal(layout_of(HEADER), reset_less=True)
-        with m.If(schedule.has(0, Token.HEADER)):
-            m.d.sync += header.eq(programs.word)
-        wiring.connect(m, wiring.flipped(self.table), programs.write)
+        header_arrives = schedule.flag("header_arrives", 0, Token.HEADER)
+        header = register(m, "header", table.word, shape=layout_of(HEADER), enable=header_arrives)
+        wiring.connect(m, wiring.flipped(self.table), table.write)
+        wiring.connect(m, control.table, table.control)
+        wiring.connect(m, control.sequencer, sequencer.control)
+        wiring.connect(m, control.writer, writer.control)
         m.d.comb += [block.instruction.eq(instruction) for block in (control, sequencer, writer)]
         m.d.comb += [
-            control.job.eq(self.job.valid),
-            control.cleared.eq(writer.cleared),
-            control.finished.eq(sequencer.finished),
-            self.job.ready.eq(control.done),
-            programs.entry.eq(self.job.payload.entry),
-            programs.jump.eq(control.idle),
-            programs.fetch.eq(control.fetching),
-            programs.token.eq(schedule.token(-table.LATENCY)),
+            control.job.valid.eq(self.job.valid),
+            self.job.ready.eq(control.job.ready),
+            table.entry.eq(self.job.payload.entry),
+            table.token.eq(schedule.token(-Table.latency)),
             sequencer.header.eq(header),
-            sequencer.prepare.eq(control.preparing),
-            sequencer.launch.eq(control.launch),
-            sequencer.halt.eq(control.expired),
-            *(row.eq(own) for row, own in zip(self.scratch.rows, sequencer.rows, strict=True)),
             self.scratch.row_mask.eq(scratch.rows - 1),
-            writer.prepare.eq(control.preparing),
-            writer.start.eq(header.write),
+            *(row.eq(own) for row, own in zip(self.scratch.rows, sequencer.rows, strict=True)),
             self.scratch.write_banks.eq(writer.banks),
             self.scratch.write_row.eq(writer.row),
             self.scratch.write_data.eq(writer.data),
         ]
 
-        weighs = schedule.doing(Operation.WEIGH, Operation.MAXIMUM)
-        neurons = self._weigh(m, schedule, weighs, programs, lanes)
-        pixels = self._prepare_pixels(m, schedule, instruction, control, lanes)
-        restart, advance, word = (Mux(weighs, neuron, pixel) for neuron, pixel in zip(neurons, pixels, strict=True))
-        m.d.sync += [writer.restart.eq(restart), writer.advance.eq(advance)]
-        m.d.comb += writer.word.eq(word)
-        self._emit(m, control, sequencer.index)
+        weighing = schedule.doing("weighing", Operation.WEIGH, Operation.MAXIMUM)
+        neurons = self._neuron_path(m, schedule, table, lanes, weighing)
+        pixels = self._pixel_path(m, schedule, instruction, control, lanes.pixel, header_arrives)
+        # A bundle's place must last until its first tile restarts the writer, when the next header may have come.
+        neuron_start = delay(m, "write_start", header.write, _TILE_END_STAGE + 1 - _BUNDLE_GAP)
+        m.d.comb += [
+            writer.start.eq(Mux(weighing, neuron_start, header.write)),
+            writer.walk.restart.eq(register(m, "write_restart", Mux(weighing, neurons.restart, pixels.restart))),
+            writer.walk.advance.eq(register(m, "write_advance", Mux(weighing, neurons.advance, pixels.advance))),
+            writer.walk.word.eq(Mux(weighing, neurons.word, pixels.word)),
+        ]
+        self._result_path(m, control, sequencer.index)
         return m
 
-    def _weigh(self, m: Module, schedule: _Schedule, weighs: Any, programs: table.Table, lanes: Lanes) -> list[Any]:
-        """Gives the writer's `restart` and `advance` a clock early, and its `word`."""
-        instruction, maximum = programs.instruction, schedule.doing(Operation.MAXIMUM)
-        words = self.scratch.words[1]
+    def _neuron_path(
+        self, m: Module, schedule: Schedule, table: Table, lanes: Lanes, weighing: Signal
+    ) -> wiring.PureInterface:
+        """From the scratch memory through the lanes and requantisers. Gives a word for each position of a tile."""
+        instruction, words = table.instruction, self.scratch.words[1]
+        pooling = schedule.doing("pooling", Operation.MAXIMUM)
+
+        # A maximum grows in the operand register, so only the window's last step is accumulated.
+        keep_maximum = schedule.flag("keep_maximum", 0, Token.STEP, when=pooling)
+        maximum_unfinished = delay(m, "keep_maximum", keep_maximum, _ACCUMULATE_STAGE - 1)
         m.d.comb += [lanes.words[lane].eq(words[lane]) for lane in range(self.sizes.positions)]
         m.d.comb += [
             lanes.signed.eq(instruction.signed),
-            lanes.keep_maximum.eq(schedule.has(0, Token.STEP, when=maximum)),  # the step before the one arriving
-            lanes.weights.eq(programs.next_word),
-            lanes.accumulate.eq(schedule.has(2, *STEPS, when=~delayed(m, lanes.keep_maximum))),
-            lanes.capture.eq(schedule.has(2, *CAPTURES)),
+            lanes.weights.eq(table.next_word),
+            lanes.control.keep_maximum.eq(keep_maximum),
+            lanes.control.accumulate.eq(
+                schedule.flag("accumulate", _ACCUMULATE_STAGE, *STEPS, when=~maximum_unfinished)
+            ),
+            lanes.control.capture.eq(schedule.flag("capture", _ACCUMULATE_STAGE, *CAPTURES)),
         ]
-        outputs = []
+
+        # The first output's bias is read by the capture, and the second's by the token after it.
+        output_bytes, bias_stage = [], _ACCUMULATE_STAGE - _BUNDLE_GAP
+        bias_word = delay(m, "bias_word", table.word, bias_stage)
         for output, tokens in enumerate((CAPTURES, BIASES)):
             m.submodules[f"requantiser{output}"] = requantiser = Requantiser(self.sizes.wide_sum_bits)
-            bias = Signal(layout_of(BIAS), reset_less=True)
-            with m.If(schedule.has(0, *tokens)):
-                m.d.sync += bias.eq(programs.word)
+            arrives = schedule.flag(f"bias{output}_arrives", bias_stage, *tokens)
             m.d.comb += [
                 requantiser.sum.eq(lanes.sums[output]),
-                requantiser.bias.eq(bias),
+                requantiser.bias.eq(register(m, f"bias{output}", bias_word, shape=layout_of(BIAS), enable=arrives)),
                 requantiser.low.eq(instruction.low),
                 requantiser.high.eq(instruction.high),
             ]
-            outputs.append(requantiser.byte)
+            output_bytes.append(requantiser.byte)
 
-        first_tile, captures = Signal(reset_less=True), schedule.has(1, *CAPTURES)
-        m.d.sync += first_tile.eq(schedule.has(1, Token.HEADER) | first_tile & ~captures)
-        length = narrowed(m, instruction.positions - COUNT_OFFSET, signed(len(instruction.positions) + 1))
-        return [captures & first_tile, run_of(m, delayed(m, captures & weighs), length), Cat(outputs)]
+        tile_ends = schedule.flag("tile_ends", _TILE_END_STAGE, *CAPTURES)
+        bundle_starts = schedule.flag("bundle_starts", _TILE_END_STAGE, Token.HEADER)
+        first_tile = Signal(reset_less=True)
+        m.d.sync += first_tile.eq(bundle_starts | first_tile & ~tile_ends)
+        drain_starts = register(m, "drain_starts", tile_ends & weighing)
+        length_shape = signed(len(instruction.positions) + 1)
+        drain_length = register(m, "drain_length", instruction.positions - COUNT_OFFSET, shape=length_shape)
 
-    def _prepare_pixels(
-        self, m: Module, schedule: _Schedule, instruction: Any, control: Control, lanes: Lanes
-    ) -> list[Any]:
-        """Gives the writer's `restart` and `advance` a clock early, and its `word`."""
-        m.submodules.cropper = crop = (cropper.Cropper if self.sizes.crops else Fetcher)(self.scratch_sizes)
-        m.submodules.normaliser = normaliser = Normaliser(self.scratch_sizes)
-        wiring.connect(m, crop.memory, wiring.flipped(self.memory[0]))
-        cropping, steps = schedule.doing(Operation.CROP), schedule.has(1, *STEPS)
+        walk = WORD_WALK.create(path=("neurons",))
         m.d.comb += [
-            crop.job.eq(self.job.payload),
-            crop.instruction.eq(instruction),
-            crop.start.eq(schedule.has(0, Token.HEADER, when=cropping)),
-            crop.halt.eq(control.expired),
-            control.cropper_busy.eq(crop.busy),
-            normaliser.prepare.eq(control.preparing),
-            normaliser.cropping.eq(cropping),
-            normaliser.copying.eq(schedule.doing(Operation.COPY)),
-            normaliser.count.eq(Mux(cropping, delayed(m, crop.completes, cropper.PIXEL_LATENCY), steps)),
-            normaliser.dividing.eq(control.dividing),
-            normaliser.pixels.eq(instruction.pixels),
-            normaliser.cropped.eq(crop.pixel),
-            normaliser.stored.eq(lanes.pixel),
-            normaliser.product.eq(self._multiply(m, cropping, crop, normaliser)),
+            walk.restart.eq(tile_ends & first_tile),
+            walk.advance.eq(burst(m, "draining", drain_starts, drain_length)),
+            walk.word.eq(Cat(output_bytes)),
         ]
-        advance = crop.completes | steps & schedule.doing(Operation.SCALE, Operation.COPY)
-        pixel, previous = Mux(cropping, crop.pixel, normaliser.scaled), Signal(8, reset_less=True)
-        with m.If(delayed(m, advance, cropper.PIXEL_LATENCY)):
-            current = Signal(8, reset_less=True)
-            m.d.sync += [current.eq(pixel), previous.eq(Mux(instruction.pairs, current, pixel))]
-        return [schedule.has(0, Token.HEADER), advance, Cat(previous, current)]
+        return walk
 
-    def _multiply(self, m: Module, cropping: Any, crop: Any, normaliser: Normaliser) -> Signal:
-        """The one multiplier that the cropper, if there is one, and the normaliser share."""
-        left, right, flowing = normaliser.deviation, normaliser.gain, 1
+    def _pixel_path(
+        self, m: Module, schedule: Schedule, instruction: data.View, control: Control, stored: Signal, restart: Signal
+    ) -> wiring.PureInterface:
+        """From the frame, or from the scratch memory's `stored` pixel through the normaliser. Gives a word a pixel."""
+        m.submodules.cropper = source = (Cropper if self.sizes.crops else Fetcher)(self.scratch_sizes)
+        m.submodules.normaliser = normaliser = Normaliser(self.scratch_sizes)
+        m.submodules.multiplier = multiplier = SharedMultiplier(bool(self.sizes.crops))
+        wiring.connect(m, source.memory, wiring.flipped(self.memory[0]))
+        wiring.connect(m, control.source, source.control)
+        wiring.connect(m, control.normaliser, normaliser.control)
+        wiring.connect(m, normaliser.multiplier, multiplier.normaliser)
         if self.sizes.crops:
-            left, right, flowing = Mux(cropping, crop.row, left), Mux(cropping, crop.row_words, right), crop.flowing
-        with m.If(flowing):
-            left, right = narrowed(m, left, signed(SIDE_BITS + 1)), narrowed(m, right, signed(len(normaliser.gain) + 1))
-            product = narrowed(m, left * right, normaliser.product.shape())
-        if self.sizes.crops:
-            m.d.comb += crop.product.eq(product)
-        return product
+            wiring.connect(m, source.multiplier, multiplier.cropper)
 
-    def _emit(self, m: Module, control: Control, tap: Any) -> None:
+        cropping = schedule.doing("cropping", Operation.CROP)
+        cropped_valid = delay(m, "pixel_coming", source.pixel_coming, source.latency)
+        deviation_valid = schedule.flag("deviation_valid", Normaliser.deviation_latency, *STEPS)
+        m.d.comb += [
+            source.job.eq(self.job.payload),
+            source.instruction.eq(instruction),
+            source.start.eq(schedule.flag("crop_starts", 0, Token.HEADER, when=cropping)),
+            multiplier.cropping.eq(cropping),
+            normaliser.cropping.eq(cropping),
+            normaliser.copying.eq(schedule.doing("copying", Operation.COPY)),
+            normaliser.count.eq(Mux(cropping, cropped_valid, deviation_valid)),
+            normaliser.pixels.eq(instruction.pixels),
+            normaliser.cropped.eq(source.pixel),
+            normaliser.stored.eq(stored),
+        ]
+
+        # A pixel becomes a word in one more register, so it is announced a clock less early than a word is.
+        notice = _WORD_NOTICE - 1
+        scaling = schedule.doing("scaling", Operation.SCALE, Operation.COPY)
+        scaled_coming = schedule.flag("scaled_coming", Normaliser.latency - notice, *STEPS) & scaling
+        advance = delay(m, "cropped_coming", source.pixel_coming, source.latency - notice) | scaled_coming
+        pixel_valid = delay(m, "pixel_advance", advance, notice)
+        pixel = Mux(cropping, source.pixel, normaliser.scaled)
+        high_byte = register(m, "pixel_high", pixel, enable=pixel_valid)
+        low_byte = register(m, "pixel_low", Mux(instruction.pairs, high_byte, pixel), enable=pixel_valid)
+
+        walk = WORD_WALK.create(path=("pixels",))
+        m.d.comb += [walk.restart.eq(restart), walk.advance.eq(advance), walk.word.eq(Cat(low_byte, high_byte))]
+        return walk
+
+    def _result_path(self, m: Module, control: Control, tap_index: Signal) -> None:
+        """From the scratch memory to the result. Writes take read port 0's place, so the lanes read by port 1."""
         m.submodules.emitter = emitter = Emitter(self.scratch_sizes)
         wiring.connect(m, emitter.result, wiring.flipped(self.result))
+        wiring.connect(m, control.emitter, emitter.control)
+        if self.scratch_sizes.split:  # such a memory has only port 1's index
+            tap_index = Mux(control.emitter.run, emitter.index, tap_index)
         m.d.comb += [
-            emitter.run.eq(control.emitting),
             emitter.last_byte.eq(self.job.payload.last_byte),
             emitter.word.eq(self.scratch.words[0][0]),
-            self.scratch.offsets[0].eq(emitter.index),  # writes take this port, so the lanes read by the other
-            self.scratch.offsets[1].eq(Mux(control.emitting, emitter.index, tap) if self.scratch_sizes.split else tap),
-            control.emitted.eq(emitter.finished),
+            self.scratch.offsets[0].eq(emitter.index),
+            self.scratch.offsets[1].eq(tap_index),
         ]

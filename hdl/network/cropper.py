@@ -1,118 +1,137 @@
 """Samples a frame in the SDRAM along an affine grid: `ffp.crop.Crop.sample`, at a sample a clock."""
 
-from typing import Any
-
-from amaranth import Cat, EnableInserter, Module, Mux, Signal, signed
-from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value, signed
+from amaranth.hdl import ValueLike
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import Out
 
 from ffp import frame_store
 from ffp.crop import FRACTION_BITS
-from ffp.engine.formats import COUNT_OFFSET, JOB, POSITION_BITS, instruction_record
+from ffp.engine.formats import COUNT_OFFSET, POSITION_BITS
 from ffp.scratch import ScratchSizes
 from hdl.network.loops import Level, loop, nest
-from hdl.pipeline import Skid, delayed, narrowed, timeline
-from hdl.ports import MEMORY_PORT, layout_of
+from hdl.network.multiplier import SharedMultiplier
+from hdl.network.ports import ROW_MULTIPLIER, source_members
+from hdl.pipeline import Skid, delay, delay_line, register
 
-MAX_IN_FLIGHT = 24
-PIXEL_LATENCY = 4  # from `completes` to `pixel`
+MAX_IN_FLIGHT = 24  # reads that the memory has not yet answered
 
 
-def _by_taps(job: Any, one: Any, two: Any, four: Any) -> Any:
+def _by_taps(job: data.View, one: ValueLike, two: ValueLike, four: ValueLike) -> Value:
+    """The value for the job's number of taps each way."""
     return Mux(job.tap_bits[1], four, Mux(job.tap_bits[0], two, one))
 
 
-def _widened(move: Any) -> Any:
+def _widened(move: Value) -> Value:
     return Cat(move, move[-1].replicate(POSITION_BITS - len(move)))
 
 
-def source_members(scratch: ScratchSizes) -> dict[str, Any]:
-    """The ports that `Cropper` and `Fetcher` share."""
-    return {
-        "job": In(layout_of(JOB)),
-        "instruction": In(layout_of(instruction_record(scratch))),
-        "start": In(1),
-        "halt": In(1),
-        "busy": Out(1),
-        "memory": Out(MEMORY_PORT),
-        "completes": Out(1),
-        "pixel": Out(8),
-    }
-
-
 class Cropper(wiring.Component):
-    """Each `completes` announces a pixel, in raster order, until the instruction's write loops are full.
+    """Reads the samples of the job's crop, and averages each pixel's samples.
 
-    The multiplier is lent: `product` must be `row` times `row_words` two `flowing` clocks later.
+    Ports:
+        control: see `SOURCE_CONTROL`.
+        job, instruction: the crop's geometry and, in the write loops, its size. Steady while it works.
+        start: one clock, which begins the crop.
+        memory: one read for each sample.
+        multiplier: finds the address of each sample's row.
+        pixel_coming: high for one clock for each pixel, in raster order, as its last sample arrives.
+        pixel: follows `pixel_coming` by `latency` clocks.
     """
 
-    def __init__(self, scratch: ScratchSizes) -> None:
-        factor, product = Out(frame_store.SIDE_BITS), In(frame_store.SLOT_ADDRESS_BITS)
-        multiplier = {"flowing": Out(1), "row": factor, "row_words": factor, "product": product}
-        super().__init__(source_members(scratch) | multiplier)
+    latency = 4  # the word, its byte, the sum, the mean
 
-    def elaborate(self, platform: Any) -> Module:
+    def __init__(self, scratch: ScratchSizes) -> None:
+        super().__init__(source_members(scratch) | {"multiplier": Out(ROW_MULTIPLIER)})
+
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.requests = requests = Skid(frame_store.SLOT_ADDRESS_BITS)
+
+        # Everything before the requests stalls as one, when the memory does or too many reads are in flight.
+        flowing, room, request = self.multiplier.enable, Signal(init=1), self.memory.request
         samples = Module()
-        m.submodules.samples = EnableInserter(self.flowing)(samples)
-        valid, x = self._locate(samples)
-        room, request = Signal(init=1), self.memory.request
+        m.submodules.samples = EnableInserter(flowing)(samples)
+        valid, column = self._locate(samples)
         m.d.comb += [
-            self.flowing.eq(requests.input.ready & room),
-            self.row_words.eq(self.job.last_x[1:] + 1),
+            flowing.eq(requests.input.ready & room),
+            self.multiplier.right.eq(self.job.last_x[1:] + 1),  # the words in a row
             requests.input.valid.eq(valid[-1] & room),
-            requests.input.payload.eq(self.product + x[1:]),
+            requests.input.payload.eq(self.multiplier.product + column[1:]),
             requests.output.ready.eq(request.ready),
             request.valid.eq(requests.output.valid),
             request.payload.address.eq(Cat(requests.output.payload, self.job.slot)),
         ]
 
-        # Which byte each read in flight is for, newest first.
-        bytes_wanted, oldest = Signal(MAX_IN_FLIGHT, reset_less=True), Signal(range(-1, MAX_IN_FLIGHT), init=-1)
-        asks, answered = valid[-1] & self.flowing, self.memory.response.valid
+        # A word holds two pixels. This queue, newest first, remembers which of them each read in flight is for.
+        bytes_wanted = Signal(MAX_IN_FLIGHT, reset_less=True)
+        oldest = Signal(range(-1, MAX_IN_FLIGHT), init=-1)
+        asks, answered = valid[-1] & flowing, self.memory.response.valid
         with m.If(asks):
-            m.d.sync += bytes_wanted.eq(Cat(x[0], bytes_wanted))
+            m.d.sync += bytes_wanted.eq(Cat(column[0], bytes_wanted))
         with m.If(asks != answered):
             m.d.sync += oldest.eq(oldest + Mux(answered, -1, 1))
-        m.d.sync += [room.eq(oldest < MAX_IN_FLIGHT - 2), self.busy.eq(Cat(*valid, ~oldest[-1]).any())]
-        self._average(m, delayed(m, bytes_wanted.bit_select(oldest[:-1], 1)))
+        m.d.sync += room.eq(oldest < MAX_IN_FLIGHT - 2)
+        m.d.comb += self.control.busy.eq(register(m, "busy", Cat(*valid, ~oldest[-1]).any(), reset=True))
+        self._average(m, register(m, "wants_high_byte", bytes_wanted.bit_select(oldest[:-1], 1)))
         return m
 
-    def _locate(self, m: Module) -> tuple[list[Any], Any]:
-        """Drives `row`. Gives each stage's valid flag, and the column that goes with `product`."""
-        job, instruction, active = self.job, self.instruction, Signal()
-        taps = narrowed(m, _by_taps(job, *(taps - COUNT_OFFSET for taps in (1, 2, 4))), signed(3))
+    def _locate(self, m: Module) -> tuple[list[Signal], Signal]:
+        """Walks the grid, and gives each sample's row to the multiplier.
+
+        Returns every stage's valid flag, and the column that goes with the multiplier's product.
+        """
+        job, instruction, walking = self.job, self.instruction, Signal()
+        tap_count = _by_taps(job, *(taps - COUNT_OFFSET for taps in (1, 2, 4)))
+        taps = register(m, "taps", tap_count, shape=signed(3))
         down, next_column, next_row = (
             Cat(_widened(job[f"{move}_{axis}"]) for axis in "xy") for move in ("down", "next_column", "next_row")
         )
-        levels = [Level(taps, down), Level(taps, next_column)]
-        levels += [Level(instruction.write_columns, next_column), Level(instruction.write_rows, next_row)]
-        samples = nest(m, levels, step=active, restart=~active)
-        m.d.sync += active.eq((self.start | active & ~samples.last) & ~self.halt)
-        valid = timeline(m, active, 4, reset=True)
+        levels = [
+            Level("tap_row", taps, down),
+            Level("tap_column", taps, next_column),
+            Level("column", instruction.write_columns, next_column),
+            Level("row", instruction.write_rows, next_row),
+        ]
+        samples = nest(m, "sample", levels, step=walking, restart=~walking)
+        m.d.sync += walking.eq((self.start | walking & ~samples.last) & ~self.control.halt)
+        position_stage, clamp_stage = 1, 2
+        valid = delay_line(m, "walking", walking, clamp_stage + SharedMultiplier.latency, reset=True)
 
-        clamped = []
-        for number, (origin, last) in enumerate(((job.origin_x, job.last_x), (job.origin_y, job.last_y))):
-            position = Signal(POSITION_BITS, reset_less=True)
-            m.d.sync += position.eq(Mux(valid[1], position + samples.move.word_select(number, POSITION_BITS), origin))
+        clamped = {}
+        for number, axis in enumerate("xy"):
+            position, last = Signal(POSITION_BITS, name=f"position_{axis}", reset_less=True), job[f"last_{axis}"]
+            moved = position + samples.move.word_select(number, POSITION_BITS)
+            m.d.sync += position.eq(Mux(valid[position_stage], moved, job[f"origin_{axis}"]))
             whole = position[FRACTION_BITS:-1]
-            before, beyond = delayed(m, position[-1]), delayed(m, whole > last)
-            clamped.append(Mux(before, 0, Mux(beyond, last, delayed(m, whole[: len(last)]))))
-        m.d.comb += self.row.eq(clamped[1])
-        return valid, delayed(m, clamped[0], 2)
+            before = register(m, f"before_frame_{axis}", position[-1])
+            beyond = register(m, f"beyond_frame_{axis}", whole > last)
+            clamped[axis] = Mux(before, 0, Mux(beyond, last, register(m, f"whole_{axis}", whole[: len(last)])))
+        m.d.comb += self.multiplier.left.eq(clamped["y"])
+        return valid, delay(m, "clamped_x", clamped["x"], SharedMultiplier.latency)
 
-    def _average(self, m: Module, upper: Any) -> None:
+    def _average(self, m: Module, wants_high_byte: Signal) -> None:
+        """Sums each pixel's samples, starting from the half that rounds their mean."""
         job, response = self.job, self.memory.response
-        length = narrowed(m, _by_taps(job, *(taps * taps - COUNT_OFFSET for taps in (1, 2, 4))), signed(5))
-        last = loop(m, length, step=response.valid, restart=self.start)[-1]
-        m.d.comb += self.completes.eq(response.valid & last)
+        sample_count = _by_taps(job, *(taps * taps - COUNT_OFFSET for taps in (1, 2, 4)))
+        length = register(m, "samples_per_pixel", sample_count, shape=signed(5))
+        last_sample = loop(m, "samples_left", length, step=response.valid, restart=self.start)[-1]
+        m.d.comb += self.pixel_coming.eq(response.valid & last_sample)
 
-        sample = delayed(m, delayed(m, response.payload).word_select(upper, 8))
-        total, first = Signal(12, reset_less=True), Signal(reset_less=True)
-        ends = delayed(m, last, 2)
-        with m.If(delayed(m, response.valid, 2)):
-            m.d.sync += [total.eq(Mux(first, _by_taps(job, 0, 2, 8), total) + sample), first.eq(ends)]
+        word = register(m, "frame_word", response.payload)
+        sample = register(m, "sample", word.word_select(wants_high_byte, 8))
+        sample_latency = self.latency - 2  # the sum and the mean follow it
+        sample_valid = delay(m, "answered", response.valid, sample_latency)
+        sample_is_last = delay(m, "last_sample", last_sample, sample_latency)
+
+        pixel_sum = Signal(12, reset_less=True)
+        sample_is_first = Signal(reset_less=True)
+        with m.If(sample_valid):
+            m.d.sync += [
+                pixel_sum.eq(Mux(sample_is_first, _by_taps(job, 0, 2, 8), pixel_sum) + sample),
+                sample_is_first.eq(sample_is_last),
+            ]
         with m.If(self.start):
-            m.d.sync += first.eq(1)
-        m.d.comb += self.pixel.eq(narrowed(m, _by_taps(job, total, total[2:], total[4:]), 8))
+            m.d.sync += sample_is_first.eq(1)
+        mean = _by_taps(job, pixel_sum, pixel_sum[2:], pixel_sum[4:])
+        m.d.comb += self.pixel.eq(register(m, "pixel_mean", mean, shape=8))

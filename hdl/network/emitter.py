@@ -1,48 +1,64 @@
 """Sends a job's result from the scratch memory."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.engine.formats import JOB
 from ffp.scratch import ScratchSizes
+from hdl.network.ports import EMITTER_CONTROL
+from hdl.pipeline import register
 
 
 class Emitter(wiring.Component):
-    """Gives the bytes from `last_byte` down to 0, one a clock. It has no queue: after a stall it reads them again."""
+    """Gives the scratch memory's bytes from `last_byte` down to 0, one a clock.
+
+    The memory cannot be stalled, and a queue as deep as its latency would cost logic. So when a byte arrives that
+    the receiver has no room for, the reads in flight are dropped and made again.
+
+    Ports:
+        control: see `EMITTER_CONTROL`.
+        last_byte: read on the clock before `control.run` rises.
+        index: the word to read from the scratch memory.
+        word: follows `index` by the scratch memory's `read_latency`.
+        result: the bytes.
+    """
 
     def __init__(self, scratch: ScratchSizes) -> None:
         self.scratch = scratch
         super().__init__(
             {
-                "run": In(1),
+                "control": In(EMITTER_CONTROL),
                 "last_byte": In(JOB.widths["last_byte"]),
                 "index": Out(scratch.index_bits),
                 "word": In(16),
                 "result": Out(stream.Signature(8)),
-                "finished": Out(1),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        due = Signal(signed(len(self.last_byte) + 1), reset_less=True)
-        asked, byte = Signal(self.scratch.index_bits + 1, reset_less=True), Signal(8, reset_less=True)
-        in_flight, missed = Signal(self.scratch.read_latency, reset_less=True), Signal(init=1)
+        run = self.control.run
+        byte_to_send = Signal(signed(len(self.last_byte) + 1), reset_less=True)  # negative once all are sent
+        byte_to_read = Signal(self.scratch.index_bits + 1, reset_less=True)
+        in_flight = Signal(self.scratch.read_latency, reset_less=True)
+        rewind = Signal(init=1)
 
-        free = ~self.result.valid | self.result.ready
-        arrived = in_flight[-1] & ~missed & ~due[-1]
+        output_free = ~self.result.valid | self.result.ready
+        arrived = in_flight[-1] & ~rewind & ~byte_to_send[-1]
         m.d.sync += [
-            missed.eq(~self.run | arrived & ~free),
-            asked.eq(Mux(missed, due, asked - 1)),
-            in_flight.eq(Mux(missed, 0, Cat(1, in_flight))),
-            self.finished.eq(self.run & due[-1] & free),
+            rewind.eq(~run | arrived & ~output_free),
+            byte_to_read.eq(Mux(rewind, byte_to_send, byte_to_read - 1)),
+            in_flight.eq(Mux(rewind, 0, Cat(1, in_flight))),
         ]
-        with m.If(~self.run | arrived & free):
-            m.d.sync += due.eq(Mux(self.run, due - 1, self.last_byte))
-        with m.If(free):
-            m.d.sync += [self.result.valid.eq(arrived & self.run), byte.eq(self.word.word_select(due[0], 8))]
-        m.d.comb += [self.index.eq(asked[1:]), self.result.payload.eq(byte)]
+        with m.If(~run | arrived & output_free):
+            m.d.sync += byte_to_send.eq(Mux(run, byte_to_send - 1, self.last_byte))
+
+        byte = self.word.word_select(byte_to_send[0], 8)
+        m.d.comb += [
+            self.index.eq(byte_to_read[1:]),
+            self.result.valid.eq(register(m, "result_valid", arrived & run, enable=output_free, reset=True)),
+            self.result.payload.eq(register(m, "result_byte", byte, enable=output_free)),
+            self.control.finished.eq(register(m, "finished", run & byte_to_send[-1] & output_free, reset=True)),
+        ]
         return m

@@ -1,66 +1,90 @@
 """The multipliers and their accumulators."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ffp.engine import timing
 from ffp.engine.sizes import NetworkSizes
-from hdl.pipeline import delayed, narrowed
+from hdl.pipeline import register
 
 _PRODUCT = signed(16)  # a weight times a signed or unsigned byte
 
+LANE_CONTROL = wiring.Signature({"keep_maximum": Out(1), "accumulate": Out(1), "capture": Out(1)})
+
+
+def _near_multiplier(shape: ShapeLike, name: str) -> Signal:
+    """The multipliers lie far apart. A flow that keeps `replicated` registers unmerged gives each a near copy."""
+    return Signal(shape, name=name, reset_less=True, attrs={"replicated": 1})
+
 
 class Lanes(wiring.Component):
-    """At each position, two input channels meet the four `weights` and add to the sums of two output channels.
+    """At each position, multiplies two input channels by four weights and adds to the sums of two output channels.
 
-    If `words` are there on clock 0, then `weights` and `keep_maximum` go with them, `pixel` belongs to clock 1, and
-    `accumulate` to clock 3. `capture` zeroes the sums and, from the next clock, shows them a position at a time.
+    Times are in clocks from the one on which a step's operands stand in the multipliers' input registers.
+
+    Ports:
+        words: at -1, two input channels for each position.
+        weights: at -1, four signed bytes that all positions share, in the order that `Packing` gives.
+        signed: whether the input bytes are. Steady throughout an instruction.
+        control.keep_maximum: at -1, keeps the operand of the step before where that is the larger.
+        pixel: at 0, the first position's first operand, for the normaliser.
+        control.accumulate: at `multiply_latency`, adds the step's products to the sums.
+        control.capture: takes the sums and zeroes them. It may follow the last `accumulate` at once.
+        sums: each output channel's sums, a position a clock, from `capture_latency` clocks after `capture`.
     """
+
+    multiply_latency = timing.MULTIPLY_LATENCY  # the products, then their pair's sum
+    capture_latency = 1
 
     def __init__(self, sizes: NetworkSizes) -> None:
         self.sizes = sizes
         super().__init__(
             {
                 "words": In(data.ArrayLayout(16, sizes.positions)),
-                "signed": In(1),
-                "keep_maximum": In(1),
                 "weights": In(32),
-                "accumulate": In(1),
-                "capture": In(1),
+                "signed": In(1),
+                "control": In(LANE_CONTROL),
                 "pixel": Out(8),
                 "sums": Out(signed(sizes.wide_sum_bits)).array(2),
             }
         )
 
-    def _operand(self, m: Module, position: int, byte: Any) -> list[Signal]:
-        """A copy for each output's multiplier."""
-        copies = [Signal(signed(9), name="operand", reset_less=True, attrs={"replicated": 1}) for _ in range(2)]
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        capture = self.control.capture
+        # Captured sums shift towards position 0, so the chain is built from its far end.
+        shifted_in: list[Signal | None] = [None, None]
+        for position in reversed(range(self.sizes.positions)):
+            weights = _near_multiplier(32, f"weights_p{position}")
+            m.d.sync += weights.eq(self.weights)
+            operands = [self._operand(m, position, channel) for channel in range(2)]
+            for output, behind in enumerate(shifted_in):
+                lane = f"p{position}_out{output}"
+                factors = [weights.word_select(2 * output + channel, 8).as_signed() for channel in range(2)]
+                products = [
+                    register(m, f"product_{lane}_in{channel}", copies[output] * factors[channel], shape=_PRODUCT)
+                    for channel, copies in enumerate(operands)
+                ]
+                pair_sum = register(m, f"pair_sum_{lane}", products[0] + products[1])
+
+                total = Signal(signed(self.sizes.sum_widths[position]), name=f"sum_{lane}", reset_less=True)
+                with m.If(capture):
+                    m.d.sync += total.eq(0)
+                with m.Elif(self.control.accumulate):
+                    m.d.sync += total.eq(total + pair_sum)
+                captured: Value = total if behind is None else Mux(capture, total, behind)
+                shifted_in[output] = register(m, f"captured_{lane}", captured, shape=total.shape())
+        m.d.comb += self.pixel.eq(operands[0][0])
+        m.d.comb += [port.eq(first) for port, first in zip(self.sums, shifted_in, strict=True)]
+        return m
+
+    def _operand(self, m: Module, position: int, channel: int) -> list[Signal]:
+        """One input channel's operand register, in a copy for each output's multiplier."""
+        copies = [_near_multiplier(signed(9), f"operand_p{position}_out{output}_in{channel}") for output in range(2)]
+        byte = self.words[position].word_select(channel, 8)
         value = Cat(byte, byte[7] & self.signed).as_signed()
-        with m.If(~(self.keep_maximum & (copies[0] > value)) if position < self.sizes.pool_positions else 1):
+        with m.If(~(self.control.keep_maximum & (copies[0] > value)) if position < self.sizes.pool_positions else 1):
             m.d.sync += [copy.eq(value) for copy in copies]
         return copies
-
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        # The multipliers lie far apart. A flow that keeps `replicated` registers unmerged gives each a near one.
-        positions = range(self.sizes.positions)
-        weights = [Signal(32, name="weights", reset_less=True, attrs={"replicated": 1}) for _ in positions]
-        m.d.sync += [copy.eq(self.weights) for copy in weights]
-        waiting = [None, None]
-        for position in reversed(positions):
-            operands = [self._operand(m, position, self.words[position].word_select(byte, 8)) for byte in range(2)]
-            width = signed(self.sizes.sum_widths[position])
-            for output in range(2):
-                factors = [weights[position].word_select(2 * output + byte, 8).as_signed() for byte in range(2)]
-                first, second = (narrowed(m, operands[byte][output] * factors[byte], _PRODUCT) for byte in range(2))
-                pair, total = delayed(m, first + second), Signal(width, reset_less=True)
-                with m.If(self.capture):
-                    m.d.sync += total.eq(0)
-                with m.Elif(self.accumulate):
-                    m.d.sync += total.eq(total + pair)
-                behind = waiting[output]
-                waiting[output] = narrowed(m, total if behind is None else Mux(self.capture, total, behind), width)
-        m.d.comb += [self.pixel.eq(operands[0][0]), self.sums[0].eq(waiting[0]), self.sums[1].eq(waiting[1])]
-        return m

@@ -1,75 +1,105 @@
 """`ffp.crop.normalise` in three passes: the mean while cropping, then the spread, then the scaled pixels."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.crop import GAIN_FRACTION_BITS, MIN_DEVIATION, TARGET_DEVIATION
 from ffp.engine.timing import QUOTIENT_BITS
 from ffp.scratch import ScratchSizes
-from hdl.pipeline import delayed
+from hdl.network.multiplier import SharedMultiplier
+from hdl.network.ports import GAIN_MULTIPLIER, NORMALISER_CONTROL
+from hdl.pipeline import delay, register
 
 _MAX_GAIN = (TARGET_DEVIATION << GAIN_FRACTION_BITS) // MIN_DEVIATION  # the quotient's top bit
 
 
 class Normaliser(wiring.Component):
-    """Sums `cropped` while `cropping`, and otherwise the deviation of `stored` a clock before, when `count` is high.
+    """Gives a crop a mean of 0 and a fixed spread. One accumulator and one divider serve both measurements.
 
-    `dividing` then turns that sum into the mean or the gain. The multiplier is lent: `product` must be `deviation`
-    times `gain` two clocks later. `scaled` follows `stored` by five clocks; while `copying`, it equals it.
+    The first pass sums the pixels as they are cropped, and the division after it gives their mean. The second sums
+    their absolute deviations from that mean, and its division gives the gain. The third applies both.
+
+    Ports:
+        control: see `NORMALISER_CONTROL`.
+        cropping: high throughout the first pass and its division.
+        copying: high throughout an instruction that wants `scaled` to equal `stored`.
+        pixels: how many the crop has.
+        cropped: a pixel of the first pass.
+        stored: a pixel of the second or third pass, from the scratch memory.
+        count: adds a pixel to the sum. It comes with `cropped`, or `deviation_latency` clocks after `stored`.
+        multiplier: multiplies each deviation by the gain.
+        scaled: follows `stored` by `latency` clocks.
     """
+
+    deviation_latency = 1
+    latency = deviation_latency + SharedMultiplier.latency + 2  # then the rounding and the clamp
 
     def __init__(self, scratch: ScratchSizes) -> None:
         super().__init__(
             {
-                **dict.fromkeys(("prepare", "cropping", "copying", "count", "dividing"), In(1)),
+                "control": In(NORMALISER_CONTROL),
+                "cropping": In(1),
+                "copying": In(1),
                 "pixels": In(scratch.index_bits),
                 "cropped": In(8),
                 "stored": In(8),
-                "deviation": Out(signed(9)),
-                "gain": Out(QUOTIENT_BITS),
-                "product": In(signed(9 + QUOTIENT_BITS)),
+                "count": In(1),
+                "multiplier": Out(GAIN_MULTIPLIER),
                 "scaled": Out(8),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        mean, total = Signal(8, reset_less=True), Signal(len(self.pixels) + 8, reset_less=True)
-        deviation = delayed(m, self.stored - mean)
-        negative = deviation[-1] & ~self.cropping
-        addend = delayed(m, Mux(self.cropping, self.cropped, deviation[:8] ^ negative.replicate(8)))
-        carry, counts = delayed(m, negative), delayed(m, self.count)
-        with m.If(self.prepare):
-            m.d.sync += total.eq(0)
-        with m.Elif(counts):
-            m.d.sync += total.eq((Cat(carry, total) + Cat(carry, addend))[1:])
+        mean = Signal(8, reset_less=True)
+        deviation = register(m, "deviation", self.stored - mean)
+        total = self._sum(m, deviation)
 
         quotient = self._divide(m, Mux(self.cropping, total, self.pixels), Mux(self.cropping, self.pixels << 8, total))
-        finds_mean = delayed(m, self.dividing & self.cropping)
-        with m.If(self.copying & self.prepare):
+        finding_mean = register(m, "finding_mean", self.control.divide & self.cropping)
+        with m.If(self.copying & self.control.prepare):
             m.d.sync += mean.eq(0)
-        with m.Elif(finds_mean):
+        with m.Elif(finding_mean):
             m.d.sync += mean.eq((quotient[-9:] + 1)[1:])
         gain = Mux(self.copying, 1 << GAIN_FRACTION_BITS, Mux(quotient[-1], _MAX_GAIN, quotient))
-        m.d.comb += [self.deviation.eq(deviation), self.gain.eq(gain)]
+        m.d.comb += [self.multiplier.left.eq(deviation), self.multiplier.right.eq(gain)]
 
-        rounded = delayed(m, ((self.product >> GAIN_FRACTION_BITS - 1) + 1)[1 : len(self.product) - 7])
+        product = self.multiplier.product
+        rounded = register(m, "rounded", ((product >> GAIN_FRACTION_BITS - 1) + 1)[1 : len(product) - 7])
         fits = rounded[7:].all() | ~rounded[7:].any() | self.copying
-        m.d.comb += self.scaled.eq(delayed(m, Mux(fits, rounded[:8], Mux(rounded[-1], 0x80, 0x7F))))
+        m.d.comb += self.scaled.eq(register(m, "clamped", Mux(fits, rounded[:8], Mux(rounded[-1], 0x80, 0x7F))))
         return m
 
-    def _divide(self, m: Module, numerator: Any, denominator: Any) -> Signal:
-        """The fraction's first bits, by non-restoring division at two clocks a bit. From 1/2 up, only the first."""
+    def _sum(self, m: Module, deviation: Signal) -> Signal:
+        """The sum of the cropped pixels, or of the deviations' magnitudes."""
+        # A negative deviation is negated by inverting it here and adding one through the accumulator's carry.
+        negative = deviation[-1] & ~self.cropping
+        addend = register(m, "addend", Mux(self.cropping, self.cropped, deviation[:8] ^ negative.replicate(8)))
+        carry = register(m, "addend_carry", negative)
+        addend_valid = delay(m, "count", self.count)
+        total = Signal(len(self.pixels) + 8, reset_less=True)
+        with m.If(self.control.prepare):
+            m.d.sync += total.eq(0)
+        with m.Elif(addend_valid):
+            m.d.sync += total.eq((Cat(carry, total) + Cat(carry, addend))[1:])
+        return total
+
+    def _divide(self, m: Module, numerator: Value, denominator: Value) -> Signal:
+        """The first QUOTIENT_BITS bits of a fraction, by non-restoring division at two clocks a bit.
+
+        One clock chooses the sign of the term, and the next adds it. For a fraction of 1/2 or more, only the first
+        bit is right.
+        """
+        dividing = self.control.divide
         remainder = Signal(len(denominator) + 1, reset_less=True)
-        quotient, adding = Signal(QUOTIENT_BITS, reset_less=True), Signal(reset_less=True)
-        subtract = delayed(m, ~remainder[-1])
-        term = delayed(m, Cat(denominator, 0) ^ (~remainder[-1]).replicate(len(remainder)))
-        m.d.sync += adding.eq(self.dividing & ~adding)
-        with m.If(adding | ~self.dividing):
-            m.d.sync += remainder.eq(Mux(self.dividing, Cat(subtract, remainder[:-1]) + term, numerator))
-        with m.If(self.dividing & ~adding):
+        quotient = Signal(QUOTIENT_BITS, reset_less=True)
+        adding = Signal(reset_less=True)
+        subtract = register(m, "subtract", ~remainder[-1])
+        term = register(m, "divisor_term", Cat(denominator, 0) ^ (~remainder[-1]).replicate(len(remainder)))
+        m.d.sync += adding.eq(dividing & ~adding)
+        with m.If(adding | ~dividing):
+            m.d.sync += remainder.eq(Mux(dividing, Cat(subtract, remainder[:-1]) + term, numerator))
+        with m.If(dividing & ~adding):
             m.d.sync += quotient.eq(Cat(~remainder[-1], quotient))
         return quotient

@@ -1,109 +1,131 @@
 """Runs an instruction's loops: bundles, tiles of positions, and the steps of a tile."""
 
-from typing import Any
-
-from amaranth import Const, Module, Mux, Signal, signed
+from amaranth import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.engine.formats import COUNT_OFFSET, GATHER_ROW_BITS, HEADER, gather_gap, instruction_record
+from ffp.engine.formats import COUNT_OFFSET, GATHER_ROW_BITS, HEADER, gather_gap
 from ffp.engine.sizes import NetworkSizes
+from ffp.engine.timing import SEQUENCER_LATENCY
 from ffp.scratch import ScratchSizes
-from hdl.network.loops import Level, loop, nest, run_of
+from hdl.network.loops import Level, burst, loop, nest
+from hdl.network.ports import SEQUENCER_CONTROL, instruction_layout
 from hdl.network.tokens import Token
-from hdl.pipeline import delayed
+from hdl.pipeline import delay, register
 from hdl.ports import layout_of
 
 
 class Sequencer(wiring.Component):
-    """`token`, `index` and `rows` come a clock after the state that makes them. `finished` marks its last clock."""
+    """Issues a token on every clock of an instruction, and with each step the scratch index of its operands.
+
+    It is in one of these states, of which each is one flip-flop:
+
+        reading_header  one clock at the start of each bundle
+        stepping        a clock for each tap of the tile's window
+        pausing         only where a tile is shorter than the time that the tile before needs to leave the lanes
+        capturing       one clock at the end of each tile, which also reads the first bias
+        reading_bias    one clock for the second bias, after a bundle's first tile and its last
+
+    Ports:
+        control: see `SEQUENCER_CONTROL`.
+        instruction: steady from `control.prepare` on.
+        header: the current bundle's. It must arrive before the bundle ends, which `timing.shortest_bundle` ensures.
+        token, index, rows: follow the state that makes them by `latency` clocks. `index` and `rows` address the
+            scratch memory.
+    """
+
+    latency = SEQUENCER_LATENCY
 
     def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes) -> None:
         self.sizes, self.scratch = sizes, scratch
         super().__init__(
             {
-                "instruction": In(layout_of(instruction_record(scratch))),
+                "control": In(SEQUENCER_CONTROL),
+                "instruction": In(instruction_layout(scratch)),
                 "header": In(layout_of(HEADER)),
-                "prepare": In(1),
-                "launch": In(1),
-                "halt": In(1),
-                "finished": Out(1),
                 "token": Out(Token),
                 "index": Out(scratch.index_bits),
                 "rows": Out(data.ArrayLayout(scratch.row_bits, scratch.banks)),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        instruction, restart = self.instruction, self.prepare
-        heading, stepping, pausing, capturing, biasing = states = [
-            Signal(name=name) for name in ("heading", "stepping", "pausing", "capturing", "biasing")
+        instruction, control, restart = self.instruction, self.control, self.control.prepare
+        reading_header, stepping, pausing, capturing, reading_bias = states = [
+            Signal(name=name) for name in ("reading_header", "stepping", "pausing", "capturing", "reading_bias")
         ]
-        levels = [Level(instruction.read_run, instruction.read_run_move)]
+        levels = [Level("read_run_tap", instruction.read_run, instruction.read_run_move)]
         levels += [Level.of(instruction, "read_column"), Level.of(instruction, "read_row")]
-        taps = nest(m, levels, step=stepping, restart=restart)
-        last_tile = loop(m, instruction.tiles, step=capturing, restart=restart)[-1]
-        paused = loop(m, instruction.pause, step=pausing, restart=restart)[-1]
+        taps = nest(m, "tap", levels, step=stepping, restart=restart)
+        last_tile = loop(m, "tiles_left", instruction.tiles, step=capturing, restart=restart)[-1]
+        pause_ends = loop(m, "pause_left", instruction.pause, step=pausing, restart=restart)[-1]
 
-        # Biases need reading only after the first tile; after the last, it takes the table past them.
-        first_tile, ended = Signal(reset_less=True), delayed(m, last_tile)
-        reads_bias, stepped = first_tile | last_tile, stepping & taps.last
-        m.d.comb += self.finished.eq(biasing & ended & self.header.last)
+        # The biases are read after the first tile, and held. After the last, reading them takes the table past them.
+        first_tile = Signal(reset_less=True)
+        bundle_ends = delay(m, "last_tile", last_tile)
+        wants_bias, last_step = first_tile | last_tile, stepping & taps.last
+        m.d.comb += control.finished.eq(reading_bias & bundle_ends & self.header.last)
         m.d.sync += [
-            first_tile.eq(heading | first_tile & ~capturing),
-            heading.eq(self.launch | biasing & ended & ~self.header.last),
-            stepping.eq(heading | stepping & ~taps.last | capturing & ~reads_bias | biasing & ~ended),
-            pausing.eq(stepped & instruction.pauses | pausing & ~paused),
-            capturing.eq(stepped & ~instruction.pauses | pausing & paused),
-            biasing.eq(capturing & reads_bias),
+            first_tile.eq(reading_header | first_tile & ~capturing),
+            reading_header.eq(control.launch | reading_bias & bundle_ends & ~self.header.last),
+            stepping.eq(reading_header | stepping & ~taps.last | capturing & ~wants_bias | reading_bias & ~bundle_ends),
+            pausing.eq(last_step & instruction.pauses | pausing & ~pause_ends),
+            capturing.eq(last_step & ~instruction.pauses | pausing & pause_ends),
+            reading_bias.eq(capturing & wants_bias),
         ]
-        with m.If(self.halt):
+        with m.If(control.halt):
             m.d.sync += [state.eq(0) for state in states]
 
         tokens = {
-            Token.HEADER: heading,
+            Token.HEADER: reading_header,
             Token.STEP: stepping & ~taps.last,
-            Token.LAST_STEP: stepped,
-            Token.CAPTURE: capturing & reads_bias,
-            Token.CAPTURE_AND_REWIND: capturing & ~reads_bias,
-            Token.BIAS: biasing & ended,
-            Token.BIAS_AND_REWIND: biasing & ~ended,
+            Token.LAST_STEP: last_step,
+            Token.CAPTURE: capturing & wants_bias,
+            Token.CAPTURE_AND_REWIND: capturing & ~wants_bias,
+            Token.BIAS: reading_bias & bundle_ends,
+            Token.BIAS_AND_REWIND: reading_bias & ~bundle_ends,
         }
         code = Const(0)
         for token, condition in tokens.items():
             code |= Mux(condition, token.value, 0)
         m.d.sync += self.token.eq(code)
 
-        tile, index = (Signal.like(self.index, name=name, reset_less=True) for name in ("tile", "tap"))
-        moving = delayed(m, stepping)
-        with m.If(heading | capturing):
-            m.d.sync += tile.eq(Mux(heading, self.header.next_read, tile + instruction.positions))
-        m.d.sync += index.eq(Mux(moving, index + taps.move, tile))
-        m.d.comb += self.index.eq(index)
-        self._gather(m, stepping & ~moving, last_tile)
+        tile_index = Signal(self.scratch.index_bits, reset_less=True)
+        tap_index = Signal(self.scratch.index_bits, reset_less=True)
+        inside_tile = delay(m, "stepping", stepping)
+        with m.If(reading_header | capturing):
+            m.d.sync += tile_index.eq(Mux(reading_header, self.header.next_read, tile_index + instruction.positions))
+        m.d.sync += tap_index.eq(Mux(inside_tile, tap_index + taps.move, tile_index))
+        m.d.comb += self.index.eq(tap_index)
+        self._gather(m, stepping & ~inside_tile, last_tile)
         return m
 
-    def _gather(self, m: Module, new_tile: Any, last_tile: Any) -> None:
-        """Gives each lane the row of its slide position. The next tile's are counted out during this one."""
-        positions, instruction = self.sizes.positions, self.instruction
-        restart = self.prepare | new_tile & last_tile
-        length = Const(positions - COUNT_OFFSET, signed(positions.bit_length() + 1))
-        counting = run_of(m, self.prepare | new_tile, length)
-        row_ends = loop(m, instruction.gather_width, step=counting, restart=restart)[-1]
-        row = Signal(GATHER_ROW_BITS, reset_less=True)
-        with m.If(restart):
-            m.d.sync += row.eq(0)
-        with m.Elif(counting & row_ends):
-            m.d.sync += row.eq(row + 1)
+    def _gather(self, m: Module, tile_starts: Value, last_tile: Value) -> None:
+        """Drives `rows`, which let a slide's tile run on from the end of one row of positions into the next.
 
-        unused = delayed(m, self.finished | ~instruction.gathers)
+        Each lane needs the row of its own position. While one tile runs, those of the next are counted out, a lane a
+        clock, into a shift register.
+        """
+        positions, instruction, prepare = self.sizes.positions, self.instruction, self.control.prepare
+        restart = prepare | tile_starts & last_tile
+        length = Const(positions - COUNT_OFFSET, signed(positions.bit_length() + 1))
+        counting = burst(m, "counting_lanes", prepare | tile_starts, length)
+        row_ends = loop(m, "slide_columns_left", instruction.gather_width, step=counting, restart=restart)[-1]
+        slide_row = Signal(GATHER_ROW_BITS, reset_less=True)
+        with m.If(restart):
+            m.d.sync += slide_row.eq(0)
+        with m.Elif(counting & row_ends):
+            m.d.sync += slide_row.eq(slide_row + 1)
+
+        not_gathering = register(m, "not_gathering", self.control.finished | ~instruction.gathers)
+        gap_bits = gather_gap(self.scratch).bit_length() - 1 - self.scratch.bank_bits
+        next_row = slide_row
         for lane in reversed(range(positions)):
-            with m.If(counting):
-                row = delayed(m, row)
-            held = Signal.like(row, name="gathered", reset_less=True)
-            with m.If(unused):
-                m.d.sync += held.eq(0)
-            with m.Elif(new_tile):
-                m.d.sync += held.eq(row)
-            m.d.comb += self.rows[lane].eq(held << gather_gap(self.scratch).bit_length() - 1 - self.scratch.bank_bits)
+            next_row = register(m, f"next_row_p{lane}", next_row, enable=counting)
+            row = Signal(GATHER_ROW_BITS, name=f"row_p{lane}", reset_less=True)
+            with m.If(not_gathering):
+                m.d.sync += row.eq(0)
+            with m.Elif(tile_starts):
+                m.d.sync += row.eq(next_row)
+            m.d.comb += self.rows[lane].eq(row << gap_bits)

@@ -1,42 +1,55 @@
 """The memory that holds programs, and the one pointer that reads instructions, headers, weights and biases from it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.engine.formats import MAX_TABLE_BITS, Packing, instruction_record, instruction_words
+from ffp.engine import timing
+from ffp.engine.formats import MAX_TABLE_BITS, Packing, instruction_words
 from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
+from hdl.network.ports import TABLE_CONTROL, instruction_layout
 from hdl.network.tokens import REWINDS, STEPS, Token
-from hdl.pipeline import delayed
-from hdl.ports import TABLE_WRITE, layout_of
+from hdl.pipeline import delay, register
+from hdl.ports import TABLE_WRITE
 from hdl.ram import Ram
 
-LATENCY = 5  # from `token` to `word`
+_POINTER_LATENCY = 1  # from a token to its address
+_STORED_LATENCY = timing.TABLE_LATENCY - 1  # from an address to `stored_word`; `word` and `instruction` follow that
 
 
 class Table(wiring.Component):
-    """`word` is a step's four weights, unpacked to bytes, or the plain word for any other token."""
+    """Holds programs, and reads them in order. The pointer only ever moves on, or back to its bundle's first weight.
+
+    Ports:
+        write: stores a word. An address outside the table is ignored.
+        control: see `TABLE_CONTROL`.
+        entry: the address of the job's first instruction.
+        instruction: complete `timing.TABLE_LATENCY` clocks after the last clock of `control.fetch`.
+        token: what to read on this clock.
+        word: follows its token by `latency` clocks. For a step it is four weights, unpacked to bytes.
+        next_word: `word` a clock early, for the lanes, which have their own copies of that register.
+    """
+
+    latency = _POINTER_LATENCY + timing.TABLE_LATENCY
 
     def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes, image: Sequence[int]) -> None:
         self.sizes, self.scratch, self.image = sizes, scratch, image
         super().__init__(
             {
                 "write": In(TABLE_WRITE),
+                "control": In(TABLE_CONTROL),
                 "entry": In(MAX_TABLE_BITS),
-                "jump": In(1),
-                "fetch": In(1),
+                "instruction": Out(instruction_layout(scratch)),
                 "token": In(Token),
-                "instruction": Out(layout_of(instruction_record(scratch))),
-                "next_word": Out(32),
                 "word": Out(32),
+                "next_word": Out(32),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.ram = ram = Ram(32, self.sizes.table_words, name="network", init=self.image)
         inside = self.write.payload.address < self.sizes.table_words
@@ -45,38 +58,40 @@ class Table(wiring.Component):
             ram.write.data.eq(self.write.payload.data),
             ram.write.enable.eq(self.write.valid & inside),
         ]
-        upper_half = self._point(m, ram.read[0].address)
+        wants_high_half = self._point(m, ram.read[0].address)
+        high_half = delay(m, "wants_high_half", wants_high_half, _POINTER_LATENCY + ram.latency)
         read = ram.read[0].data
-        stored = delayed(m, Cat(Mux(delayed(m, upper_half, 2), read[16:], read[:16]), read[16:]))
+        stored = register(m, "stored_word", Cat(Mux(high_half, read[16:], read[:16]), read[16:]))
 
-        fields = Signal(32 * instruction_words(self.scratch), reset_less=True)
-        with m.If(delayed(m, self.fetch, 3)):
-            m.d.sync += fields.eq(Cat(fields[32:], stored))
-        m.d.comb += self.instruction.eq(fields)
+        instruction_bits = Signal(32 * instruction_words(self.scratch), reset_less=True)
+        with m.If(delay(m, "fetch", self.control.fetch, _STORED_LATENCY)):
+            m.d.sync += instruction_bits.eq(Cat(instruction_bits[32:], stored))
+        m.d.comb += self.instruction.eq(instruction_bits)
 
-        step = delayed(m, self.token.matches(*STEPS), LATENCY - 2)
-        diagonal, nibbles = (
-            delayed(m, step & (self.instruction.packing == packing)) for packing in (Packing.DIAGONAL, Packing.NIBBLES)
-        )
-        widened = Cat(Cat(stored[at : at + 4], stored[at + 3].replicate(4)) for at in range(0, 16, 4))
-        spread = Cat(stored[:8], Const(0, 16), stored[8:16])
-        m.d.comb += self.next_word.eq(Mux(diagonal, spread, Mux(nibbles, widened, stored)))
-        m.d.comb += self.word.eq(delayed(m, self.next_word))
+        # These two flags are registers themselves, and must stand beside `stored_word`.
+        is_step = delay(m, "is_step", self.token.matches(*STEPS), _POINTER_LATENCY + _STORED_LATENCY - 1)
+        is_diagonal = register(m, "is_diagonal", is_step & (self.instruction.packing == Packing.DIAGONAL))
+        is_nibbles = register(m, "is_nibbles", is_step & (self.instruction.packing == Packing.NIBBLES))
+        from_nibbles = Cat(Cat(stored[at : at + 4], stored[at + 3].replicate(4)) for at in range(0, 16, 4))
+        from_diagonal = Cat(stored[:8], Const(0, 16), stored[8:16])
+        m.d.comb += self.next_word.eq(Mux(is_diagonal, from_diagonal, Mux(is_nibbles, from_nibbles, stored)))
+        m.d.comb += self.word.eq(register(m, "unpacked_word", self.next_word))
         return m
 
-    def _point(self, m: Module, address: Any) -> Signal:
-        """Drives `address` a clock after the token, and says which half of that word the token wants."""
-        token, instruction = self.token, self.instruction
-        halves = delayed(m, (instruction.packing != Packing.BYTES) & ~instruction.hold)
-        upper_next, advance = Signal(reset_less=True), Signal(reset_less=True)
-        stays = (token == Token.STEP) & (instruction.hold | halves & ~upper_next)
-        m.d.sync += [upper_next.eq(stays & halves), advance.eq((token != Token.NONE) & ~stays)]
-        rewind = delayed(m, token.matches(*REWINDS))
+    def _point(self, m: Module, address: Signal) -> Signal:
+        """Drives `address` a clock after the token. Gives, with the token, whether it wants that word's high half."""
+        token, instruction, jump = self.token, self.instruction, self.control.jump
+        half_words = register(m, "half_words", (instruction.packing != Packing.BYTES) & ~instruction.hold)
+        wants_high_half = Signal(reset_less=True)
+        stays = (token == Token.STEP) & (instruction.hold | half_words & ~wants_high_half)
+        m.d.sync += wants_high_half.eq(stays & half_words)
+        advance = register(m, "advance", (token != Token.NONE) & ~stays)
+        rewind = register(m, "rewind", token.matches(*REWINDS))
 
-        pointer, first_weight = (Signal.like(address, name=name, reset_less=True) for name in ("pointer", "first"))
-        with m.If(delayed(m, token == Token.HEADER, 2)):
-            m.d.sync += first_weight.eq(pointer)
-        with m.If(self.jump | self.fetch | advance):
-            m.d.sync += pointer.eq(Mux(self.jump | rewind, Mux(self.jump, self.entry, first_weight), pointer + 1))
+        pointer = Signal.like(address, name="pointer", reset_less=True)
+        past_header = delay(m, "is_header", token == Token.HEADER, _POINTER_LATENCY + 1)
+        first_weight = register(m, "first_weight", pointer, enable=past_header)
+        with m.If(jump | self.control.fetch | advance):
+            m.d.sync += pointer.eq(Mux(jump | rewind, Mux(jump, self.entry, first_weight), pointer + 1))
         m.d.comb += address.eq(pointer)
-        return delayed(m, upper_next)
+        return wants_high_half

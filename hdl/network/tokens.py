@@ -1,17 +1,17 @@
-"""What the sequencer does on each clock. Tokens follow their data down the pipeline and tell each stage its part."""
+"""What the sequencer does on each clock. A token follows its data down the pipeline, and each stage acts on it."""
 
 from enum import Enum
 
 
 class Token(Enum):
     NONE = 0
-    HEADER = 1
-    STEP = 2
-    LAST_STEP = 3
+    HEADER = 1  # starts a bundle, and reads its header
+    STEP = 2  # multiplies one tap of a tile by its weights
+    LAST_STEP = 3  # the same, for the tile's last tap
     CAPTURE = 4  # takes a tile's sums, and reads the first bias
-    CAPTURE_AND_REWIND = 5  # back to the bundle's first weight
+    CAPTURE_AND_REWIND = 5  # the same, and goes back to the bundle's first weight
     BIAS = 6  # reads the second bias
-    BIAS_AND_REWIND = 7
+    BIAS_AND_REWIND = 7  # the same, and goes back to the bundle's first weight
 
 
 STEPS = (Token.STEP, Token.LAST_STEP)

@@ -1,74 +1,95 @@
 """Scatters words into the scratch memory, one a clock, in the layout that the next instruction reads."""
 
-from typing import Any
-
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.engine.formats import instruction_record
+from ffp.engine import timing
 from ffp.scratch import ScratchSizes
 from hdl.network.loops import Level, nest
-from hdl.pipeline import delayed, narrowed
-from hdl.ports import layout_of
+from hdl.network.ports import WORD_WALK, WRITER_CONTROL, instruction_layout
+from hdl.pipeline import delay, register
 
-_DATA_DELAY = 3  # the scratch memory's own may differ, which costs a register on one side
+_INDEX_LATENCY = 1  # from an advance to its index
 
 
 class Writer(wiring.Component):
-    """`restart` begins a walk at `start`. Each `advance` takes the `word` that comes four clocks later.
+    """Walks the instruction's write loops, and stores a word at each place. Before that it can zero their region.
 
-    While `prepare` is high it zeroes the instruction's region, if asked to, and then shows `cleared`.
+    Words are dropped if they fall in the gap at the end of a row, or come after the loops have ended.
+
+    Ports:
+        control: see `WRITER_CONTROL`.
+        instruction: steady from `control.prepare` on.
+        start: the index of a walk's first word, read with `walk.restart`.
+        walk: `restart` comes at least a clock before the first `advance`. Each `advance` takes the `word` that comes
+            `word_delay` clocks later, so that the wide word needs no delay line while its address is worked out.
+        banks, row: the scratch memory's write, `latency` clocks after the `advance`.
+        data: follows them by the scratch memory's `write_data_delay`.
     """
+
+    word_delay = timing.WRITER_WORD_DELAY
 
     def __init__(self, scratch: ScratchSizes) -> None:
         self.scratch = scratch
+        # The word passes one register here. If the memory wants it sooner than that, the address waits instead.
+        self.data_latency = max(self.word_delay + 1, timing.WRITER_LATENCY + scratch.write_data_delay)
+        self.latency = self.data_latency - scratch.write_data_delay
         super().__init__(
             {
-                "instruction": In(layout_of(instruction_record(scratch))),
-                "prepare": In(1),
-                "cleared": Out(1),
+                "control": In(WRITER_CONTROL),
+                "instruction": In(instruction_layout(scratch)),
                 "start": In(scratch.index_bits),
-                "restart": In(1),
-                "advance": In(1),
-                "word": In(16),
+                "walk": In(WORD_WALK),
                 "banks": Out(scratch.banks),
                 "row": Out(scratch.row_bits),
                 "data": Out(data.ArrayLayout(scratch.word_bits, scratch.banks)),
             }
         )
 
-    def _clear(self, m: Module) -> tuple[Any, Any]:
-        """Whether to zero a row on this clock, and which."""
-        row, instruction = Signal(self.scratch.row_bits, reset_less=True), self.instruction
-        following = delayed(m, row)
-        reached = delayed(m, self.prepare & (row == instruction.end_row))
-        m.d.comb += self.cleared.eq(reached | ~instruction.clear)
-        with m.If(self.prepare):
-            m.d.sync += row.eq(Mux(self.cleared, instruction.end_row, row + 1))
-        if self.scratch.split:
-            with m.Else():
-                m.d.sync += row.eq(instruction.end_row[-1] << len(row) - 1)
-        return delayed(m, self.prepare & ~self.cleared) & ~reached, following
-
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        scratch, instruction = self.scratch, self.instruction
+        scratch, instruction, restart, advance = self.scratch, self.instruction, self.walk.restart, self.walk.advance
         levels = [Level.of(instruction, name, phased=True) for name in ("write_column", "write_row")]
-        walk = nest(m, levels, step=self.advance, restart=self.restart)
-        ended, index = Signal(reset_less=True), Signal(scratch.index_bits, reset_less=True)
-        m.d.sync += ended.eq(~self.restart & (ended | self.advance & walk.last))
-        with m.If(self.restart | delayed(m, self.advance)):
-            m.d.sync += index.eq(Mux(self.restart, self.start, index + walk.move))
-        in_gap = delayed(m, walk.counters[0] < instruction.write_gap)
-        writes = delayed(m, self.advance & ~ended, reset=True) & ~in_gap
+        places = nest(m, "index", levels, step=advance, restart=restart)
+        walk_ended = Signal(reset_less=True)
+        m.d.sync += walk_ended.eq(~restart & (walk_ended | advance & places.last))
 
-        clears, cleared_row = self._clear(m)
-        banks = narrowed(m, Mux(clears, -1, writes << index[: scratch.bank_bits]), scratch.banks)
-        row = delayed(m, Mux(clears, cleared_row, index[scratch.bank_bits :]))
-        word = delayed(m, Mux(delayed(m, clears, _DATA_DELAY), 0, self.word))
-        late = scratch.write_data_delay - _DATA_DELAY
-        word = delayed(m, word, max(late, 0))
-        m.d.comb += [self.banks.eq(delayed(m, banks, max(-late, 0))), self.row.eq(delayed(m, row, max(-late, 0)))]
+        # One clock after the advance: its index, and whether to write there.
+        index = Signal(scratch.index_bits, reset_less=True)
+        with m.If(restart | delay(m, "advance", advance, _INDEX_LATENCY)):
+            m.d.sync += index.eq(Mux(restart, self.start, index + places.move))
+        in_gap = register(m, "in_gap", places.counters[0] < instruction.write_gap)
+        writes = register(m, "in_walk", advance & ~walk_ended, reset=True) & ~in_gap
+        clears, row_to_clear = self._clear(m)
+
+        # Two clocks after it: the banks and the row.
+        bank = writes << index[: scratch.bank_bits]
+        banks = register(m, "write_banks", Mux(clears, -1, bank), shape=scratch.banks)
+        row = register(m, "write_row", Mux(clears, row_to_clear, index[scratch.bank_bits :]))
+        address_wait = self.latency - timing.WRITER_LATENCY
+        m.d.comb += self.banks.eq(delay(m, "write_banks", banks, address_wait))
+        m.d.comb += self.row.eq(delay(m, "write_row", row, address_wait))
+
+        zeroes = delay(m, "clears", clears, self.word_delay - _INDEX_LATENCY)
+        word = register(m, "write_word", Mux(zeroes, 0, self.walk.word))
+        word = delay(m, "write_word", word, self.data_latency - self.word_delay - 1)
         m.d.comb += [self.data[bank].eq(word) for bank in range(scratch.banks)]
         return m
+
+    def _clear(self, m: Module) -> tuple[Value, Signal]:
+        """Whether to zero a row on this clock, and which.
+
+        Regions follow one another through the memory, so each is zeroed from where the one before it ended.
+        """
+        instruction, prepare, cleared = self.instruction, self.control.prepare, self.control.cleared
+        clear_row = Signal(self.scratch.row_bits, reset_less=True)
+        row_to_clear = delay(m, "clear_row", clear_row)
+        reached_end = register(m, "reached_end", prepare & (clear_row == instruction.end_row))
+        m.d.comb += cleared.eq(reached_end | ~instruction.clear)
+        with m.If(prepare):
+            m.d.sync += clear_row.eq(Mux(cleared, instruction.end_row, clear_row + 1))
+        if self.scratch.split:  # there, a region starts with its half of the memory
+            with m.Else():
+                m.d.sync += clear_row.eq(instruction.end_row[-1] << len(clear_row) - 1)
+        return register(m, "clearing", prepare & ~cleared) & ~reached_end, row_to_clear

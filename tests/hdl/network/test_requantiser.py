@@ -6,7 +6,7 @@ from ffp.engine import NetworkSizes
 from ffp.layers import MAX_SHIFT
 from hdl.network.requantiser import Requantiser
 
-LATENCY = 5
+LATENCY = Requantiser.latency
 
 
 @pytest.mark.parametrize("clamp", [(-128, 127), (0, 255)])
