@@ -3,7 +3,6 @@
 import csv
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,8 +14,7 @@ from ffp.errors import FfpError
 _MAX_TITLE_LINES = 20
 _MAX_HEADER_CHARACTERS = 1 << 16
 _MISSING = ("", "na", "n/a", "#n/a", "nan")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?P<mark>[., '])\d{3}((?P=mark)\d{3})*(?P<fraction>[.,]\d+)?")  # 1,250.5
-_AMBIGUOUS = re.compile(r"[1-9][.,]\d{3}")  # between semicolons or tabs, either sign may set off thousands
+_DOUBTFUL = re.compile(r"[1-9][.,]\d{3}")  # between semicolons or tabs, either sign may set off thousands
 
 
 @dataclass(frozen=True)
@@ -33,26 +31,22 @@ class Row:
     def error(self, cause: str) -> FfpError:
         return FfpError(f"{self.path}, line {self.line}: {cause}")
 
-    def number(self, column: str, low: float, high: float, likely_below: float = math.inf) -> float:
-        """The cell's value, or NaN if it is empty. 1.250 is refused if 1250 would be a likely value too."""
+    def number(self, column: str, low: float, high: float) -> float:
+        """The cell's value, or NaN if it is empty. 1.250 is refused if 1250 is in range too."""
         text = self.cells[column]
-        plain = text if text.isascii() else unicodedata.normalize("NFKC", text)
-        if self.decimal_comma and _AMBIGUOUS.fullmatch(plain):
-            whole = int(plain[0] + plain[2:])
-            if whole < min(high, likely_below):
-                raise self.error(
-                    f"{column} {text} could be {whole} or {whole / 1000:g}: write {whole}, or use two decimals"
-                )
-        if grouped := _GROUPED.fullmatch(plain):
-            mark, fraction = grouped["mark"], grouped["fraction"]
-            if mark in " '" or (fraction and mark not in fraction):
-                plain = plain.replace(mark, "").replace(",", ".")
+        if text.lower() in _MISSING:
+            return math.nan
+        if self.decimal_comma and _DOUBTFUL.fullmatch(text) and (whole := int(text[0] + text[2:])) <= high:
+            raise self.error(
+                f"{column} {text} could be {whole} or {whole / 1000:g}: write {whole}, or use two decimals"
+            )
         try:
-            value = float(plain.replace(",", ".") if self.decimal_comma else plain)
+            value = float(text.replace(",", ".") if self.decimal_comma else text)
         except ValueError:
             value = math.nan
-        if not low <= value <= high and text.lower() not in _MISSING:
-            raise self.error(f"{column} must be a number from {low:.10g} to {high:.10g}, not {text[:40]!r}")
+        if not low <= value <= high:
+            form = ": use a decimal point, and no thousands separator or unit" if math.isnan(value) else ""
+            raise self.error(f"{column} must be a number from {low:.10g} to {high:.10g}, not {text[:40]!r}{form}")
         return value
 
 
