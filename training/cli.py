@@ -37,10 +37,16 @@ def add_data_options(
     add = parser.add_argument_group("data").add_argument
     add("--data", type=Path, required=True, metavar="DIR", help=layouts)
     add("--detect", action="store_true", help="the images are whole photos: crop the largest face of each")
+    add_class_level_option(add)
     if labels:
         meaning = "action units and eye positions (see docs/training.md)"
         add("--labels", type=Path, required=labels_required, metavar="CSV", help=meaning)
     return add
+
+
+def add_class_level_option(add: Callable[..., object]) -> None:
+    meaning = "the classes are the folders N levels below DIR (default: found from the folders' names)"
+    add("--class-level", type=_number(int, 1, 100), metavar="N", help=meaning)
 
 
 def _add_run_options(parser: argparse.ArgumentParser) -> None:

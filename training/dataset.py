@@ -66,6 +66,12 @@ class Dataset:
     def class_names(self) -> tuple[str, ...]:
         return self.labels_of(CLASSES)
 
+    def class_counts(self) -> str:
+        """Each class with its number of examples, for the user to check."""
+        counts = np.bincount(self.labels + 1, minlength=len(self.class_names) + 1)
+        listed = [f"{name!r} {count:,}" for name, count in zip(self.class_names, counts[1:], strict=True)]
+        return ", ".join(listed + ([f"and {counts[0]:,} with no clear class"] if counts[0] else []))
+
     def labels_of(self, name: str) -> tuple[str, ...]:
         return next((head.labels for head in self.heads if head.name == name), ())
 

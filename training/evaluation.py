@@ -1,6 +1,7 @@
 """How well a network does on a data set, in integers."""
 
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,14 @@ from ffp.heads import ACTION_UNITS, EYE_GAIN, EYES
 from ffp.model_file import CLASSES
 from ffp.network import Network
 from host.pipelines.eyes.geometry import NOMINAL_EYES
+from training.data.names import matching_class
 from training.dataset import Dataset, prepare
 
 EYE_TOLERANCE = 0.10  # of the distance between the eyes
 
 _CONFIDENCE_BINS = 10
-_SPELLINGS = {
-    "angry": "anger",
-    "happiness": "happy",
-    "sadness": "sad",
-    "surprised": "surprise",
-    "disgusted": "disgust",
-    "fearful": "fear",
-}
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +29,7 @@ class Report:
     unit_auc: dict[str, float]
     eyes_within_tolerance: float | None
     without_near_copies: "Report | None" = None
+    left_out: dict[str, int] = field(default_factory=dict)  # examples, by the classes that the model lacks
 
     @property
     def accuracy(self) -> float:
@@ -57,6 +54,7 @@ class Report:
             "classes": self.classes,
             "recall": self.recall,
             "confusion": self.confusion.tolist(),
+            "left_out": self.left_out,
             "action_unit_auc": self.unit_auc,
             "eyes_within_tolerance": self.eyes_within_tolerance,
             "without_near_copies": self.without_near_copies and self.without_near_copies.as_json(),
@@ -87,16 +85,33 @@ class Report:
 def evaluate(network: Network, dataset: Dataset, copies: np.ndarray | None = None) -> Report:
     """`copies` marks the examples that have a near copy among the training images."""
     scores = network.scores(network.run(prepare(network, dataset.inputs)))
-    report = _report(network, dataset, scores)
-    if copies is not None and copies.any() and (dataset.labels[~copies] >= 0).any():
+    classes = next(head.labels for head in network.heads if head.name == CLASSES)
+    report = replace(_report(network, dataset, scores), left_out=unknown_classes(dataset, classes))
+    if copies is not None and copies.any() and (class_numbers(dataset, classes)[~copies] >= 0).any():
         rest = _report(network, dataset[~copies], {name: values[~copies] for name, values in scores.items()})
         return replace(report, without_near_copies=rest)
     return report
 
 
 def class_numbers(dataset: Dataset, classes: tuple[str, ...]) -> np.ndarray:
-    """The data set's labels, numbered as in a model's `classes`."""
-    return np.array([*(_class_number(name, classes) for name in dataset.class_names), -1])[dataset.labels]
+    """The data set's labels, numbered as in a model's `classes`. A class that the model lacks becomes -1."""
+    numbers = [matching_class(name, classes) for name in dataset.class_names]
+    if numbers and all(number is None for number in numbers):
+        by_number = dataset.class_names[0].isdecimal()
+        advice = ". Data sets number their classes in different orders, so give the folders these names" * by_number
+        raise FfpError(
+            f"the model has no class {dataset.class_names[0]!r}; its classes are {', '.join(classes)}{advice}"
+        )
+    return np.array([*(-1 if number is None else number for number in numbers), -1])[dataset.labels]
+
+
+def unknown_classes(dataset: Dataset, classes: tuple[str, ...]) -> dict[str, int]:
+    """The data set's classes that a model lacks, with the number of examples of each. It warns of each."""
+    unknown = dataset.labels[(dataset.labels >= 0) & (class_numbers(dataset, classes) < 0)]
+    counts = {dataset.class_names[label]: int(count) for label, count in enumerate(np.bincount(unknown)) if count}
+    for name, count in counts.items():
+        log.warning("The model has no class %r, so its %d examples are left out of the scores", name, count)
+    return counts
 
 
 def auc(scores: np.ndarray, targets: np.ndarray) -> float | None:
@@ -110,28 +125,21 @@ def auc(scores: np.ndarray, targets: np.ndarray) -> float | None:
 
 def _report(network: Network, dataset: Dataset, scores: dict[str, np.ndarray]) -> Report:
     labels = {head.name: head.labels for head in network.heads}
-    clear = dataset.labels >= 0
+    right = class_numbers(dataset, labels[CLASSES])
+    clear = right >= 0
     if not clear.any():
         raise FfpError("no example has a clear class to score against")
-    right = class_numbers(dataset, labels[CLASSES])[clear]
     answers, confidence = scores[CLASSES][clear].argmax(axis=1), scores[CLASSES][clear].max(axis=1)
     confusion = np.zeros((len(labels[CLASSES]),) * 2, int)
-    np.add.at(confusion, (right, answers), 1)
+    np.add.at(confusion, (right[clear], answers), 1)
     bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
     return Report(
         classes=labels[CLASSES],
         confusion=confusion,
-        calibration_error=float(np.abs(np.bincount(bins, confidence - (answers == right))).sum() / len(bins)),
+        calibration_error=float(np.abs(np.bincount(bins, confidence - (answers == right[clear]))).sum() / len(bins)),
         unit_auc=_unit_auc(dataset, labels.get(ACTION_UNITS, ()), scores),
         eyes_within_tolerance=_eyes_within_tolerance(dataset, scores),
     )
-
-
-def _class_number(name: str, classes: tuple[str, ...]) -> int:
-    for plain in (str, str.lower, lambda word: _SPELLINGS.get(word.lower(), word.lower())):
-        if plain(name) in (known := list(map(plain, classes))):
-            return known.index(plain(name))
-    raise FfpError(f"the model has no class {name!r}; its classes are {', '.join(classes)}")
 
 
 def _unit_auc(dataset: Dataset, units: tuple[str, ...], scores: dict[str, np.ndarray]) -> dict[str, float]:

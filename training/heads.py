@@ -10,6 +10,7 @@ from ffp.layers import Weighted
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
 from training.architectures import SIGNED
+from training.data.names import matching_class
 from training.dataset import Dataset, head_columns, prepare
 from training.quantise import dequantise, input_fraction_bits, quantise_layer
 
@@ -34,6 +35,15 @@ def with_heads(network: Network, heads: Sequence[Head]) -> Network:
     weights[rows < 0], bias[rows < 0], shift[rows < 0] = 0, 0, last.shift.min()
     last = replace(last, weights=weights, bias=bias, shift=shift, clamp=SIGNED if (rows < 0).any() else last.clamp)
     return replace(network, layers=(*network.layers[:-1], last), heads=tuple(heads))
+
+
+def with_class_names(network: Network, names: Sequence[str]) -> Network:
+    """Respells the network's classes as `names` has them, so that `3 happy` keeps the weights of `happy`."""
+    head = next(head for head in network.heads if head.name == CLASSES)
+    new = {matching_class(name, head.labels): name for name in names if name not in head.labels}
+    labels = tuple(old if old in names else new.get(number, old) for number, old in enumerate(head.labels))
+    heads = tuple(replace(head, labels=labels) if other is head else other for other in network.heads)
+    return replace(network, heads=heads)
 
 
 def calibrated(network: Network, dataset: Dataset) -> Network:

@@ -9,9 +9,11 @@ import pytest
 from ffp import rom
 from ffp.engine import NetworkSizes, compile_network
 from ffp.model_file import load_model
+from ffp.network import Head
 from ffp.scratch import ScratchSizes
 from host.extras import install_command
 from training import cli, session
+from training.heads import with_class_names, with_heads
 from training.presets import PRESETS
 
 
@@ -184,3 +186,32 @@ def test_a_model_of_another_kind_is_named(call, shape_folders, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     assert run(*call.split(), "--data", shape_folders) == 1
     assert "training: paper: the model has no network 'classifier'" in capsys.readouterr().err
+
+
+def test_the_classes_and_their_counts_come_before_the_training(shape_folders, tmp_path, monkeypatch, capsys):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    for part in ("Training", "PublicTest", "PrivateTest"):
+        shutil.copytree(shape_folders, tmp_path / "usage" / part)
+    (tmp_path / "usage/Training/blob/person1_1.png").unlink()
+    monkeypatch.setattr(session.Stage, "steps", stop)
+    assert train(tmp_path / "usage", tmp_path / "m.ffp", "--preset", "pyramid") == 130
+    assert "Classes: 'band' 20, 'blob' 19, 'pillar' 20" in capsys.readouterr().err
+
+
+def test_numbered_folders_are_scored_and_an_extra_one_is_left_out(shape_folders, capsys):
+    for old, new in {"band": "3 happy", "blob": "6_Neutral", "pillar": "contempt"}.items():
+        (shape_folders / old).rename(shape_folders / new)
+    assert run("evaluate", "default", "--data", shape_folders, "--json") == 0
+    out, errors = capsys.readouterr()
+    report = json.loads(out)
+    assert (report["examples"], list(report["recall"])) == (40, ["neutral", "happy"])
+    assert report["left_out"] == {"contempt": 20} and errors.count("no class 'contempt'") == 1
+
+
+def test_fine_tuning_on_numbered_folders_starts_from_the_classes_that_they_name():
+    network = load_model("default").classifier
+    names = ("3 happy", "bored", "Angry")
+    start = with_heads(with_class_names(network, names), [Head(name="classes", labels=names)]).layers[-1].weights
+    assert (start[[0, 2]] == network.layers[-1].weights[[1, 6]]).all() and not start[1].any()

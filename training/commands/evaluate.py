@@ -14,7 +14,7 @@ def run(options: Namespace) -> None:
     network = load_classifying_model(options.model).classifier
     if options.plot:
         require_plotting(options.plot)
-    test, training = Source(options.data, options.labels, options.detect).test(network)
+    test, training = Source.of(options).test(network)
     report = evaluate(network, test, near_copies(test.inputs, training.inputs) >= 0 if training else None)
     print(json.dumps(report.as_json()) if options.json else report.as_text())
     if options.plot:

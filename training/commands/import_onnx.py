@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 from boards import DEFAULT_BOARD
@@ -11,7 +12,6 @@ from ffp.model_file import CLASSIFIER, CLASSIFIER_KIND, Model, save_model
 from ffp.outputs import require_output_file
 from host.extras import require_extra
 from training.budget import Budget
-from training.data.folders import has_classes
 from training.data.sources import Source
 
 _CLASS_ORDERS = {
@@ -39,8 +39,9 @@ def run(options: Namespace) -> None:
     if options.board:
         budget.compile(job.blank)
 
-    unlabelled = options.unlabelled or not (Source(options.data).is_fer or has_classes(options.data))
-    source = Source(options.data, detect=options.detect, unlabelled=unlabelled)
+    source = Source.of(options)
+    if options.unlabelled or not source.has_classes:
+        source = replace(source, unlabelled=True)
     imported = job.run(source, options.calibration_images, options.seed, options.trust)
     report = imported.as_json(budget)
     if options.board and not report["board"]["fits"]:  # the weights decide how wide the sums must be

@@ -14,7 +14,7 @@ from host.analyzer import load_classifying_model
 from training.budget import Budget
 from training.commands.long_run import open_session, require_fresh_start
 from training.data.sources import Source
-from training.evaluation import class_numbers, evaluate
+from training.evaluation import class_numbers, evaluate, unknown_classes
 from training.genetic.pareto import search
 from training.plots import PLOT_KIND, can_plot, plot_front
 from training.session import Session
@@ -36,8 +36,10 @@ def run(options: Namespace) -> None:
     if table.exists():
         raise FfpError(f"{options.out} holds the result of another search; name another folder")
     require_fresh_start(checkpoint, options.resume)
-    dataset = Source(options.data, options.labels, options.detect).training(model.classifier)
-    rows = Session(seed=options.seed).rng("search examples").permutation(np.flatnonzero(dataset.labels >= 0))
+    dataset = Source.of(options).training(model.classifier)
+    unknown_classes(dataset, model.class_names)
+    known = np.flatnonzero(class_numbers(dataset, model.class_names) >= 0)
+    rows = Session(seed=options.seed).rng("search examples").permutation(known)
     if len(rows) < 2:
         raise FfpError(f"{options.data}: the search needs at least two examples with a clear class")
     searched, scored = (dataset[half] for half in np.array_split(rows[: 2 * EXAMPLES], 2))

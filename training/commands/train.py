@@ -17,7 +17,7 @@ from training.data.sources import Source
 from training.data.split import hold_out, near_copies, people_of
 from training.dataset import Dataset
 from training.evaluation import evaluate
-from training.heads import with_heads
+from training.heads import with_class_names, with_heads
 from training.pipeline import require_pytorch, train, with_own_answers
 from training.presets import PRESETS, Preset
 from training.session import Session
@@ -38,10 +38,11 @@ def run(options: Namespace) -> None:
     initial = load_classifying_model(options.init).classifier if options.init else None
 
     reader = initial or preset.architecture([Head(name=CLASSES, labels=("any",))])  # its input size is all that counts
-    dataset = Source(options.data, options.labels, options.detect).training(reader)
+    dataset = Source.of(options).training(reader)
     if len(dataset.class_names) < 2:
         raise FfpError(
-            f"{options.data}: training needs at least two class folders, not only {dataset.class_names[0]!r}"
+            f"{options.data}: training needs at least two class folders, not only {dataset.class_names[0]!r}; "
+            "if the classes are inside that one, name it with --data"
         )
     if initial:
         dataset = with_own_answers(dataset, initial)
@@ -51,6 +52,8 @@ def run(options: Namespace) -> None:
     training, held_out = _split(dataset, preset.hold_out, options)
 
     with open_session(options, checkpoint, start, training) as session:
+        if initial:  # only now, since a checkpoint knows its run by the network as it was before
+            start = with_heads(with_class_names(initial, dataset.class_names), dataset.heads)
         network = train(start, initial is not None, training, held_out, preset, session)
         notes = {"preset": options.preset, "method": preset.method, "seed": options.seed, "examples": len(training)}
         if (held_out.labels >= 0).any():

@@ -1,7 +1,5 @@
 """The optional labels CSV: action units and eye positions for the images of a data set."""
 
-import logging
-import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +9,7 @@ from ffp.heads import ACTION_UNITS, EYE_GAIN, EYES
 from ffp.network import Head
 from host.media.tables import Row, read_table
 from host.pipelines.eyes.geometry import NOMINAL_EYES
+from training.data.matching import Images, rows_of_images
 from training.dataset import Dataset
 
 # MediaPipe blendshapes that stand in for action units, each with the score at which the unit counts as present.
@@ -33,34 +32,37 @@ _LIP_COLUMNS = ("lip_upper_inner_x", "lip_upper_inner_y", "lip_lower_inner_x", "
 _UNIT_COLUMNS = {f"{au}{unit:0{digits}}": unit for unit in range(1, 100) for au in ("au", "au_") for digits in (1, 2)}
 _KNOWN = ("file", *_EYE_COLUMNS, *_UNIT_COLUMNS, *(name for names, _ in STAND_INS.values() for name in names))
 _FACS_INTENSITIES = tuple("abcde")
-_MAX_PIXEL = 1 << 20
-
-log = logging.getLogger(__name__)
+_REACH = 4  # a marked point may lie outside the crop, but not this many times as far from the image's corner
 
 
-def with_labels(dataset: Dataset, path: Path, boxes: np.ndarray) -> Dataset:
-    """The data set with a head for each kind of label in the file. `boxes` places each crop in its image."""
-    rows = _rows_of_examples(dataset, path)
-    present = next(iter(rows.values())).cells.keys()
-    extents = (boxes[:, :2] + boxes[:, 2:]).max(axis=1)
+def with_labels(dataset: Dataset, path: Path, images: Images, boxes: np.ndarray) -> Dataset:
+    """The data set with a head for each kind of label in the file. `boxes` places each crop in its image, or is NaN."""
+    table = list(read_table(path, _KNOWN))
+    if all(row.blank for row in table):
+        raise FfpError(f"{path}: the table has no rows under its header")
+    rows = rows_of_images(table, images, label_columns={*_KNOWN, *_LIP_COLUMNS} - {"file"})
+    present = table[0].cells.keys()
+    rows = {number: row for number, row in rows.items() if not np.isnan(boxes[number, 0])}
+    reach = np.ceil(_REACH * (boxes[:, :2] + boxes[:, 2:]).max(axis=1))
 
-    def columns(names: tuple[str, ...], low: float, high: float) -> np.ndarray:
+    def columns(names: tuple[str, ...], pixels: bool = False) -> np.ndarray:
         values = np.full((len(dataset), len(names)), np.nan)
         for number, row in rows.items():
-            values[number] = [row.number(name, low, high, likely_below=extents[number]) for name in names]
+            low, high = (-reach[number], reach[number]) if pixels else (0, 1)
+            values[number] = [row.number(name, low, high) for name in names]
         return values
 
     units = {
-        unit: _soft_presence(columns(names, 0, 1).mean(axis=1), threshold)
+        unit: _soft_presence(columns(names).mean(axis=1), threshold)
         for unit, (names, threshold) in STAND_INS.items()
         if present >= set(names)
     }
     missing = [name for name in _EYE_COLUMNS if name not in present]
     if 0 < len(missing) < len(_EYE_COLUMNS):
         raise FfpError(f"{path}: the eyes need four columns, and {missing[0]!r} is missing")
-    eyes = None if missing else columns(_EYE_COLUMNS, -_MAX_PIXEL, _MAX_PIXEL)
+    eyes = None if missing else columns(_EYE_COLUMNS, pixels=True)
     if eyes is not None and present >= set(_LIP_COLUMNS):
-        gap = _length(columns(_LIP_COLUMNS, -_MAX_PIXEL, _MAX_PIXEL)) / np.maximum(_length(eyes), 1)
+        gap = _length(columns(_LIP_COLUMNS, pixels=True)) / np.maximum(_length(eyes), 1)
         units[LIPS_PART] = _soft_presence(np.minimum(gap, 1), LIPS_PART_GAP)
     for name in present & _UNIT_COLUMNS.keys():
         units[_UNIT_COLUMNS[name]] = np.full(len(dataset), np.nan)
@@ -76,40 +78,6 @@ def with_labels(dataset: Dataset, path: Path, boxes: np.ndarray) -> Dataset:
         places = (eyes - np.tile(boxes[:, :2], 2)) / np.tile(boxes[:, 2:], 2)
         dataset = dataset.with_head(EYES, (places - NOMINAL_EYES) * EYE_GAIN)
     return dataset
-
-
-def _rows_of_examples(dataset: Dataset, path: Path) -> dict[int, Row]:
-    rows = list(read_table(path, _KNOWN))
-    if not rows:
-        raise FfpError(f"{path}: the table has no rows under its header")
-    if "file" not in rows[0].cells:
-        filled = [row for row in rows if not row.blank]
-        rows = filled if len(filled) == len(dataset) else rows  # otherwise a blank row is an image without labels
-        if len(rows) < len(dataset) or not all(row.blank for row in rows[len(dataset) :]):
-            raise FfpError(f"{path}: {len(rows)} rows for {len(dataset)} images; match them, or add a 'file' column")
-        return dict(enumerate(rows[: len(dataset)]))
-
-    by_ending: dict[str, list[int]] = {}  # a row may give the file's name alone, or any ending of its path
-    for number, name in enumerate(dataset.names):
-        parts = _plain_path(name).split("/")
-        for start in range(len(parts)):
-            by_ending.setdefault("/".join(parts[start:]), []).append(number)
-    matched: dict[int, Row] = {}
-    for row in rows:
-        numbers = by_ending.get(_plain_path(row.cells["file"]), [])
-        if len(numbers) > 1:
-            raise row.error(f"{len(numbers)} images are called {row.cells['file']!r}: give the folder too")
-        if numbers and matched.setdefault(numbers[0], row) is not row:
-            raise row.error(f"{row.cells['file']!r} already has labels, on line {matched[numbers[0]].line}")
-    if not matched:
-        raise FfpError(f"{path}: no row names an image of the data set, such as {str(dataset.names[0])!r}")
-    if unlabelled := [str(name) for number, name in enumerate(dataset.names) if number not in matched]:
-        log.warning("%s: %d of %d images have no row, such as %r", path, len(unlabelled), len(dataset), unlabelled[0])
-    return matched
-
-
-def _plain_path(name: str) -> str:
-    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./")
 
 
 def _length(points: np.ndarray) -> np.ndarray:

@@ -13,7 +13,7 @@ from training.budget import Budget
 from training.data.sources import Source
 from training.data.split import hold_out
 from training.dataset import Dataset
-from training.evaluation import class_numbers
+from training.evaluation import class_numbers, unknown_classes
 from training.importing.calibration import blank_network, calibrate
 from training.importing.comparison import Comparison, compare
 from training.importing.image_input import Scaling
@@ -83,6 +83,7 @@ class Import:
         """Calibrates on up to `images` examples. With `trust`, they are not asked to confirm classes or scaling."""
         calibration, scored = self._split(source, images, np.random.default_rng(seed))
         classes, class_order = self._class_names(source, calibration)
+        unknown_classes(scored, classes)
         labels = class_numbers(calibration, classes)
         pixels, labels = calibration.inputs[labels >= 0], labels[labels >= 0]
         if len(labels) and not trust:

@@ -53,10 +53,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _source(options: argparse.Namespace) -> Source:
-    return Source(options.data, options.labels, options.detect)
-
-
 def _prepare_output(options: argparse.Namespace, kind: Kind) -> None:
     require_range("the seed", options.seed, 0, 2**63)
     require_output_file(options.out, kind)
@@ -71,7 +67,7 @@ def _networks(options: argparse.Namespace) -> None:
         schedule = replace(schedule, evolution=replace(schedule.evolution, generations=options.generations))
     if schedule.seeding:
         require_pytorch("--method genetic")
-    faces = _source(options).training(READER)
+    faces = Source.of(options).training(READER)
     with Workers(options.workers) as workers:
         session = Session(seed=options.seed, workers=workers)
         held = hold_out(faces, _HOLD_OUT, session.rng("hold-out"))
@@ -88,14 +84,14 @@ def _networks(options: argparse.Namespace) -> None:
 
 def _evaluate(options: argparse.Namespace) -> None:
     model = load_paper_model(options.model)
-    faces, training = _source(options).test(READER)
+    faces, training = Source.of(options).test(READER)
     copies = None if training is None else near_copies(faces.inputs, training.inputs) >= 0
     print(evaluate_networks(model.networks, faces, copies).as_text())
 
 
 def _eyes(options: argparse.Namespace) -> None:
     _prepare_output(options, TEMPLATE_KIND)
-    faces = _source(options).training(READER)
+    faces = Source.of(options).training(READER)
     marked = {row: eyes for row, eyes in enumerate(marked_eyes(faces)) if eyes}
     if len(marked) < _MIN_MARKED_FACES:
         raise FfpError(f"{options.labels}: the template needs the eyes of {_MIN_MARKED_FACES} faces, not {len(marked)}")

@@ -6,6 +6,7 @@ from ffp.errors import FfpError
 from ffp.heads import ACTION_UNITS
 from ffp.model_file import CLASSES
 from host.pipelines.paper.parts import UNITS
+from training.data.names import plain_name
 from training.dataset import Dataset
 
 # The units that each expression usually shows, by how its name starts.
@@ -34,7 +35,7 @@ def unit_targets(dataset: Dataset) -> dict[str, np.ndarray]:
 def _derived(dataset: Dataset, unit: str) -> np.ndarray:
     """The share of the example's votes that go to expressions with this unit."""
     starts = tuple(start for start, units in USUAL_UNITS.items() if unit in units)
-    showing = np.array([name.lower().startswith(starts) for name in dataset.class_names])
+    showing = np.array([plain_name(name).startswith(starts) for name in dataset.class_names])
     if not showing.any():
         raise FfpError(
             f"{unit} has no labels, and no class implies it (one named {' or '.join(f'{s}...' for s in starts)}): "

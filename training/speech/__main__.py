@@ -8,13 +8,14 @@ from pathlib import Path
 from ffp.errors import require_range
 from ffp.outputs import model_kind, require_output_file
 from host.extras import require_extra
-from training.cli import exit_status
+from training.cli import add_class_level_option, exit_status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m training.speech", description="Train a model for `ffp listen`.")
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="a folder of recordings for each class, or EmoDB")
+    add_class_level_option(add)
     add("--out", type=Path, required=True, metavar="FILE", help="the model file to write")
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model")
     return exit_status(_train, parser.parse_args(arguments))
@@ -31,7 +32,7 @@ def _train(options: argparse.Namespace) -> None:
 
     require_pytorch()
     session = Session(seed=options.seed)
-    corpus = read_corpus(options.data, session.rng("variation"))
+    corpus = read_corpus(options.data, session.rng("variation"), options.class_level)
     model = train_speech(corpus, session)
     model.save(options.out)
     print(f"Wrote {options.out}: {', '.join(model.class_names)}, from {len(corpus.names)} recordings")

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +10,9 @@ import numpy as np
 from tqdm import tqdm
 
 from ffp.errors import FfpError
-from host.media.inputs import Source
 from host.speech.audio import find_recordings, read_audio
 from host.speech.features import describe
+from training.data.layout import find_layout
 from training.speech.variation import varied
 
 VERSIONS = 12  # of each recording: itself, then variations
@@ -32,31 +33,38 @@ class Corpus:
         return Corpus(self.features[rows], self.classes[rows], self.names[rows])
 
 
-def read_corpus(folder: Path, rng: np.random.Generator) -> Corpus:
+def read_corpus(folder: Path, rng: np.random.Generator, class_level: int | None = None) -> Corpus:
     """A folder for each class, or recordings with Berlin EmoDB's names."""
     if not folder.is_dir():
         raise FfpError(f"{folder}: no such folder")
-    sources = find_recordings([str(folder)])
-    classes = [_class_of(source) for source in sources]
+    classes = _classes_of_recordings(folder, class_level)
+    log.info(
+        "Classes: %s", ", ".join(f"{name!r} {count:,}" for name, count in sorted(Counter(classes.values()).items()))
+    )
     rows = []
-    for source, name in zip(tqdm(sources, "Measuring", leave=False, disable=None), classes, strict=True):
-        samples = read_audio(source.name)
+    for path, name in tqdm(classes.items(), "Measuring", leave=False, disable=None):
+        samples = read_audio(str(path))
         if (plain := describe(samples)) is None:
-            log.warning("%s: no voice heard; left out", source.name)
+            log.warning("%s: no voice heard; left out", path)
             continue
         others = [describe(varied(samples, rng)) for _ in range(VERSIONS - 1)]
-        rows.append(([plain, *(plain if other is None else other for other in others)], name, Path(source.name).name))
+        rows.append(([plain, *(plain if other is None else other for other in others)], name, path.name))
     if len({name for _, name, _ in rows}) < 2:
         raise FfpError(f"{folder}: training needs speech of at least two classes, in a folder for each")
     return Corpus(*map(np.array, zip(*rows, strict=True)))
 
 
-def _class_of(source: Source) -> str:
-    if source.error:
-        raise FfpError(source.error)
-    path = Path(source.short_name)
-    if match := _EMODB_NAME.fullmatch(path.stem):
-        return _EMODB[match[1]]
-    if len(path.parts) == 1:
-        raise FfpError(f"{source.name}: put each recording in a folder named after its class")
-    return path.parts[0]
+def _classes_of_recordings(folder: Path, class_level: int | None) -> dict[Path, str]:
+    """Those of the training part, if the folder is split."""
+    sources = find_recordings([str(folder)])
+    if error := next((source.error for source in sources if source.error), None):
+        raise FfpError(error)
+    paths = [folder / source.short_name for source in sources]
+    classes = {path: _EMODB[match[1]] for path in paths if (match := _EMODB_NAME.fullmatch(path.stem))}
+    if others := [path for path in paths if path not in classes]:
+        if loose := [path for path in others if path.parent == folder]:
+            raise FfpError(f"{loose[0]}: put each recording in a folder named after its class")
+        layout = find_layout(folder, others, class_level)
+        layout.warn_of_unused_files()
+        classes |= {example.path: example.class_name for example in layout.training}
+    return {path: classes[path] for path in paths if path in classes}

@@ -9,6 +9,7 @@ from PIL import Image
 from ffp.errors import FfpError
 from ffp.network import Head
 from training import architectures
+from training.data import sources
 from training.data.sources import Source
 
 NETWORK = architectures.default([Head(name="classes", labels=("any",))])
@@ -113,7 +114,7 @@ def test_every_broken_image_is_named(shape_folders):
 
 
 def test_empty_classes_and_missing_folders_are_named(shape_folders):
-    with pytest.raises(FfpError, match="a folder of images for each class"):
+    with pytest.raises(FfpError, match="a folder for each class"):
         Source(shape_folders / "band").training(NETWORK)
     with pytest.raises(FfpError, match="nowhere: "):
         Source(shape_folders / "nowhere").training(NETWORK)
@@ -173,9 +174,10 @@ def eyes_of_a_photo(folder, side, cells):
     return (dataset.targets_of("eyes")[dataset.names == "band/photo.png"][0] / 8 + [0.31, 0.39, 0.69, 0.39]) * side
 
 
-@pytest.mark.parametrize("cell", ["1,250.5", "1.250,5", "1\xa0250,5", "1'250.5", "\uff11250\uff0e5"])
-def test_numbers_may_be_grouped_in_thousands(shape_folders, cell):
-    assert eyes_of_a_photo(shape_folders, 2000, f"700;900;{cell};900")[2] == pytest.approx(1250.5)
+@pytest.mark.parametrize("cell", ["1,250.5", "1.250,5", "1\xa0250,5", "1'250.5", "1250 px"])
+def test_a_number_in_another_format_is_named(shape_folders, cell):
+    with pytest.raises(FfpError, match=r"line 2: eye_r_x must be a number .* no thousands separator"):
+        eyes_of_a_photo(shape_folders, 2000, f"700;900;{cell};900")
 
 
 def test_a_number_that_could_be_thousands_or_decimals_is_refused(shape_folders):
@@ -216,3 +218,16 @@ def test_blendshapes_row_for_row(tmp_path):
 def test_faulty_labels_are_named(shape_folders, text, message):
     with pytest.raises(FfpError, match=f"labels.csv.*{message}"):
         labelled(shape_folders, text)
+
+
+def test_a_photo_without_a_face_takes_its_row_with_it(shape_folders, monkeypatch):
+    boxes = iter([(0, 0, 24, 24), None, *[(0, 0, 24, 24)] * 58])
+    monkeypatch.setattr(sources, "Analyzer", lambda: None)
+    monkeypatch.setattr(sources, "_largest_face", lambda *_: next(boxes))
+    (table := shape_folders / "labels.csv").write_text("AU12\n" + "".join(f"{row / 100}\n" for row in range(60)))
+    dataset = Source(shape_folders, table, detect=True).training(NETWORK)
+    assert dataset.targets_of("action_units")[:, 0] * 100 == pytest.approx([0, *range(2, 60)])
+    boxes = iter([None, *[(0, 0, 24, 24)] * 59])
+    table.write_text("AU12\n" + "0\n" * 59)
+    with pytest.raises(FfpError, match="59 rows for 60 images"):
+        Source(shape_folders, table, detect=True).training(NETWORK)
