@@ -33,7 +33,7 @@ class Square:
 
 @dataclass(frozen=True, kw_only=True)
 class Framing:
-    """How a network's input is cut from any square. It holds all that needs a division, so placing a crop needs none."""
+    """How a network's input is cut from any square. It holds every division, so placing a crop needs none."""
 
     width: int
     height: int
