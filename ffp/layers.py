@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from ffp.convolution import convolve, vector_tables, weigh_each
 from ffp.errors import FfpError, require_range
-from ffp.kernels import kernel
 
 Shape = tuple[int, int, int]  # height, width, channels
 
@@ -121,57 +121,20 @@ class Weighted:
         return (*positions, self.channels)
 
     @cached_property
-    def _kernel_tables(self) -> tuple[np.ndarray, np.ndarray]:
-        # Channels go last, where the kernel vectorises; shared weights become one position that serves all.
-        weights = self.weights.reshape(-1, *self.weights.shape[-4:]).transpose(0, 2, 3, 4, 1)
-        return weights.astype(np.int16, order="C"), self.rounded_bias.reshape(-1, self.channels)
+    def _loop(self) -> tuple[bool, tuple]:
+        """Whether the vector loop can compute the layer, and the loop's arguments."""
+        depthwise = 1 < self.groups == self.channels and self.weights.shape[-1] == 1
+        if vectors := self.shared and (self.groups == 1 or depthwise):
+            tables = vector_tables(self.weights, self.rounded_bias, self.shift, depthwise)
+        else:
+            weights = self.weights.reshape(-1, *self.weights.shape[-4:])
+            tables = (weights, self.rounded_bias.reshape(-1, self.channels), self.shift)
+        return vectors, (*tables, *(tuple(map(int, values)) for values in (self.stride, self.padding, self.clamp)))
 
     def apply(self, inputs: np.ndarray) -> np.ndarray:
-        outputs = np.empty((len(inputs), *self.output_shape(inputs.shape[1:])), np.int16)
-        weights, bias = self._kernel_tables
-        _weigh(inputs, weights, bias, self.shift, *self.stride, *self.padding[:2], self.groups, *self.clamp, outputs)
-        return outputs
-
-
-@kernel
-def _weigh(
-    inputs: np.ndarray,
-    weights: np.ndarray,
-    bias: np.ndarray,
-    shift: np.ndarray,
-    stride_y: int,
-    stride_x: int,
-    top: int,
-    left: int,
-    groups: int,
-    low: int,
-    high: int,
-    outputs: np.ndarray,
-) -> None:
-    positions, window_height, window_width, group_inputs, channels = weights.shape
-    group_channels = channels // groups
-    sums = np.empty(channels, np.int32)  # MAX_FAN_IN and BIAS_BITS keep every sum within 31 bits
-    for n, y, x in np.ndindex(outputs.shape[:3]):
-        position = y * outputs.shape[2] + x if positions > 1 else 0
-        for c in range(channels):
-            sums[c] = bias[position, c]
-        y0, x0 = y * stride_y - top, x * stride_x - left
-        for dy in range(max(0, -y0), min(window_height, inputs.shape[1] - y0)):
-            for dx in range(max(0, -x0), min(window_width, inputs.shape[2] - x0)):
-                pixel, taps = inputs[n, y0 + dy, x0 + dx], weights[position, dy, dx]
-                if groups == 1:
-                    for i in range(group_inputs):
-                        value = pixel[i]
-                        for c in range(channels):
-                            sums[c] += value * taps[i, c]
-                elif group_inputs == group_channels == 1:
-                    for c in range(channels):
-                        sums[c] += pixel[c] * taps[0, c]
-                else:
-                    for i, c in np.ndindex(group_inputs, channels):
-                        sums[c] += pixel[c // group_channels * group_inputs + i] * taps[i, c]
-        for c in range(channels):
-            outputs[n, y, x, c] = min(max(sums[c] >> np.int32(shift[c]), low), high)
+        vectors, arguments = self._loop
+        shape = self.output_shape(inputs.shape[1:])
+        return (convolve if vectors else weigh_each)(np.ascontiguousarray(inputs, np.int16), *arguments, shape)
 
 
 @dataclass(frozen=True, kw_only=True)
