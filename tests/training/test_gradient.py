@@ -14,6 +14,8 @@ from training.settings import Objective
 torch = pytest.importorskip("torch")
 
 from training.gradient.descent import loss  # noqa: E402
+from training.gradient.graph import Graph  # noqa: E402
+from training.gradient.layers import as_input, as_rows  # noqa: E402
 from training.gradient.real import RealNetwork  # noqa: E402
 from training.gradient.rounded import RoundedNetwork  # noqa: E402
 
@@ -31,24 +33,28 @@ def test_the_quantisation_aware_network_computes_the_integer_one(seed):
     network = random_network(rng)
     layers = tuple(replace(layer, kind="max") if isinstance(layer, Pool) else layer for layer in network.layers)
     network, inputs = replace(network, layers=layers), rng.integers(-128, 128, (8, *network.input_shape))
-    rounded = RoundedNetwork(network, dequantise(network), CPU)
-    outputs = rounded(torch.from_numpy(inputs)) * 2 ** network.weighted_layers[-1].fraction_bits
-    assert outputs.tolist() == rounded.quantised().run(inputs).tolist()
+    rounded = RoundedNetwork(Graph.chain(network.layers), dequantise(network), CPU)
+    (outputs,) = rounded(as_input(network.input_shape, torch.from_numpy(inputs)))
+    outputs = as_rows(outputs) * 2 ** network.weighted_layers[-1].fraction_bits
+    assert outputs.tolist() == replace(network, layers=rounded.quantised().layers).run(inputs).tolist()
 
 
 @pytest.mark.parametrize("architecture", [architectures.small, architectures.pyramid])
 def test_folding_and_quantising_keep_the_outputs(architecture):
     rng = np.random.default_rng(0)
-    real = RealNetwork(architecture(HEADS), rng, CPU)
+    blank = architecture(HEADS)
+    real = RealNetwork(Graph.chain(blank.layers), rng, CPU)
     with torch.no_grad():
         for tensor in real.parameters.values():
             tensor += torch.from_numpy(rng.normal(0, 0.2, tensor.shape))
         if architecture is architectures.small:  # weight decay leaves such faint channels before a normalised layer
             real.parameters["5.gain"][::2] /= 100
             real.parameters["5.bias"][::2] /= 100
-    inputs = rng.integers(-64, 64, (64, *real.blank.input_shape))
-    network = quantise(*real.folded(torch.from_numpy(inputs)))
-    expected = real(torch.from_numpy(inputs)).detach().numpy()
+    inputs = rng.integers(-64, 64, (64, *blank.input_shape))
+    values = as_input(blank.input_shape, torch.from_numpy(inputs))
+    ranged, reals = real.folded(values)
+    network = quantise(replace(blank, layers=ranged.layers), reals)
+    expected = as_rows(real(values)[0]).detach().numpy()
     assert np.abs(network.run(inputs) / 16 - expected).mean() < 0.1 * expected.std(axis=0).mean()
 
 

@@ -1,16 +1,18 @@
 """The two stages of gradient descent: in real numbers, then aware of FFP's rounding."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ffp.network import Network
 from training.dataset import Dataset, head_columns, prepare
-from training.gradient.optimiser import Optimiser
+from training.gradient.graph import Graph
+from training.gradient.layers import as_input, as_rows
+from training.gradient.loop import as_tensor, device, minimise
 from training.gradient.real import RealNetwork
 from training.gradient.rounded import RoundedNetwork
 from training.quantise import RealLayer
@@ -19,28 +21,27 @@ from training.settings import LINEAR_KNEE, Descent, Objective
 
 SHARD = 64
 _FOLDING_EXAMPLES = 4096
-_WARM_UP = 0.02
 
 
 def train_real(
     blank: Network, dataset: Dataset, settings: Descent, objective: Objective, session: Session
 ) -> tuple[Network, list[RealLayer]]:
     """From random weights: the blank network with its fraction bits chosen, and real weights for it."""
-    device = _device()
-    network = RealNetwork(blank, session.rng("initial weights"), device)
-    _descend("Gradient descent", network, dataset, settings, objective, session)
+    network = RealNetwork(Graph.chain(blank.layers), session.rng("initial weights"), device())
+    _descend("Gradient descent", blank, network, dataset, settings, objective, session)
     rng = session.rng("folding")
     rows = rng.choice(len(dataset), _FOLDING_EXAMPLES, p=dataset.chances(objective.balance))
     inputs, _ = _examples(blank, dataset[rows], settings, rng, progress=1.0)
-    return network.folded(torch.from_numpy(inputs).to(device))
+    ranged, reals = network.folded(as_input(blank.input_shape, as_tensor(inputs)))
+    return replace(blank, layers=ranged.layers), reals
 
 
 def train_rounded(
     blank: Network, reals: list[RealLayer], dataset: Dataset, settings: Descent, objective: Objective, session: Session
 ) -> Network:
-    network = RoundedNetwork(blank, reals, _device())
-    _descend("Quantisation-aware descent", network, dataset, settings, objective, session)
-    return network.quantised()
+    network = RoundedNetwork(Graph.chain(blank.layers), reals, device())
+    _descend("Quantisation-aware descent", blank, network, dataset, settings, objective, session)
+    return replace(blank, layers=network.quantised().layers)
 
 
 def loss(network: Network, outputs: Tensor, targets: Tensor, objective: Objective) -> Tensor:
@@ -58,13 +59,6 @@ def loss(network: Network, outputs: Tensor, targets: Tensor, objective: Objectiv
     return total
 
 
-def _device() -> torch.device:
-    # A sum's order depends on the number of threads, so each shard gets one and the workers run shards side by side.
-    torch.set_num_threads(1)
-    torch.backends.cudnn.deterministic = True
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
 def _examples(
     blank: Network, batch: Dataset, settings: Descent, rng: np.random.Generator, progress: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -76,6 +70,7 @@ def _examples(
 
 def _descend(
     name: str,
+    blank: Network,
     network: RealNetwork | RoundedNetwork,
     dataset: Dataset,
     settings: Descent,
@@ -84,28 +79,12 @@ def _descend(
 ) -> None:
     steps = max(math.ceil(settings.epochs * len(dataset) / (settings.shards * SHARD)), settings.min_steps)
     stage = Stage(session, name, steps, (settings, objective))
-    optimiser = Optimiser(network.parameters, network.matrices, stage.saved)
-    parameters = list(network.parameters.values())
     cumulative_chances = np.cumsum(dataset.chances(objective.balance))[:-1]
 
-    def shard_gradients(progress: float, rng: np.random.Generator) -> tuple[Tensor, ...]:
+    def shard_loss(progress: float, rng: np.random.Generator) -> Tensor:
         batch = dataset[np.searchsorted(cumulative_chances, rng.random(SHARD))]
-        examples = _examples(network.blank, batch, settings, rng, progress)
-        inputs, targets = (torch.from_numpy(array).to(parameters[0].device) for array in examples)
-        value = loss(network.blank, network(inputs), targets, objective) / settings.shards
-        return value.detach(), *torch.autograd.grad(value, parameters)
+        inputs, targets = map(as_tensor, _examples(blank, batch, settings, rng, progress))
+        (outputs,) = network(as_input(blank.input_shape, inputs))
+        return loss(blank, as_rows(outputs), targets, objective)
 
-    recent_loss = None
-    for rng, progress in stage.steps(optimiser.snapshot):
-        shards = session.workers.map_locally(partial(shard_gradients, progress), rng.spawn(settings.shards))
-        value, *gradients = (sum(parts[1:], parts[0]) for parts in zip(*shards, strict=True))
-        schedule = min((progress + 1 / steps) / _WARM_UP, 1.0) * (1 - progress)
-        optimiser.step(
-            gradients,
-            settings.rate * schedule,
-            settings.matrix_rate * schedule,
-            settings.decay,
-            settings.last_layer_gain,
-        )
-        recent_loss = float(value) if recent_loss is None else 0.98 * recent_loss + 0.02 * float(value)
-        stage.status = f"loss {recent_loss:.3f}"
+    minimise(network, lambda _, progress: partial(shard_loss, progress), settings, stage)

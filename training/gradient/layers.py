@@ -4,13 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ffp.layers import Pool, Weighted
-from ffp.network import Network
+from ffp.layers import Pool, Shape, Weighted
 from training.quantise import INPUT_FRACTION_BITS
 
 
-def as_input(network: Network, prepared: Tensor) -> Tensor:
-    return (prepared.float() / (1 << INPUT_FRACTION_BITS)).reshape(-1, *network.input_shape).permute(0, 3, 1, 2)
+def as_input(shape: Shape, prepared: Tensor) -> Tensor:
+    return (prepared.float() / (1 << INPUT_FRACTION_BITS)).reshape(-1, *shape).permute(0, 3, 1, 2)
 
 
 def as_rows(values: Tensor) -> Tensor:
