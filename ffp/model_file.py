@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -26,6 +26,8 @@ CLASSES = "classes"  # its head that holds the class scores
 CLASSIFIER_KIND = model_kind("a classifier's model file", CLASSIFIER)
 
 _ARRAYS = ("weights", "bias", "shift")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +53,15 @@ def save_model(model: Model, path: Path) -> None:
 
 def load_model(name_or_path: str | Path) -> Model:
     """A shipped model by its name, or a model file."""
-    shipped = {path.stem: path for path in SHIPPED.glob("*.ffp")}
+    return load_named(decode_model, name_or_path, SHIPPED, "model")
+
+
+def load_named(decode: Callable[[bytes], T], name_or_path: str | Path, folder: Path, kind: str) -> T:
+    """One of the files that are shipped in `folder`, by its name, or any other by its path."""
+    shipped = {path.stem: path for path in folder.glob("*.ffp")}
     path = shipped.get(name_or_path, Path(name_or_path)) if isinstance(name_or_path, str) else name_or_path
-    missing = f"no such model file (the shipped models: {', '.join(sorted(shipped))})"
-    return read_with(decode_model, path, max_bytes=MAX_FILE_BYTES, missing=missing)
+    missing = f"no such {kind} file (the shipped {kind}s: {', '.join(sorted(shipped))})"
+    return read_with(decode, path, max_bytes=MAX_FILE_BYTES, missing=missing)
 
 
 def encode_model(model: Model) -> bytes:
