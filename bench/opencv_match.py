@@ -52,7 +52,7 @@ def main() -> None:
         levels = pyramid_levels(width, height, cascade.window)
         ours = group_boxes(hit_boxes(scan(grey, cascade, levels), levels, cascade.window), 3, width, height)
         middle = time.process_time()
-        theirs = [box.tolist() for box in opencv.detectMultiScale(grey, 1.2, 3)]
+        theirs = np.asarray(opencv.detectMultiScale(grey, 1.2, 3)).tolist()
         our_seconds += middle - start
         their_seconds += time.process_time() - middle
         boxes.update(ours=len(ours), theirs=len(theirs), matched=matches(ours, theirs))

@@ -38,7 +38,7 @@ def lbp_feature(rng):
 
 
 def write_cascade(folder, kind, nodes=1):
-    """Five random stages of five trees. With `kind` "huge", a leaf in each of the last two is a million times the others."""
+    """Five random stages of five trees. With `kind` "huge", the last two each have one huge leaf."""
     rng, features, stages = np.random.default_rng(0), [], ""
     for stage in range(5):
         trees = ""
