@@ -28,6 +28,15 @@ def _number(kind: type, low: float, high: float) -> Callable[[str], float]:
     return number
 
 
+def _by_channel(number: Callable[[str], float]) -> Callable[[str], list[float]]:
+    def numbers(text: str) -> list[float]:
+        if text.count(",") not in (0, 2):
+            raise argparse.ArgumentTypeError(f"must be one number, or three with commas between them, not {text}")
+        return list(map(number, text.split(",")))
+
+    return numbers
+
+
 def add_data_options(
     parser: argparse.ArgumentParser,
     layouts: str = "a folder for each class, or FER2013's CSV files",
@@ -81,15 +90,15 @@ def _add_train_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_import_options(parser: argparse.ArgumentParser) -> None:
     add, real = parser.add_argument, _number(float, -1e9, 1e9)
-    add("network", type=Path, metavar="NET.onnx", help="a float classifier of grey images (see docs/onnx.md)")
+    add("network", type=Path, metavar="NET.onnx", help="a float classifier of images (see docs/onnx.md)")
     add("--out", type=Path, required=True, metavar="FILE", help="the model file to write")
     add("--board", metavar="NAME", help=f"refuse what this board cannot run (default: only report on {DEFAULT_BOARD})")
     add("--json", action="store_true", help="print one JSON object")
     add = parser.add_argument_group("what the network was trained with").add_argument
     add("--classes", nargs="+", metavar="NAME", help="in the order of its outputs (default: the sorted folders)")
     add("--input-range", nargs=2, type=real, metavar=("BLACK", "WHITE"), help="of its pixels (default: 0 1)")
-    add("--mean", type=real, metavar="M", help="then subtracted from them")
-    add("--std", type=_number(float, 1e-9, 1e9), metavar="S", help="then divided by")
+    add("--mean", type=_by_channel(real), metavar="M", help="then subtracted from them; M,M,M for three channels")
+    add("--std", type=_by_channel(_number(float, 1e-9, 1e9)), metavar="S", help="then divided by; or S,S,S")
     add("--size", nargs=2, type=_number(int, 1, 4096), metavar=("WIDTH", "HEIGHT"), help="if the file leaves it open")
     add("--trust", action="store_true", help="keep the classes and the scaling even if the images speak against them")
     add_data = add_data_options(

@@ -6,6 +6,8 @@ from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from boards import DEFAULT_BOARD
 from ffp.errors import FfpError
 from ffp.model_file import CLASSIFIER, CLASSIFIER_KIND, Model, save_model
@@ -28,10 +30,10 @@ def run(options: Namespace) -> None:
 
     require_output_file(options.out, CLASSIFIER_KIND)
     budget = Budget.of_board(options.board or DEFAULT_BOARD)
-    scaling = Scaling(*options.input_range) if options.input_range else None
+    scaling = Scaling.of_range(*options.input_range) if options.input_range else None
     if options.mean is not None or options.std is not None:
-        mean, deviation = options.mean or 0, options.std or 1
-        if not scaling and max(abs(mean), deviation) > 1:
+        mean, deviation = options.mean or [0], options.std or [1]
+        if not scaling and max(*map(abs, mean), *deviation) > 1:
             raise FfpError("--mean or --std is too large for pixels from 0 to 1; add, for example, --input-range 0 255")
         scaling = (scaling or UNIT).standardised(mean, deviation)
     size = options.size and (options.size[1], options.size[0])
@@ -64,9 +66,11 @@ def _names(words: list[str]) -> tuple[str, ...]:
 
 
 def _network_text(report: dict[str, Any]) -> str:
-    (width, height), (black, white) = report["size"], report["input_range"]
+    width, height = report["size"]
+    black, white = ("/".join(f"{value:g}" for value in np.ravel(end)) for end in report["input_range"])
+    channels = " in all three channels" if report["channels"] == 3 else ""
     return (
-        f"Input: {width}x{height} grey, from {black:g} for black to {white:g} for white\n"
+        f"Input: {width}x{height} grey{channels}, from {black} for black to {white} for white\n"
         f"{_CLASS_ORDERS[report['class_order']]}: {', '.join(report['classes'])}\n"
         f"Calibrated {report['layers']} layers on {report['calibration_images']:,} images"
     )

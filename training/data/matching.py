@@ -45,7 +45,7 @@ def rows_of_images(rows: Sequence[Row], images: Images, label_columns: Collectio
             for column in columns:
                 if _hits(found[column]) == _hits(found[best]) and found[column] != found[best]:
                     raise FfpError(f"{path}: both {best!r} and {column!r} name images; call the right one 'file'")
-            return _by_name(filled, best, found[best], images)
+            return _by_name(filled, best, found[best], images, class_columns)
     for column in free:
         if _seems_to_name(column, [row.cells[column] for row in filled]):
             cell = next((row.cells[column] for row in filled if row.cells[column]), "")
@@ -74,7 +74,8 @@ def _name_columns(rows: Sequence[Row], free: Sequence[str]) -> list[list[str]]:
 def _names_images(column: str, rows: Sequence[Row], found: Sequence[list[int]]) -> bool:
     """An age or a row's number may equal an image's name by chance, so plain numbers need more evidence."""
     cells, hits = [row.cells[column] for row in rows], _hits(found)
-    return hits > 0 and (hits == len(set(cells)) == len(cells) or _seems_to_name(column, cells))
+    is_telling = len(set(cells)) == len(cells) or _NAME_HEADER.fullmatch(column) or not all(map(str.isdecimal, cells))
+    return hits > 0 and bool((hits == len(cells) and is_telling) or _seems_to_name(column, cells))
 
 
 def _seems_to_name(column: str, cells: Sequence[str]) -> bool:
@@ -89,10 +90,15 @@ def _seems_to_name(column: str, cells: Sequence[str]) -> bool:
     return not all(map(_NUMBER.fullmatch, given[:_SAMPLE]))
 
 
-def _by_name(rows: Sequence[Row], column: str, found: Sequence[list[int]], images: Images) -> dict[int, Row]:
+def _by_name(
+    rows: Sequence[Row], column: str, found: Sequence[list[int]], images: Images, class_columns: Sequence[str]
+) -> dict[int, Row]:
     path, count = rows[0].path, len(images.paths)
     matched: dict[int, Row] = {}
     for row, numbers in zip(rows, found, strict=True):
+        if len(numbers) > 1 and numbers[-1] < count and class_columns:  # each class may have a 1.png
+            stated = plain_name(row.cells[class_columns[0]])
+            numbers = [number for number in numbers if plain_name(images.classes[number]) == stated] or numbers
         if not numbers or numbers[0] >= count:
             continue
         if len(numbers) > 1:

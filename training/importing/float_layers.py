@@ -1,7 +1,7 @@
 """FFP's layers in real numbers. Values are (batch, height, width, channels), and weights have FFP's shapes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,6 +50,20 @@ class Filter:
 
 
 FloatLayer = Filter | Pool
+
+
+def reading_grey(layers: tuple[FloatLayer, ...]) -> tuple[FloatLayer, ...]:
+    """Layers that give from one channel exactly what these give from a copy of it in each of their input channels."""
+    for number, layer in enumerate(layers):
+        if isinstance(layer, Pool):
+            continue
+        weights, before, after = layer.weights.sum(axis=-1, keepdims=True), layers[:number], layers[number + 1 :]
+        copies = (weights == weights[..., :1, :, :, :]).all() and (layer.bias == layer.bias[..., :1]).all()
+        if layer.groups > 1 and copies and after:  # its channels are still all alike, so one of them will do
+            single = replace(layer, weights=weights[..., :1, :, :, :], bias=layer.bias[..., :1], groups=1)
+            return (*before, single, *reading_grey(after))
+        return (*before, replace(layer, weights=weights, groups=1), *after)
+    return layers
 
 
 def pooled(pool: Pool, values: np.ndarray) -> np.ndarray:

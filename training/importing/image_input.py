@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 
 from ffp.errors import FfpError, require_range
 from ffp.layers import MAX_SIDE
@@ -16,24 +17,35 @@ _TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.DOU
 
 @dataclass(frozen=True)
 class Scaling:
-    """What the float network reads for a black pixel and for a white one."""
+    """What the float network reads for a black pixel and for a white one: in all channels, or in each of three."""
 
-    black: float
-    white: float
+    black: tuple[float, ...]
+    white: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        if self.black == self.white or not math.isfinite(self.white - self.black):
-            raise FfpError(f"the input's range needs two different numbers, not {self.black:g} and {self.white:g}")
+        if not all(step and math.isfinite(step) for step in self.step):
+            raise FfpError(f"the input's range needs two different numbers, not {self}")
+
+    @classmethod
+    def of_range(cls, black: float, white: float) -> "Scaling":
+        return cls((black,), (white,))
+
+    def __str__(self) -> str:
+        black, white = ("/".join(f"{value:g}" for value in values) for values in (self.black, self.white))
+        return f"from {black} to {white}"
 
     @property
-    def step(self) -> float:
-        return (self.white - self.black) / 255
+    def step(self) -> np.ndarray:
+        return np.subtract(self.white, self.black) / 255
 
-    def standardised(self, mean: float, deviation: float) -> "Scaling":
-        return Scaling((self.black - mean) / deviation, (self.white - mean) / deviation)
+    def standardised(self, mean: ArrayLike, deviation: ArrayLike) -> "Scaling":
+        return Scaling(*(tuple((np.subtract(end, mean) / deviation).tolist()) for end in (self.black, self.white)))
+
+    def as_json(self) -> list:
+        return [values[0] if len(values) == 1 else list(values) for values in (self.black, self.white)]
 
 
-UNIT, RAW, CENTRED = Scaling(0, 1), Scaling(0, 255), Scaling(-1, 1)
+UNIT, RAW, CENTRED = Scaling.of_range(0, 1), Scaling.of_range(0, 255), Scaling.of_range(-1, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +54,8 @@ class ImageInput:
     dtype: np.dtype
     shape: tuple[int, ...]  # as the graph has it. The batch comes first, and is 1 if the graph leaves it open
     size: tuple[int, int]  # height, width
+    channels: int  # 1 or 3; all get the same grey picture
+    channels_first: bool
 
     @classmethod
     def of(cls, value: onnx.ValueInfoProto, size: tuple[int, int] | None) -> "ImageInput":
@@ -65,7 +79,20 @@ class ImageInput:
         require_range("the image's longer side", max(size), 1, MAX_SIDE)
         require_range("the number of pixels in its batch", math.prod(shape), 1, MAX_ACTIVATIONS)
         dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-        return cls(name=value.name, dtype=dtype, shape=tuple(shape), size=size)
+        channels = math.prod(shape[1:]) // math.prod(size)
+        return cls(
+            name=value.name,
+            dtype=dtype,
+            shape=tuple(shape),
+            size=size,
+            channels=channels,
+            channels_first=axes == (2, 3),
+        )
+
+    def arranged(self, images: np.ndarray) -> np.ndarray:
+        """From (images, height, width, channels) to the graph's own layout."""
+        ordered = images.transpose(0, 3, 1, 2) if self.channels_first else images
+        return ordered.reshape(len(images), *self.shape[1:])
 
     @property
     def takes_bytes(self) -> bool:
@@ -77,9 +104,10 @@ def _pixel_axes(shape: list[int]) -> tuple[int, ...]:
         return tuple(range(1, len(shape)))
     if len(shape) != 4:
         raise FfpError(f"its shape, {_shown(shape)}, is not that of a batch of images")
-    if 1 not in (shape[1], shape[3]):
-        raise FfpError(f"its shape, {_shown(shape)}, is a colour image's; FFP reads one grey channel, so train on grey")
-    return (2, 3) if shape[1] == 1 else (1, 2)
+    for channels in (1, 3):
+        if channels in (shape[1], shape[3]):
+            return (2, 3) if shape[1] == channels else (1, 2)
+    raise FfpError(f"its shape, {_shown(shape)}, has neither one channel nor three, before or after the pixels")
 
 
 def _shown(shape: list[int]) -> str:

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 class Imported:
     network: Network
     scaling: Scaling
+    channels: int  # of the float network's input
     class_order: str  # 'stated', 'folders' or 'numbered'
     calibration_images: int
     comparison: Comparison
@@ -45,7 +46,8 @@ class Imported:
             cost = {"fits": False, "cycles": None, "bytes": None, "reason": str(error)}
         return {
             "size": self.network.input_shape[1::-1],
-            "input_range": [self.scaling.black, self.scaling.white],
+            "input_range": self.scaling.as_json(),
+            "channels": self.channels,
             "layers": len(self.network.layers),
             "classes": self.network.heads[0].labels,
             "class_order": self.class_order,
@@ -101,6 +103,7 @@ class Import:
         return Imported(
             network=network,
             scaling=self._traced.scaling,
+            channels=self._traced.input.channels,
             class_order=class_order,
             calibration_images=len(calibration),
             comparison=comparison,

@@ -1,5 +1,7 @@
 """Reads an ONNX file within limits, with the weights that lie beside it."""
 
+import graphlib
+import heapq
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,10 +46,30 @@ def _decode(content: bytes, path: Path) -> OnnxFile:
     return OnnxFile(model, opset)
 
 
+def _in_order(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """Each node after those that it reads, and otherwise in the file's order. keras2onnx writes them unsorted."""
+    makers = {name: number for number, node in enumerate(graph.node) for name in node.output if name}
+    sorter = graphlib.TopologicalSorter(
+        {number: [makers[name] for name in node.input if name in makers] for number, node in enumerate(graph.node)}
+    )
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        node = graph.node[error.args[1][0]]
+        raise FfpError(f"the {node.op_type} node {node.name!r} depends on its own output") from None
+    nodes, ready = [], list[int]()
+    while sorter.is_active():
+        for number in sorter.get_ready():
+            heapq.heappush(ready, number)
+        sorter.done(number := heapq.heappop(ready))
+        nodes.append(graph.node[number])
+    return nodes
+
+
 def _pruned(model: onnx.ModelProto) -> onnx.ModelProto:
     graph, nodes = model.graph, []
     needed = {output.name for output in graph.output}
-    for node in reversed(graph.node):
+    for node in reversed(_in_order(graph)):
         if needed.intersection(filter(None, node.output)):
             nodes.append(node)
             needed.update(node.input)

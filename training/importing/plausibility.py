@@ -13,6 +13,12 @@ from training.importing.reference import Reference
 
 _DEVIATIONS = 3  # a difference of this many standard deviations is taken as more than luck
 _MIN_GAIN = 0.1  # of accuracy, to doubt what the user has stated
+_USUAL_SCALINGS = {
+    UNIT: "--input-range 0 1",
+    RAW: "--input-range 0 255",
+    CENTRED: "--input-range -1 1",
+    UNIT.standardised((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)): "--mean 0.485,0.456,0.406 --std 0.229,0.224,0.225",
+}
 
 
 def require_plausible_scaling(reference: Reference, pixels: np.ndarray, labels: np.ndarray, stated: bool) -> None:
@@ -21,15 +27,16 @@ def require_plausible_scaling(reference: Reference, pixels: np.ndarray, labels: 
     if reference.traced.input.takes_bytes:
         return
     hits = {}
-    for scaling in dict.fromkeys((used, UNIT, RAW, CENTRED)):
+    usual = (scaling for scaling in _USUAL_SCALINGS if len(scaling.black) <= reference.traced.input.channels)
+    for scaling in dict.fromkeys((used, *usual)):
         logits = np.nan_to_num(reference.logits(pixels, scaling), posinf=0, neginf=0)
         hits[scaling] = logits.argmax(axis=1) == _best_outputs(logits, labels)[labels]
     best = max(hits, key=lambda scaling: hits[scaling].sum())
     if _clearly_better(hits[best], hits[used], _MIN_GAIN if stated else 0):
         raise FfpError(
             f"the input's scaling looks wrong: the float network gets {hits[used].mean():.0%} of the calibration "
-            f"images right with pixels from {used.black:g} to {used.white:g}, and {hits[best].mean():.0%} with "
-            f"--input-range {best.black:g} {best.white:g}. State the scaling that it was trained with, or add --trust"
+            f"images right with pixels {used}, and {hits[best].mean():.0%} with "
+            f"{_USUAL_SCALINGS[best]}. State the scaling that it was trained with, or add --trust"
         )
 
 

@@ -36,7 +36,8 @@ class Reference:
         image, scaling, rows = self.traced.input, scaling or self.traced.scaling, []
         batch = image.shape[0]
         for start in range(0, len(pixels), batch):
-            values = np.resize(pixels[start : start + batch] * scaling.step + scaling.black, image.shape)
+            copies = np.repeat(pixels[start : start + batch, ..., None], image.channels, axis=3)
+            values = np.resize(image.arranged(copies * scaling.step + scaling.black), image.shape)
             try:
                 rows.append(self._session.run(None, {image.name: values.astype(image.dtype)})[0].reshape(batch, -1))
             except Exception as error:

@@ -9,7 +9,7 @@ import onnx
 from ffp.errors import FfpError, require_range
 from training.importing.chain import Chain
 from training.importing.constants import CONSTANT_OPERATORS, MAX_ELEMENTS, READ_SHAPES, constant_of
-from training.importing.float_layers import Filter, FloatLayer
+from training.importing.float_layers import Filter, FloatLayer, reading_grey
 from training.importing.image_input import RAW, UNIT, ImageInput, Scaling
 from training.importing.nodes import Flow, Node, places_of
 from training.importing.onnx_file import STANDARD_DOMAINS, OnnxFile
@@ -51,7 +51,7 @@ def trace(file: OnnxFile, size: tuple[int, int] | None = None, scaling: Scaling 
     if not isinstance(flow, Flow):
         raise FfpError("the network's output does not depend on its input")
     require_range("the number of outputs", flow.places.size, 1, MAX_CLASSES)
-    *layers, last = flow.chain.finished(flow.places.ravel())
+    *layers, last = reading_grey(flow.chain.finished(flow.places.ravel()))
     if flow.places.size == 1 and isinstance(last, Filter):  # sigmoid(z) is softmax(0, z)
         last = replace(last, weights=np.insert(last.weights, 0, 0, axis=0), bias=np.insert(last.bias, 0, 0))
     logits, classes = flow.logits or graph.output[0].name, max(flow.places.size, 2)
@@ -61,9 +61,11 @@ def trace(file: OnnxFile, size: tuple[int, int] | None = None, scaling: Scaling 
 def _pixels(image: ImageInput, scaling: Scaling) -> Flow:
     if image.takes_bytes and scaling != RAW:
         raise FfpError("it takes the pixels as they are; leave out --input-range, --mean and --std")
-    chain = Chain(shape=(*image.size, 1))
-    flow = Flow(chain=chain, places=places_of(chain).reshape(1, *image.shape[1:]), batch=image.shape[0])
-    return flow.scaled(scaling.step, scaling.black)
+    if len(scaling.black) > image.channels:
+        raise FfpError("it has one channel, so --mean and --std take one number each")
+    chain = Chain(shape=(*image.size, image.channels))
+    chain = chain.scaled(scaling.step.reshape(1, 1, -1), np.reshape(scaling.black, (1, 1, -1)))
+    return Flow(chain=chain, places=image.arranged(places_of(chain)), batch=image.shape[0])
 
 
 class _Tracer:
@@ -91,7 +93,7 @@ class _Tracer:
         for proto in self.graph.node:
             try:
                 if missing := [name for name in proto.input if name not in defined]:
-                    raise FfpError(f"no earlier node gives its input {missing[0]!r}")
+                    raise FfpError(f"no node gives its input {missing[0]!r}")
                 self._visit(proto)
             except (FfpError, *_MALFORMED) as error:
                 cause = str(error) if isinstance(error, FfpError) else f"it does not go with its inputs ({error})"

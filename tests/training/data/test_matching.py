@@ -46,6 +46,13 @@ def test_other_columns_and_other_images_rows_do_not_mislead(tmp_path, text, expe
     assert units(tmp_path, text) == expected
 
 
+def test_a_column_of_classes_tells_images_of_one_name_apart(tmp_path):
+    paths = ["set/happy/a.png", "set/sad/a.png"]
+    assert units(tmp_path, "image,label,AU12 a,sad,b a,happy,a", paths, ()) == "ab"
+    with pytest.raises(FfpError, match="give more of its path"):
+        units(tmp_path, "image,AU12 a,b a,a", paths, ())
+
+
 def test_a_row_counter_is_not_taken_for_names(tmp_path):
     assert units(tmp_path, "id,AU12 0,a 1,b 2,c", [f"set/happy/{number}.png" for number in (1, 2, 3)]) == "abc"
 

@@ -161,3 +161,12 @@ def test_the_simulated_board_gives_the_models_answers(run, shape_folders, tmp_pa
     model, sim = (analyze(capsys, *arguments, "--device", device) for device in ("model", "sim"))
     assert {line["ran_on"]["classify"] for line in sim} == {"sim"}
     assert [line["faces"] for line in sim] == [line["faces"] for line in model]
+
+
+def test_a_mean_for_each_channel_needs_three_channels(run, graph):
+    options = "--mean", "0.5,0.4,0.3", "--std", 0.5, "--unlabelled"
+    assert "it has one channel" in run(*options, status=1)
+    graph(["batch", 24, 24, 3]).dense(24 * 24 * 3).save()
+    report = run(*options)
+    assert (report["channels"], report["size"]) == (3, [24, 24])
+    assert np.array(report["input_range"]) == pytest.approx(np.array([[-1, -0.8, -0.6], [1, 1.2, 1.4]]))

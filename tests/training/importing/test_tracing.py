@@ -2,6 +2,7 @@ import warnings
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from ffp.errors import FfpError
@@ -9,7 +10,7 @@ from ffp.model_file import CLASSES
 from training.importing import onnx_file
 from training.importing.calibration import calibrate
 from training.importing.float_layers import run_layers
-from training.importing.image_input import RAW, UNIT, Scaling
+from training.importing.image_input import CENTRED, RAW, UNIT
 from training.importing.job import Import
 from training.importing.onnx_file import read_onnx
 from training.importing.operators import OPERATORS
@@ -133,7 +134,7 @@ def test_bytes_go_in_as_they_are(graph):
 
 def test_scaling_costs_a_layer_only_where_padding_meets_an_offset(graph):
     file = read_onnx(NETWORKS["padded input"](graph()).save())
-    assert [len(trace(file, scaling=scaling).layers) for scaling in (UNIT, RAW, Scaling(-1, 1))] == [2, 2, 3]
+    assert [len(trace(file, scaling=scaling).layers) for scaling in (UNIT, RAW, CENTRED)] == [2, 2, 3]
 
 
 def test_channels_of_very_different_size_survive(graph):
@@ -176,11 +177,10 @@ def test_pytorchs_exports_keep_their_answers(dynamo, tmp_path):
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(net.eval(), (torch.rand(2, 1, 14, 12),), path, input_names=["x"], dynamo=dynamo, **batch)
     require_faithful(path)
-    assert len(read_onnx(path).paths) == 1 + dynamo
 
 
 def test_every_fault_is_named_at_once(graph):
-    g = graph([1, 3, 12, 12]).conv(3, 4, dilations=[2, 2]).add("LeakyRelu")
+    g = graph([1, 4, 12, 12]).conv(4, 4, dilations=[2, 2]).add("LeakyRelu")
     skip = g.last
     g.conv(4, 4, pads=ONE).add("Add", skip).add("LeakyRelu").add("Pad", [0] * 8, mode="reflect").add("Softmax").dense(9)
     with pytest.raises(FfpError) as refusal:
@@ -211,7 +211,7 @@ REFUSED = {
     "takes 2 channels, not 1": lambda g: g.conv(2, 2).dense(160),
     "number of activations": lambda g: g.add("Pad", [0, 0, 10**6, 10**6] * 2).dense(1),
     "constant numbers": lambda g: g.add("ConstantOfShape", reads=[[10**6] * 2]).add("Add", "image"),
-    "no earlier node": lambda g: g.add("Add", "nothing"),
+    "no node gives": lambda g: g.add("Add", "nothing"),
 }
 
 
@@ -260,3 +260,43 @@ def test_a_file_that_is_cut_short_or_too_large_is_refused(graph):
         file.truncate(onnx_file.MAX_BYTES + 1)
     with pytest.raises(FfpError, match="at most 64 MiB"):
         Import(path)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_nodes_may_come_in_any_order(graph, seed):
+    g = view(graph().conv(1, 4).add("Relu").norm(4))
+    g.add("MatMul", g.random(320, 5, fan_in=320)).add("Softmax")
+    np.random.default_rng(seed).shuffle(g.nodes)
+    require_faithful(g.save())
+
+
+def test_a_circle_of_nodes_is_named(graph):
+    with pytest.raises(FfpError, match="depends on its own output"):
+        read_onnx(graph().add("Add", "relu1").add("Relu").save())
+
+
+THREE_CHANNELS = {
+    "padded": lambda g: g.conv(3, 4, pads=ONE).add("Relu").dense(480),
+    "depthwise": lambda g: g.conv(1, 6, group=3).add("Relu").dense(480),
+    "pooled first": lambda g: g.add("MaxPool", kernel_shape=[2, 2], strides=[2, 2]).conv(3, 4).dense(48),
+    "normalised inside": lambda g: g.norm(3).add("Relu").conv(3, 4).dense(320),
+    "dense": lambda g: g.dense(360),
+}
+
+
+@pytest.mark.parametrize("scaling", [MNIST, UNIT.standardised([0.2, 0.5, 0.7], [0.2, 0.3, 0.6])], ids=["one", "each"])
+@pytest.mark.parametrize("last", [False, True], ids=["channels first", "channels last"])
+@pytest.mark.parametrize("build", THREE_CHANNELS.values(), ids=THREE_CHANNELS)
+def test_three_input_channels_all_get_the_grey_picture(graph, build, last, scaling):
+    g = graph(["batch", 12, 10, 3]).add("Transpose", perm=[0, 3, 1, 2]) if last else graph(["batch", 3, 12, 10])
+    traced = require_faithful(path := build(g).save(), scaling)
+    grey = np.random.default_rng(0).integers(0, 256, (1, 12, 10))
+    ends = np.broadcast_to([scaling.black, scaling.white], (2, 3)).T
+    image = np.stack([np.interp(grey, (0, 255), pair) for pair in ends], axis=3 if last else 1)
+    expected = onnxruntime.InferenceSession(path).run(None, {"image": np.float32(image)})[0]
+    assert run_layers(traced.layers, grey) == pytest.approx(expected, abs=1e-4)
+
+
+def test_channels_that_stay_alike_are_computed_once(graph):
+    g = THREE_CHANNELS["padded"](graph(["batch", 3, 12, 10]))
+    assert trace(read_onnx(g.save()), scaling=MNIST).layers[0].weights.shape == (1, 1, 1, 1)
