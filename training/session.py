@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from tqdm import tqdm
 
 from ffp.errors import FfpError
 from ffp.outputs import Kind, write_result
+from training.progress import share_bar
 from training.workers import Workers
 
 CHECKPOINT_VERSION = 1
@@ -115,8 +115,7 @@ class Stage:
         step, seconds = self.state["step"], self.state["seconds"]
         progress = self._progress(step, seconds)
         last_save = last_step = time.monotonic()
-        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} done, {remaining} left{postfix}"
-        with tqdm(desc=self.name, total=1.0, initial=progress, bar_format=layout, smoothing=0, disable=None) as bar:
+        with share_bar(self.name, progress) as bar:
             while progress < 1:
                 yield self.session.rng(self.name, step), progress
                 now = time.monotonic()

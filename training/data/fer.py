@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from ffp.errors import FfpError
 from host.media.tables import Row, read_table
 from training.dataset import Dataset
+from training.progress import progress_of
 
 IMAGES, VOTES = "fer2013.csv", "fer2013new.csv"
 SIDE = 48
@@ -24,7 +24,7 @@ _VOTE_POWER = 1.5  # a lone vote is more often a slip than an opinion, so the ma
 def read_fer(path: Path) -> tuple[Dataset, np.ndarray]:
     """Every row of the file, and its usage: 'training', 'publictest' or 'privatetest'."""
     images, labels, usages = [], [], []
-    for row in tqdm(read_table(path, ("emotion", "pixels")), "Reading", unit=" faces", leave=False, disable=None):
+    for row in progress_of(read_table(path, ("emotion", "pixels")), "Reading", "faces"):
         if not row.blank:
             if not {"emotion", "pixels"} <= row.cells.keys():
                 raise FfpError(f"{path}: FER2013 has the columns emotion, pixels and Usage")

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from ffp.crop import Box, Crop
 from ffp.errors import FfpError
 from host.images import IMAGE_SUFFIXES, read_image, to_grey
 from training.data.layout import Example, Layout
 from training.dataset import Dataset
+from training.progress import progress_of
 
 Locator = Callable[[np.ndarray], Box | None]  # where to crop a grey image; None leaves it out
 
@@ -58,7 +58,7 @@ def read_examples(examples: Sequence[Example], size: tuple[int, int], locate: Lo
     """A crop of (height, width) for each example, and its box in the image. One that `locate` left out has NaN."""
     crops, boxes = np.zeros((len(examples), *size), np.uint8), np.full((len(examples), 4), np.nan)
     faults = []
-    for number, example in enumerate(tqdm(examples, "Reading", unit=" images", leave=False, disable=None)):
+    for number, example in enumerate(progress_of(examples, "Reading", "images")):
         try:
             grey = to_grey(read_image(example.path))
         except FfpError as error:

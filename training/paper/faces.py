@@ -1,7 +1,6 @@
 """Cropped faces, their eyes, and what the paper's networks read from them."""
 
 import numpy as np
-from tqdm import tqdm
 
 from ffp.crop import Preprocessing, normalise
 from ffp.heads import EYES
@@ -16,6 +15,7 @@ from host.pipelines.paper.parts import Part, pool_slide
 from host.results import Analysis
 from training.architectures import Sketch
 from training.dataset import Dataset
+from training.progress import progress_of
 
 SIDE = 48
 BOX = (0, 0, SIDE, SIDE)
@@ -36,7 +36,7 @@ def matched_eyes(faces: Dataset) -> list[Eyes]:
     template, device = load_template(), ModelDevice()
     return [
         EyeLocator(template, Frame(image), device, Analysis()).in_box(BOX) or Eyes.typical_of(BOX)
-        for image in tqdm(faces.inputs, "Finding eyes", unit=" faces", leave=False, disable=None)
+        for image in progress_of(faces.inputs, "Finding eyes", "faces")
     ]
 
 
@@ -44,8 +44,6 @@ def read_part(pyramid: Network, part: Part, faces: Dataset, eyes: list[Eyes]) ->
     """A row of integers for each face: the part's presence, then its units."""
     rows = [
         pool_slide(pyramid, pyramid.slide(normalise(part.view(pair).cut(image)))[None])
-        for image, pair in zip(
-            tqdm(faces.inputs, f"Sliding over the {part.name}", leave=False, disable=None), eyes, strict=True
-        )
+        for image, pair in zip(progress_of(faces.inputs, f"Sliding over the {part.name}", "faces"), eyes, strict=True)
     ]
     return np.concatenate(rows)

@@ -8,11 +8,11 @@ import cmath
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from tqdm import tqdm
 
 from ffp.gabor import GaborBank
 from host.pipelines.eyes.geometry import Eyes, View
 from host.pipelines.eyes.template import CHANNELS, MARGIN, NOISE_ENERGY, SIDE, SPACING, EyeTemplate, features
+from training.progress import progress_of
 
 BANK = GaborBank(wavelength=5.0, sigma=1.7, gain=2.0)
 
@@ -31,7 +31,7 @@ def fit_template(images: np.ndarray, eyes: list[Eyes], rng: np.random.Generator)
     template = None
     windows: list[np.ndarray] = []
     wanted: list[float] = []
-    for _ in tqdm(range(_ROUNDS), "Eye template", leave=False, disable=None):
+    for _ in progress_of(range(_ROUNDS), "Eye template", "rounds"):
         for row in rng.permutation(len(images))[:_FACES_A_ROUND]:
             for image, marks in _both_ways(images[row], eyes[row]):
                 for window, is_eye in _examples(image, marks, template, rng):

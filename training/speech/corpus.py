@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from ffp.errors import FfpError
 from host.speech.audio import find_recordings, read_audio
 from host.speech.features import describe
 from training.data.layout import find_layout
+from training.progress import progress_of
 from training.speech.variation import varied
 
 VERSIONS = 12  # of each recording: itself, then variations
@@ -42,7 +42,7 @@ def read_corpus(folder: Path, rng: np.random.Generator, class_level: int | None 
         "Classes: %s", ", ".join(f"{name!r} {count:,}" for name, count in sorted(Counter(classes.values()).items()))
     )
     rows = []
-    for path, name in tqdm(classes.items(), "Measuring", leave=False, disable=None):
+    for path, name in progress_of(classes.items(), "Measuring", "recordings"):
         samples = read_audio(str(path))
         if (plain := describe(samples)) is None:
             log.warning("%s: no voice heard; left out", path)
