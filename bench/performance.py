@@ -5,7 +5,7 @@ import contextlib
 import io
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -18,6 +18,7 @@ from bench.data import caltech_photos, data_folder, speed_frames
 from bench.gateware import build_report, pipeline_cycles, rosetta_cycles
 from boards import load_board
 from ffp.files import write_atomically
+from hdl.standalone.markdown import table
 from host.images import read_image
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
@@ -30,11 +31,6 @@ _SWEPT_BOARD = """from dataclasses import replace
 from boards.de0nano import BOARD
 BOARD = replace(BOARD, sizes={sizes!r})
 """
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(f"{c:,}" if isinstance(c, int) else c for c in line) + " |" for line in lines)
 
 
 def speed() -> str:

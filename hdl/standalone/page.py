@@ -159,6 +159,6 @@ def core_page(
         memories=table(("Memory", "Copies", "Words x bits", "Image"), memory_rows),
         bits=sum(shape.depth * shape.width * count for shape, count in memories.items()),
         images=_IMAGES if any(shape.image for shape in memories) else "",
-        vectors=table(("Frame", "Results"), [(name, f"{len(beats):,}") for name, beats in results.items()]),
+        vectors=table(("Frame", "Results"), [(name, len(beats)) for name, beats in results.items()]),
         caveat="" if any(results.values()) else _NO_RESULTS,
     )
