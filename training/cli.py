@@ -58,14 +58,29 @@ def add_class_level_option(add: Callable[..., object]) -> None:
     add("--class-level", type=_number(int, 1, 100), metavar="N", help=meaning)
 
 
-def _add_run_options(parser: argparse.ArgumentParser) -> None:
+def _add_run_options(parser: argparse.ArgumentParser, genetic: bool = True) -> None:
     add = parser.add_argument_group("long runs").add_argument
     add("--seed", type=_number(int, 0, 2**63), default=0, metavar="N", help="the same seed gives the same result")
     add("--minutes", type=_number(float, 0.001, 1e6), metavar="M", help="shorten the schedule to fit about this time")
-    add("--generations", type=_number(int, 1, 10**9), metavar="N", help="of the genetic algorithm")
     add("--resume", action="store_true", help="go on from the checkpoint of an interrupted run")
     add("--workers", type=_number(int, 1, 1024), default=1, metavar="N", help="local cores to use (default: 1)")
-    add("--scheduler", metavar="ADDRESS", help="score the genetic algorithm's population on this Dask cluster")
+    parser.set_defaults(scheduler=None)
+    if genetic:
+        add("--generations", type=_number(int, 1, 10**9), metavar="N", help="of the genetic algorithm")
+        add("--scheduler", metavar="ADDRESS", help="score the genetic algorithm's population on this Dask cluster")
+
+
+def _add_detector_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", type=Path, nargs="+", action="extend", required=True, metavar="DIR_OR_ZIP", help="COCO data sets")
+    add("--out", type=Path, required=True, metavar="FILE", help="the detector file to write")
+    add("--category", metavar="NAME", help="the kind of object to find, if the data marks several")
+    add("--init", metavar="MODEL", help="fine-tune this detector: a file, or `neural` for the shipped one")
+    add("--board", metavar="NAME", help="refuse, before training, a detector that this board cannot run")
+    add("--length", type=_number(float, 1e-5, 100), default=1, metavar="X", help="times the usual number of steps")
+    meaning = "of the photos, to set the threshold on (default: 0.08)"
+    add("--hold-out", type=_number(float, 0, 0.9), default=0.08, metavar="SHARE", help=meaning)
+    _add_run_options(parser, genetic=False)
 
 
 def _add_train_options(parser: argparse.ArgumentParser) -> None:
@@ -124,6 +139,8 @@ def _parser() -> argparse.ArgumentParser:
         return parser
 
     _add_train_options(command("train", "train a model", reads_model=False))
+
+    _add_detector_options(command("detector", "train a detector of faces or other objects", reads_model=False))
 
     importer = command("import", "round an ONNX network to integers, and report the accuracy lost", reads_model=False)
     importer.set_defaults(command="import_onnx")  # a module cannot be called `import`

@@ -11,12 +11,14 @@ from ffp.errors import FfpError
 from ffp.layers import Shape
 from ffp.model_file import SHIPPED, Model, decode_model, load_named
 from ffp.network import Head, Network
+from ffp.outputs import model_kind
 
 FORMAT_VERSION = 1
 SHIPPED_DETECTORS = SHIPPED / "detectors"
 DEFAULT_DETECTOR = "neural"
 
 CHECK = "check"
+DETECTOR_KIND = model_kind("a detector's file", CHECK)
 _SETTINGS = "detector"  # their key among the model's notes
 _CELL = Head(name="cell", labels=CELL_OUTPUTS, kind="linear")
 

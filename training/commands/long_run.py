@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from ffp.errors import FfpError
 from ffp.model_file import CLASSIFIER, Model, encode_model
 from ffp.network import Network
@@ -26,10 +28,14 @@ def require_fresh_start(checkpoint: Path, resume: bool) -> None:
         log.warning("%s does not exist, so the run starts from the beginning", checkpoint)
 
 
+def identity_of(network: Network, dataset: Dataset) -> tuple[bytes, np.ndarray, np.ndarray]:
+    return encode_model(Model({CLASSIFIER: network})), dataset.inputs, dataset.targets
+
+
 @contextmanager
-def open_session(options: Namespace, checkpoint: Path, network: Network, dataset: Dataset) -> Iterator[Session]:
-    """The checkpoint is deleted only when the block, which writes the result, ends well."""
-    run = fingerprint(str(options.seed), encode_model(Model({CLASSIFIER: network})), dataset.inputs, dataset.targets)
+def open_session(options: Namespace, checkpoint: Path, *identity: np.ndarray | bytes | str) -> Iterator[Session]:
+    """A run resumes only with the same `identity`. The checkpoint is deleted once the block has written the result."""
+    run = fingerprint(str(options.seed), *identity)
     with Cluster(options.scheduler, options.workers) if options.scheduler else Workers(options.workers) as workers:
         seconds = options.minutes and options.minutes * 60
         yield Session(seed=options.seed, workers=workers, checkpoint=Checkpoint(checkpoint, run), seconds=seconds)

@@ -12,7 +12,7 @@ from ffp.model_file import CLASSIFIER, CLASSIFIER_KIND, Model, save_model
 from ffp.outputs import json_kind, require_output_file, require_output_folder, write_result
 from host.analyzer import load_classifying_model
 from training.budget import Budget
-from training.commands.long_run import open_session, require_fresh_start
+from training.commands.long_run import identity_of, open_session, require_fresh_start
 from training.data.sources import Source
 from training.evaluation import class_numbers, evaluate, unknown_classes
 from training.genetic.pareto import search
@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
     searched, scored = (dataset[half] for half in np.array_split(rows[: 2 * EXAMPLES], 2))
     searched = replace(searched, labels=class_numbers(searched, model.class_names))
 
-    with open_session(options, checkpoint, model.classifier, searched) as session:
+    with open_session(options, checkpoint, *identity_of(model.classifier, searched)) as session:
         front = search(model.classifier, searched, budget, options.generations or GENERATIONS, session)
         members: list[dict[str, Any]] = []
         print(f"{'model':12}  {'accuracy':>8}  {'cycles':>9}  {'bytes':>7}")

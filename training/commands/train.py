@@ -12,7 +12,7 @@ from ffp.network import Head
 from ffp.outputs import require_output_file
 from host.analyzer import load_classifying_model
 from training.budget import Budget
-from training.commands.long_run import open_session, require_fresh_start
+from training.commands.long_run import identity_of, open_session, require_fresh_start
 from training.data.sources import Source
 from training.data.split import hold_out, near_copies, people_of
 from training.dataset import Dataset
@@ -51,7 +51,7 @@ def run(options: Namespace) -> None:
         budget.compile(start)
     training, held_out = _split(dataset, preset.hold_out, options)
 
-    with open_session(options, checkpoint, start, training) as session:
+    with open_session(options, checkpoint, *identity_of(start, training)) as session:
         if initial:  # only now, since a checkpoint knows its run by the network as it was before
             start = with_heads(with_class_names(initial, dataset.class_names), dataset.heads)
         network = train(start, initial is not None, training, held_out, preset, session)

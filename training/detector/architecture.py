@@ -1,7 +1,7 @@
 """The shapes of the detector's two networks, with no weights yet."""
 
 from ffp.crop import Preprocessing
-from ffp.detector import Branch, Proposer
+from ffp.detector import Branch, Detector, Proposer
 from ffp.detector.detector import CHECK_OUTPUTS, LOGIT_BITS
 from ffp.detector.proposer import CELL_OUTPUTS, PIXELS_A_WORD
 from ffp.network import Network
@@ -9,6 +9,10 @@ from training.architectures import SIGNED, Sketch, blank_layer
 
 CHECK_SIDE = 32
 CHECK_SPAN = 1.25  # of the crop, in sides of the candidate's square: enough for a face that was placed a little wrong
+
+
+def blank_detector() -> Detector:
+    return Detector(proposer=blank_proposer(), check=blank_check(), candidate_score=0, threshold=0)
 
 
 def blank_proposer() -> Proposer:

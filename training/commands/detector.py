@@ -1,0 +1,80 @@
+"""`python -m training detector`."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ffp.detector.file import DETECTOR_KIND, load_detector, model_of
+from ffp.model_file import encode_model, save_model
+from ffp.outputs import require_output_file
+from training.budget import Budget
+from training.commands.long_run import open_session, require_fresh_start
+from training.data.split import near_copies
+from training.detector.architecture import blank_detector
+from training.detector.coco import read_coco
+from training.detector.judging import calibrated
+from training.detector.photos import Photo
+from training.detector.scenes import Scenes
+from training.pipeline import require_pytorch
+from training.session import Session
+
+_THUMBNAIL = (32, 32)
+
+log = logging.getLogger(__name__)
+
+
+def run(options: Namespace) -> None:
+    require_pytorch()
+    require_output_file(options.out, DETECTOR_KIND)
+    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
+    require_fresh_start(checkpoint, options.resume)
+    start = load_detector(options.init) if options.init else blank_detector()
+    budget = Budget.of_board(options.board) if options.board else None
+    if budget:
+        budget.compile(start.check)
+
+    photos = []
+    for source, path in enumerate(options.data):
+        photos += (read := read_coco(path, options.category, source))
+        log.info("%s: %d photos, %d boxes", path, len(read), _boxes(read))
+    training, held_out = _split(photos, options.hold_out, Session(seed=options.seed).rng("hold-out"))
+    log.info("%d photos to train on, %d held out", len(training), len(held_out))
+    scenes = Scenes(training)
+    start = replace(start, finds_eyes=any(mark.eyes for _, mark in scenes.faces))
+
+    from training.detector.schedule import train_detector  # needs PyTorch
+
+    identity = (
+        str(options.init and encode_model(model_of(start, {}))),
+        *(part for p in training for part in (p.grey, repr(p.marks))),
+    )
+    with open_session(options, checkpoint, *identity) as session:
+        detector = train_detector(start, bool(options.init), scenes, options.length, session)
+        detector, summary = calibrated(detector, held_out or training)
+        notes = {
+            "data": [path.name for path in options.data],
+            "photos": len(training),
+            "boxes": _boxes(training),
+            **{name: getattr(options, name) for name in ("seed", "length", "minutes")},
+            "fine_tuned": bool(options.init),
+            "held_out" if held_out else "on_training_photos": summary,
+        }
+        log.info("%s: %s", "Held out" if held_out else "On the training photos, as none is held out", summary)
+        save_model(model_of(detector, notes), options.out)
+    print(f"Wrote {options.out}")
+
+
+def _boxes(photos: Sequence[Photo]) -> int:
+    return sum(not mark.doubtful for photo in photos for mark in photo.marks)
+
+
+def _split(photos: Sequence[Photo], share: float, rng: np.random.Generator) -> tuple[list[Photo], list[Photo]]:
+    """A photo with a near copy among the training photos would flatter the score, so it is not held out."""
+    held = rng.permutation(len(photos)) < int(share * len(photos))
+    thumbnails = np.array([cv2.resize(photo.grey, _THUMBNAIL, interpolation=cv2.INTER_AREA) for photo in photos])
+    held[held] = near_copies(thumbnails[held], thumbnails[~held]) < 0
+    return [photos[at] for at in np.flatnonzero(~held)], [photos[at] for at in np.flatnonzero(held)]

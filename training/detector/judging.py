@@ -1,0 +1,115 @@
+"""Sets a detector's two thresholds and its confidence, from what it finds in photos that it has not learned from."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from ffp.detector import Detection, Detector
+from ffp.detector.detector import LOGIT_BITS, SCORE_RANGE
+from ffp.detector.square import SUBPIXEL_BITS
+from training.detector.photos import Mark, Photo
+
+DEFAULT_CONFIDENCE = 0.5
+_LEAST_SIDE = 20  # a face 16 pixels wide; missing a smaller one is no fault
+_SCALES = (0.7, 1.0, 1.4)
+_LOW_CANDIDATE_SCORE, _LOW_THRESHOLD = -32, -48  # to see what the thresholds would cost
+_CANDIDATE_SCORES = range(_LOW_CANDIDATE_SCORE, 1, 2)
+_LOST_TO_CANDIDATE_SCORE = 0.002  # of the faces that would be found without it
+_FEWEST_OF_A_KIND = 10  # true and false detections, to fit a confidence to
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The scores of a detector's true and false detections in some pictures."""
+
+    true: np.ndarray
+    false: np.ndarray
+    faces: int
+    pictures: int
+
+    def found(self, threshold: int) -> int:
+        return int((self.true >= threshold).sum())
+
+    def summary(self, threshold: int) -> str:
+        false = int((self.false >= threshold).sum())
+        return f"{self.found(threshold)} of {self.faces} found, with {false} false boxes in {self.pictures} pictures"
+
+
+def calibrated(detector: Detector, photos: Sequence[Photo]) -> tuple[Detector, str]:
+    """The detector with its settings chosen, and how well it then does."""
+    views = list(_views(photos))
+    detector = replace(detector, candidate_score=_LOW_CANDIDATE_SCORE, calibration=(1.0, 0.0))
+    everything = tally(detector, views, _LOW_THRESHOLD)
+    if min(len(everything.true), len(everything.false)) >= _FEWEST_OF_A_KIND:
+        detector = replace(detector, calibration=_logistic_fit(everything))
+    else:
+        log.warning("Too few held-out detections to calibrate on, so the confidence is the networks' own")
+    detector = replace(detector, threshold=detector.least_score(DEFAULT_CONFIDENCE))
+
+    # Every candidate costs a check, so take the highest least score that loses hardly any face.
+    needed = tally(detector, views, detector.threshold).found(detector.threshold) * (1 - _LOST_TO_CANDIDATE_SCORE)
+    for score in _CANDIDATE_SCORES:
+        stricter = replace(detector, candidate_score=score)
+        if tally(stricter, views, detector.threshold).found(detector.threshold) < needed:
+            break
+        detector = stricter
+    return detector, tally(detector, views, detector.threshold).summary(detector.threshold)
+
+
+def _views(photos: Sequence[Photo]) -> Iterator[Photo]:
+    """Each photo at several sizes, every other one mirrored. False boxes are rare, so this gives more to count."""
+    for photo in photos:
+        for number, scale in enumerate(_SCALES):
+            size = [max(round(side * scale), 1) for side in photo.grey.shape[::-1]]
+            grey = cv2.resize(photo.grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+            mirrored = number % 2 == 1
+            marks = tuple(mark.moved(scale, mirrored * size[0], mirrored) for mark in photo.marks)
+            yield Photo(photo.name, cv2.flip(grey, 1) if mirrored else grey, marks)
+
+
+def tally(detector: Detector, photos: Sequence[Photo], threshold: int) -> Tally:
+    true, false, faces = [], [], 0
+    for photo in tqdm(photos, desc="Judging", leave=False, disable=None):
+        wanted = [mark for mark in photo.marks if not mark.doubtful and mark.side >= _LEAST_SIDE]
+        allowed = [mark for mark in photo.marks if mark not in wanted]
+        faces += len(wanted)
+        for face in sorted(detector.find(photo.grey, threshold), key=lambda face: -face.score):
+            if found := next((mark for mark in wanted if _is_on(face, mark)), None):
+                wanted.remove(found)
+                true.append(face.score)
+            elif not any(_is_on(face, mark) or _is_within(face, mark) for mark in allowed):
+                false.append(face.score)
+    return Tally(np.array(true, int), np.array(false, int), faces, len(photos))
+
+
+def _place(face: Detection) -> tuple[complex, float]:
+    return complex(*face.square.centre) / (1 << SUBPIXEL_BITS), max(face.size) / (1 << SUBPIXEL_BITS)
+
+
+def _is_on(face: Detection, mark: Mark) -> bool:
+    centre, side = _place(face)
+    return abs(centre - mark.centre) < 0.35 * mark.side and 0.55 < side / mark.side < 1.8
+
+
+def _is_within(face: Detection, mark: Mark) -> bool:
+    centre, side = _place(face)
+    return abs(centre - mark.centre) < 0.7 * mark.side and side < 2.5 * mark.side
+
+
+def _logistic_fit(found: Tally) -> tuple[float, float]:
+    """The slope and intercept of the likeliest logistic curve, by Newton's method with Platt's softened labels."""
+    true, false = len(found.true), len(found.false)
+    logits = np.concatenate([found.true, found.false]).clip(*SCORE_RANGE) / (1 << LOGIT_BITS)
+    labels = np.repeat([(true + 1) / (true + 2), 1 / (false + 2)], [true, false])
+    design, line = np.column_stack([logits, np.ones_like(logits)]), np.zeros(2)
+    for _ in range(50):
+        chances = (1 + np.tanh(design @ line / 2)) / 2
+        curvature = design.T @ (design * (chances * (1 - chances))[:, None]) + 1e-6 * np.eye(2)
+        line += np.linalg.solve(curvature, design.T @ (labels - chances))
+    return (round(float(line[0]), 4), round(float(line[1]), 4)) if 0.01 < line[0] < 50 else (1.0, 0.0)
