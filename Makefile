@@ -4,16 +4,16 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 # The tests already keep every core busy, one process each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test verify lint boards compiler icarus browser
+.PHONY: demo test verify lint boards compiler icarus verilator browser
 
 demo: .venv/base compiler
 	$(BIN)/python -m hdl.build --board de0nano
 	$(BIN)/ffp demo
 
-test: .venv/test compiler icarus
+test: .venv/test compiler icarus verilator
 	$(PYTEST)
 
-verify: .venv/test compiler icarus browser
+verify: .venv/test compiler icarus verilator browser
 	$(PYTEST) -m slow
 
 lint: .venv/test
@@ -40,6 +40,9 @@ compiler:
 
 icarus:
 	@sh .ci/need iverilog iverilog 'brew install icarus-verilog'
+
+verilator:
+	@sh .ci/need verilator verilator 'brew install verilator'
 
 browser:
 	@sh .ci/need chromium chromium 'brew install --cask chromium'

@@ -1,9 +1,12 @@
 """RTLIL and Verilog from a design, through the Yosys that pip installs."""
 
-from typing import Any
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeAlias
 
-from amaranth import Signal, Value
+from amaranth import Elaboratable, Signal, Value
 from amaranth.back import rtlil
+from amaranth.hdl import IOPort
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
 
@@ -12,8 +15,20 @@ from hdl.tools import yosys_result
 # The default platform. With none, as in a simulator, each `hdl.ram.Ram` turns undefined reads to garbage.
 _ANY_CHIP = object()
 
+Ports: TypeAlias = Iterable[Signal | IOPort] | Mapping[str, tuple[Value, PortDirection]]
 
-def _signal_ports(component: Any) -> dict[str, Any]:
+_LINT_RULES = Path(__file__).with_name("lint_rules.v")
+_WAIVED = """\
+// One lint warning is waived, for the generated modules alone. UNOPTFLAT is raised where one bit of a vector feeds
+// another bit of it, since the linter looks for loops among whole vectors. The generator checks every bit, and refuses
+// a design with a real combinational loop.
+// verilator lint_save
+// verilator lint_off UNOPTFLAT
+{}// verilator lint_restore
+"""
+
+
+def _signal_ports(component: wiring.Component) -> Ports:
     """Amaranth would also make a port of a constant, such as `ready` of an `always_ready` stream, and then fail."""
     directions = {wiring.In: PortDirection.Input, wiring.Out: PortDirection.Output}
     return {
@@ -23,7 +38,7 @@ def _signal_ports(component: Any) -> dict[str, Any]:
     }
 
 
-def to_rtlil(design: Any, name: str = "top", platform: Any = _ANY_CHIP, ports: Any = None) -> str:
+def to_rtlil(design: Elaboratable, name: str = "top", platform: object = _ANY_CHIP, ports: Ports | None = None) -> str:
     """A component's ports are named by their paths, joined with `__`. Its `sync` domain adds `clk` and `rst`."""
     if ports is None and isinstance(design, wiring.Component):
         ports = _signal_ports(design)
@@ -31,7 +46,8 @@ def to_rtlil(design: Any, name: str = "top", platform: Any = _ANY_CHIP, ports: A
 
 
 def _write_verilog(text: str, commands: str) -> str:
-    return yosys_result(f"read_rtlil design.il; {commands} design.v", {"design.il": text}, "design.v")
+    files = {"design.il": text, _LINT_RULES.name: _LINT_RULES.read_text(encoding="utf-8")}
+    return yosys_result(f"read_rtlil design.il; {commands} design.v", files, "design.v")
 
 
 def rtlil_to_verilog(text: str) -> str:
@@ -39,10 +55,17 @@ def rtlil_to_verilog(text: str) -> str:
 
 
 def rtlil_to_portable_verilog(text: str) -> str:
-    """With no `always @*`, which a SystemVerilog simulator leaves unknown at first, no attributes and no banner."""
-    verilog = _write_verilog(text, "proc -norom; opt -purge -keepdc; memory_collect; write_verilog -noattr")
-    return verilog.partition("*/\n")[2]
+    """Verilog for other people's tools, which passes `verilator --lint-only`.
+
+    It has no attributes, and no `always @*`, which a SystemVerilog simulator leaves unknown at first.
+    """
+    tidying = "proc -norom; opt -purge -keepdc -mux_undef"
+    linting = f"techmap -map {_LINT_RULES.name}; opt_clean -purge"
+    verilog = _write_verilog(text, f"{tidying}; {linting}; memory_collect; write_verilog -noattr")
+    return _WAIVED.format(verilog.partition("*/\n")[2])
 
 
-def to_verilog(design: Any, name: str = "top", platform: Any = _ANY_CHIP, ports: Any = None) -> str:
+def to_verilog(
+    design: Elaboratable, name: str = "top", platform: object = _ANY_CHIP, ports: Ports | None = None
+) -> str:
     return rtlil_to_verilog(to_rtlil(design, name, platform, ports))

@@ -23,6 +23,7 @@ _FOR_ONE_CORE = {
     "haar": ("cascade", "scale_factor", "min_size"),
     "network": ("model",),
 }
+CORES = tuple(_FOR_ONE_CORE)
 _ONLY_FOR_CORES = ("frame", "name", "skin_model", "scale_factor", "min_size")
 
 
@@ -35,7 +36,7 @@ def _frame(text: str) -> tuple[int, int]:
 def add_options(parser: argparse.ArgumentParser) -> None:
     about = f"stand-alone Verilog with AXI4-Stream ports, sized as on --board (default: {DEFAULT_BOARD})"
     add = parser.add_argument_group("one core", about).add_argument
-    add("--core", choices=_FOR_ONE_CORE, help="the core to write")
+    add("--core", choices=CORES, help="the core to write")
     add("--frame", type=_frame, metavar="WxH", help="the size of its frames (default: small; see the core's page)")
     add("--name", metavar="WORD", help="calls the module and its files ffp_WORD (default: the core's name)")
     add("--scale-factor", type=float, metavar="F", help=f"haar: between levels (default: {HaarSetup.scale_factor})")

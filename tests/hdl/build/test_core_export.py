@@ -10,9 +10,8 @@ import pytest
 
 from ffp.haar.xml import load_cascade
 from hdl.build.cli import main
+from hdl.build.core_export import CORES
 from hdl.tools import run_yosys
-
-CORES = ("skin", "gabor", "haar", "network")
 
 
 def export(folder, core, *options):
@@ -70,6 +69,13 @@ def test_every_port_names_its_type_as_vivado_demands_under_default_nettype_none(
             assert f"  wire {port};" in module or re.search(rf"  reg {re.escape(port)}\s*[;=]", module), port
 
 
+@pytest.mark.parametrize("core", CORES)
+def test_every_core_passes_verilator_s_lint(core, tmp_path, lint):
+    verilog = export(tmp_path, core) / f"ffp_{core}.v"
+    assert lint(verilog) == ""
+    assert re.findall(r"lint_off.*", verilog.read_text()) == ["lint_off UNOPTFLAT"]
+
+
 def test_it_shares_no_name_with_another_core_and_holds_no_path(exported, pytestconfig):
     modules = re.findall(r"^module (\S+?)\(", (exported / "ffp_mine.v").read_text(), re.MULTILINE)
     assert "ffp_mine" in modules
@@ -118,10 +124,11 @@ def test_an_out_under_a_file_is_named(arguments, tmp_path, capsys):
         "gabor --frame 71x13",
     ],
 )
-def test_a_real_export_passes_and_its_page_is_near_the_simulated_time(arguments, tmp_path):
+def test_a_real_export_passes_and_its_page_is_near_the_simulated_time(arguments, tmp_path, lint):
     core, *options = arguments.split()
     status, printed = run_testbench(export(tmp_path, core, *options), f"ffp_{core}")
     assert status == 0, printed
+    assert lint(tmp_path / f"ffp_{core}.v") == ""
     page = (tmp_path / f"ffp_{core}.md").read_text()
     assert "finds nothing" not in page
     simulated, estimated = (
