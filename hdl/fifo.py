@@ -17,6 +17,8 @@ class Fifo(wiring.Component):
     once; two more may be on their way out.
     """
 
+    latency = 3
+
     def __init__(self, shape: Any, depth: int, *, name: str) -> None:
         if depth < 2 or depth.bit_count() != 1:
             raise ValueError(f"a FIFO's depth must be a power of two, not {depth}")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from amaranth import signed, unsigned
+from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,6 +16,13 @@ def layout_of(record: Record) -> data.StructLayout:
         {name: signed(-width) if width < 0 else unsigned(width) for name, width in record.widths.items()}
     )
 
+
+def strobe(shape: ShapeLike) -> stream.Signature:
+    """A stream that cannot be stalled: its payload counts on each clock on which `valid` is high."""
+    return stream.Signature(shape, always_ready=True)
+
+
+BYTES = stream.Signature(8)
 
 MEMORY_REQUEST = data.StructLayout({"address": frame_store.ADDRESS_BITS, "write": 1, "data": 16})
 

@@ -1,14 +1,14 @@
 """The whole design behind the UART: link, frame store, scratch memory and cores."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from amaranth import Array, C, Cat, Module, ResetInserter, Signal
+from amaranth import Array, C, Cat, Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from ffp.gateware import GatewareSpec
 from hdl.camera.ports import CAMERA_PINS
+from hdl.control.jobs import JobRunner
 from hdl.link.link import Link
 from hdl.link.ports import serial_port
 from hdl.memory.arbiter import Arbiter
@@ -21,39 +21,41 @@ from hdl.memory.sdram import Controller
 LEDS = ("life", "busy", "error", "face")
 
 
-def chip_members(spec: GatewareSpec) -> dict[str, Any]:
+def chip_members(spec: GatewareSpec) -> dict[str, wiring.Member]:
     """The pins of the SDRAM and the camera, where the build has them."""
     members = {} if spec.slot_words else {"sdram": Out(sdram_pins(spec.sdram))}
     return members | ({"camera": Out(CAMERA_PINS)} if spec.camera else {})
 
 
 class System(wiring.Component):
-    """The host numbers `cores` in the order given. Each gets whichever of `memory`, `scratch` and `table` it has.
+    """Joins the link, the cores and their memories.
 
-    The link resets the cores whenever the host starts afresh, so what a table write sets must not depend on a reset.
+    `cores` are numbered in the order given. Each gets whichever of `memory`, `scratch` and `table` it has (see
+    `hdl.ports.core_members`). `sequencers` are sources of jobs on the chip, which take turns with the host's link.
+    Each has `jobs`, an `Out(job_port(len(cores)))`, and may have `memory` as a core does.
+
+    Ports:
+        serial: The UART's bytes and its rate.
+        sdram, camera: The chips' pins, in a build that has them.
+        leds: One bit for each of LEDS.
     """
 
-    def __init__(self, spec: GatewareSpec, cores: Mapping[str, Any]) -> None:
-        self.spec, self.cores = spec, cores
+    def __init__(
+        self,
+        spec: GatewareSpec,
+        cores: Mapping[str, wiring.Component],
+        sequencers: Mapping[str, wiring.Component] | None = None,
+    ) -> None:
+        self.spec, self.cores, self.sequencers = spec, cores, sequencers or {}
         super().__init__({"serial": Out(serial_port(spec.start_divisor)), **chip_members(spec), "leds": Out(len(LEDS))})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        job_bits = max(len(core.job.payload.as_value()) for core in self.cores.values())
-        m.submodules.link = link = Link(self.spec, len(self.cores), job_bits)
+        m.submodules.link = link = Link(self.spec, len(self.cores))
         wiring.connect(m, link.serial, wiring.flipped(self.serial))
-        for (name, core), port in zip(self.cores.items(), link.cores, strict=True):
-            m.submodules[name] = ResetInserter(link.stop)(core)
-            m.d.comb += [
-                core.job.valid.eq(port.job.valid),
-                core.job.payload.eq(port.job.payload),
-                port.job.ready.eq(core.job.ready),
-            ]
-            wiring.connect(m, core.result, port.result)
-            if hasattr(core, "table"):
-                wiring.connect(m, port.table, core.table)
+        runner = self._run_jobs(m, link)
         self._share_frame_store(m, link)
-        self._share_scratch(m, link)
+        self._share_scratch(m, runner.active_core)
 
         life = Signal(self.spec.clock_hz.bit_length(), reset_less=True)
         m.d.sync += life.eq(life + 1)
@@ -65,8 +67,29 @@ class System(wiring.Component):
         m.d.comb += self.leds.eq(Cat(leds[name] for name in LEDS))
         return m
 
+    def _run_jobs(self, m: Module, link: Link) -> JobRunner:
+        sources = [link, *self.sequencers.values()]
+        job_bits = max(len(core.job.payload.as_value()) for core in self.cores.values())
+        m.submodules.runner = runner = JobRunner(len(sources), len(self.cores), job_bits)
+        for name, sequencer in self.sequencers.items():
+            m.submodules[name] = sequencer
+        for source, port in zip(sources, runner.sources, strict=True):
+            wiring.connect(m, source.jobs, port)
+        for (name, core), port, table in zip(self.cores.items(), runner.cores, link.tables, strict=True):
+            m.submodules[name] = ResetInserter(runner.reset_cores)(core)
+            m.d.comb += [
+                core.job.valid.eq(port.job.valid),
+                core.job.payload.eq(port.job.payload),
+                port.job.ready.eq(core.job.ready),
+            ]
+            wiring.connect(m, core.result, port.result)
+            if hasattr(core, "table"):
+                wiring.connect(m, table, core.table)
+        return runner
+
     def _share_frame_store(self, m: Module, link: Link) -> None:
-        ports = [link.memory, *(port for core in self.cores.values() for port in getattr(core, "memory", ()))]
+        users = [*self.cores.values(), *self.sequencers.values()]
+        ports = [link.memory, *(port for user in users for port in getattr(user, "memory", ()))]
         m.submodules.arbiter = arbiter = Arbiter(len(ports))
         for port, client in zip(ports, arbiter.clients, strict=True):
             wiring.connect(m, port, client)
@@ -80,7 +103,7 @@ class System(wiring.Component):
         wiring.connect(m, controller.pins, wiring.flipped(self.sdram))
         m.d.comb += [controller.capture.eq(link.capture), link.memory_ready.eq(controller.ready)]
 
-    def _share_scratch(self, m: Module, link: Link) -> None:
+    def _share_scratch(self, m: Module, active_core: Value) -> None:
         users = [core for core in self.cores.values() if hasattr(core, "scratch")]
         if not users:
             return
@@ -88,4 +111,4 @@ class System(wiring.Component):
         for core, client in zip(users, scratch.clients, strict=True):
             wiring.connect(m, core.scratch, client)
         clients = Array(users.index(core) if core in users else 0 for core in self.cores.values())
-        m.d.comb += scratch.owner.eq(clients[link.owner])
+        m.d.comb += scratch.owner.eq(clients[active_core])

@@ -3,17 +3,18 @@
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.wire import REPLY_HEADER, REQUEST_HEADER, SETTINGS, TABLE_WORD_BYTES, Kind, Operation
-from hdl.control.jobs import job_control
 from hdl.link.ports import PACKETS
-from hdl.ports import MEMORY_PORT, TABLE_WRITE, layout_of
+from hdl.ports import MEMORY_PORT, TABLE_WRITE, layout_of, strobe
 
 
-def _strobe(width: int) -> stream.Signature:
-    return stream.Signature(width, always_ready=True)
+def _job_request(cores: int) -> wiring.Signature:
+    """`claim` is high while a request needs the cores. The request goes ahead once they are `free`."""
+    start = data.StructLayout({"core": range(cores), "sequence": 8})
+    return wiring.Signature({"claim": Out(1), "free": In(1), "load": Out(strobe(8)), "start": Out(strobe(start))})
 
 
 class Dispatcher(wiring.Component):
@@ -32,9 +33,9 @@ class Dispatcher(wiring.Component):
                 "replies": Out(PACKETS),
                 "memory": Out(MEMORY_PORT),
                 "tables": Out(TABLE_WRITE).array(cores),
-                "job": Out(job_control(cores)),
-                "settings": Out(_strobe(SETTINGS.bits)),
-                "divisor": Out(_strobe(REQUEST_HEADER.widths["argument"])),
+                "job": Out(_job_request(cores)),
+                "settings": Out(strobe(SETTINGS.bits)),
+                "divisor": Out(strobe(REQUEST_HEADER.widths["argument"])),
                 "marked": In(1),
                 "sent": In(1),
                 "opened": Out(1),
@@ -83,14 +84,14 @@ class Dispatcher(wiring.Component):
             request.write.eq(self._doing[Operation.WRITE]),
             request.data.eq(word[-16:]),
             self.job.load.payload.eq(word[-8:]),
-            self.job.core.eq(header.core),
-            self.job.sequence.eq(header.sequence),
+            self.job.start.payload.core.eq(header.core),
+            self.job.start.payload.sequence.eq(header.sequence),
             self.settings.payload.eq(header.argument),
             self.divisor.payload.eq(header.argument),
         ]
         for table in self.tables:
             m.d.comb += [table.payload.address.eq(header.argument), table.payload.data.eq(word)]
-        strobes = [self.job.load.valid, self.job.start, self.settings.valid, self.divisor.valid]
+        strobes = [self.job.load.valid, self.job.start.valid, self.settings.valid, self.divisor.valid]
         m.d.sync += Cat(*strobes, *(table.valid for table in self.tables)).eq(0)
 
     def _say(self, m: Module, state: str, byte: Value, then: str) -> None:
@@ -124,8 +125,9 @@ class Dispatcher(wiring.Component):
                 m.d.sync += [self.refused.eq(1), doing.eq(0)]
             with m.Else():
                 m.d.sync += [expected.eq(header.sequence + 1), self.opened.eq(1)]
+                m.d.sync += self.job.claim.eq(doing[Operation.RUN] | doing[Operation.TABLE])
             m.next = "wait"
-        with m.State("wait"), m.If(~(self.job.busy & (doing[Operation.RUN] | doing[Operation.TABLE]))):
+        with m.State("wait"), m.If(self.job.free | ~self.job.claim):
             m.next = "sequence"
 
     def _take_payload(self, m: Module) -> None:
@@ -188,9 +190,13 @@ class Dispatcher(wiring.Component):
             with m.If(self.replies.ready):
                 m.next = "act"
         with m.State("act"):
-            m.d.sync += [self.job.start.eq(doing[Operation.RUN]), self.settings.valid.eq(doing[Operation.CONFIGURE])]
+            m.d.sync += [
+                self.job.start.valid.eq(doing[Operation.RUN]),
+                self.settings.valid.eq(doing[Operation.CONFIGURE]),
+            ]
             with m.If(~doing[Operation.BAUD] | self.sent):  # the reply leaves at the old rate
                 m.d.sync += self.divisor.valid.eq(doing[Operation.BAUD])
                 m.next = "rest"
         with m.State("rest"):  # the strobes see the header as it was
+            m.d.sync += self.job.claim.eq(0)
             m.next = "header"

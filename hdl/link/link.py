@@ -1,79 +1,112 @@
-"""The link's parts, joined: everything between the UART's bytes and the cores."""
+"""The link's parts, joined: everything between the UART's bytes and the rest of the chip."""
 
-from typing import Any
-
-from amaranth import Module, ResetInserter, Signal
+from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp import wire
 from ffp.gateware import GatewareSpec
-from hdl.control.jobs import JobRunner
+from hdl.control.ports import job_port
 from hdl.link.dispatcher import Dispatcher
-from hdl.link.ports import core_port, serial_port
+from hdl.link.ports import serial_port
 from hdl.link.receiver import RequestQueue, Unstuffer
+from hdl.link.reporter import Reporter
 from hdl.link.sender import Sender
-from hdl.pipeline import delayed
-from hdl.ports import MEMORY_PORT, layout_of
+from hdl.pipeline import register
+from hdl.ports import MEMORY_PORT, TABLE_WRITE, layout_of
 
 
 class Link(wiring.Component):
-    """The host's attention signal resets every part but the settings, and raises `stop` for the cores until a HELLO."""
+    """Carries out the host's requests, as docs/protocol.md defines them.
 
-    def __init__(self, spec: GatewareSpec, cores: int, job_bits: int) -> None:
-        if job_bits > 8 * wire.JOB_BYTES:
-            raise ValueError(f"a job has at most {8 * wire.JOB_BYTES} bits, not {job_bits}")
-        self.spec, self.job_bits = spec, job_bits
+    The host's attention signal resets every part but the settings.
+
+    Ports:
+        serial: The UART's bytes and its rate.
+        memory: For READ and WRITE, one word at a time.
+        memory_ready: The link stays in reset until this rises.
+        capture: The clock on which the SDRAM's read data is taken, as CONFIGURE last set it.
+        jobs: For RUN. The cores are claimed for each RUN or TABLE. `stop` is high from a reset or an attention signal
+            until the next HELLO.
+        tables[i]: For TABLE. A word is written only while the link has the cores and no job runs.
+        busy: High from the start of the host's job until its DONE is on its way.
+        error: High from a refused request until the next request.
+    """
+
+    def __init__(self, spec: GatewareSpec, cores: int) -> None:
+        self.spec = spec
         super().__init__(
             {
                 "serial": Out(serial_port(spec.start_divisor)),
                 "memory": Out(MEMORY_PORT),
                 "memory_ready": In(1),
                 "capture": Out(range(wire.CAPTURES)),
-                "cores": Out(core_port(job_bits)).array(cores),
-                "owner": Out(range(cores)),
-                "stop": Out(1, init=1),
+                "jobs": Out(job_port(cores)),
+                "tables": Out(TABLE_WRITE).array(cores),
                 "busy": Out(1),
                 "error": Out(1),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         queue, sender = RequestQueue(), Sender()
-        dispatcher = Dispatcher(self.spec.info.to_bytes(), len(self.cores))
-        runner = JobRunner(len(self.cores), self.job_bits, wire.heartbeat_bit(self.spec.clock_hz))
+        dispatcher = Dispatcher(self.spec.info.to_bytes(), len(self.tables))
         m.submodules.unstuffer = unstuffer = Unstuffer()
         clear = Signal(init=1)
-        m.d.sync += [clear.eq(unstuffer.attention | ~self.memory_ready), self.stop.eq(~dispatcher.opened)]
-        for name, part in {"queue": queue, "dispatcher": dispatcher, "runner": runner, "sender": sender}.items():
+        m.d.sync += clear.eq(unstuffer.attention | ~self.memory_ready)
+        for name, part in {"queue": queue, "dispatcher": dispatcher, "sender": sender}.items():
             m.submodules[name] = ResetInserter(clear)(part)
+        reporter = self._give_jobs(m, dispatcher, clear)
 
         wiring.connect(m, wiring.flipped(self.serial.received), unstuffer.input)
         wiring.connect(m, unstuffer.output, queue.input)
         wiring.connect(m, queue.output, dispatcher.requests)
         wiring.connect(m, dispatcher.memory, wiring.flipped(self.memory))
-        wiring.connect(m, dispatcher.job, runner.control)
         wiring.connect(m, dispatcher.replies, sender.sources[0])
-        wiring.connect(m, runner.replies, sender.sources[1])
+        wiring.connect(m, reporter.replies, sender.sources[1])
         wiring.connect(m, sender.output, wiring.flipped(self.serial.send))
-        for core, job, result, table in zip(self.cores, runner.jobs, runner.results, dispatcher.tables, strict=True):
-            wiring.connect(m, job, wiring.flipped(core.job))
-            wiring.connect(m, wiring.flipped(core.result), result)
-            wiring.connect(m, table, wiring.flipped(core.table))
+        for ours, dispatchers in zip(self.tables, dispatcher.tables, strict=True):
+            wiring.connect(m, dispatchers, wiring.flipped(ours))
 
         settings = Signal(layout_of(wire.SETTINGS), init={"capture": wire.NOMINAL_CAPTURE})
         with m.If(dispatcher.settings.valid):
             m.d.sync += settings.eq(dispatcher.settings.payload)
+        all_sent = register(m, "all_sent", sender.idle & self.serial.send.ready & ~dispatcher.replies.valid)
         m.d.comb += [
             dispatcher.marked.eq(settings.marked),
-            dispatcher.sent.eq(delayed(m, sender.idle & self.serial.send.ready & ~dispatcher.replies.valid)),
+            dispatcher.sent.eq(all_sent),
             self.serial.divisor.valid.eq(dispatcher.divisor.valid),
             self.serial.divisor.payload.eq(dispatcher.divisor.payload),
             self.serial.room.eq(queue.room),
             self.capture.eq(settings.capture),
-            self.owner.eq(runner.owner),
-            self.busy.eq(runner.control.busy),
+            self.busy.eq(reporter.busy),
             self.error.eq(dispatcher.refused),
         ]
         return m
+
+    def _give_jobs(self, m: Module, dispatcher: Dispatcher, clear: Value) -> Reporter:
+        """The dispatcher starts each job, and the reporter sees it to its end."""
+        jobs, given = self.jobs, dispatcher.job
+        stop = Signal(init=1)
+        reporter = Reporter(wire.heartbeat_bit(self.spec.clock_hz))
+        m.submodules.reporter = ResetInserter(stop)(reporter)
+        m.d.sync += [
+            stop.eq(clear | ~dispatcher.opened),
+            # The cores of a stopped job are kept until the HELLO, by when its memory reads have long returned.
+            jobs.claim.eq(given.claim | reporter.busy | (jobs.claim & stop)),
+        ]
+        wiring.connect(m, given.load, wiring.flipped(jobs.load))
+        wiring.connect(m, wiring.flipped(jobs.result), reporter.result)
+        m.d.comb += [
+            given.free.eq(jobs.claim & jobs.granted & ~reporter.busy),
+            jobs.start.valid.eq(given.start.valid),
+            jobs.start.payload.eq(given.start.payload.core),
+            jobs.room.eq(reporter.room),
+            jobs.stop.eq(stop),
+            reporter.start.valid.eq(given.start.valid),
+            reporter.start.payload.eq(given.start.payload.sequence),
+            reporter.done.eq(jobs.done),
+            reporter.cycles.eq(jobs.cycles),
+        ]
+        return reporter

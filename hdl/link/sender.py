@@ -8,8 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from ffp.wire import CRC_BYTES
 from hdl.link import crc
-from hdl.link.ports import BYTES, PACKET_ITEM, PACKETS
+from hdl.link.ports import PACKET_ITEM, PACKETS
 from hdl.pipeline import delayed
+from hdl.ports import BYTES
 
 
 class Sender(wiring.Component):

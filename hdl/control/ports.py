@@ -1,0 +1,42 @@
+"""The interface through which jobs are given to the cores."""
+
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ffp.wire import JOB_TRAILER
+from hdl.ports import strobe
+
+BYTES_AFTER_ROOM = 2  # the most result bytes that still come once `room` is low
+
+
+def job_port(cores: int) -> wiring.Signature:
+    """The side of a source of jobs, such as the host's link or a sequencer on the chip.
+
+    A source raises `claim`, waits for `granted`, and then runs any number of jobs, one after the other. For each it
+    sends the job's bytes to `load`, gives a `start`, and takes `result` bytes until `done`.
+
+    Ports:
+        claim: High for as long as the source needs the cores. It must stay high from `start` to `done`.
+        granted: Rises a clock after `claim` at the earliest, and falls a clock after it. Sources take turns.
+        load: The job's bytes, highest first, at most one a clock. None may come while a job runs.
+        start: The number of the core that is to run the loaded job. It may come with the last byte.
+        result: The core's answer, at most a byte a clock.
+        room: Lowering this stalls the core. Up to BYTES_AFTER_ROOM more bytes come, counting from that clock.
+        done: High for one clock, after the last result byte. The next job may be loaded from then on.
+        cycles: The job's clocks so far, without those on which `room` held up a byte. It stays from `done` to `start`.
+        stop: Ends any job with no `done`, and holds every core in reset. Only the source that has the cores, or had
+            them last, is obeyed. To end a job, keep `claim` and `stop` high until its memory reads have returned.
+    """
+    return wiring.Signature(
+        {
+            "claim": Out(1),
+            "granted": In(1),
+            "load": Out(strobe(8)),
+            "start": Out(strobe(range(cores))),
+            "result": In(strobe(8)),
+            "room": Out(1, init=1),
+            "done": In(1),
+            "cycles": In(JOB_TRAILER.widths["cycles"]),
+            "stop": Out(1),
+        }
+    )
