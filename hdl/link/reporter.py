@@ -11,7 +11,9 @@ from hdl.link.ports import PACKETS
 from hdl.pipeline import delay, register
 from hdl.ports import layout_of, strobe
 
-_STALL_LEVEL = QUEUE_BYTES - 4 * BYTES_AFTER_ROOM
+# A stalled core works on until its own buffers are full, on clocks that `cycles` leaves out. Stalling it at every byte
+# would hide a sixth of the Gabor core's clocks, so a core that has filled the queue waits until most of it has drained.
+_STALL_LEVEL, _RESUME_LEVEL = QUEUE_BYTES - 4 * BYTES_AFTER_ROOM, 2 * MAX_REPLY_PAYLOAD
 
 
 class Reporter(wiring.Component):
@@ -42,7 +44,7 @@ class Reporter(wiring.Component):
         m = Module()
         m.submodules.queue = queue = Fifo(8, QUEUE_BYTES, name="link_results")
         m.d.comb += [queue.input.valid.eq(self.result.valid), queue.input.payload.eq(self.result.payload)]
-        m.d.sync += self.room.eq(queue.level < _STALL_LEVEL)
+        m.d.sync += self.room.eq(Mux(self.room, queue.level < _STALL_LEVEL, queue.level < _RESUME_LEVEL))
 
         sequence = register(m, "sequence", self.start.payload, enable=self.start.valid)
         parts = Signal(JOB_TRAILER.widths["parts"], reset_less=True)

@@ -63,6 +63,13 @@ def test_gabor_patches_of_any_size(virtual, size):
     check_gabor(Board(virtual, "sim"), frame_of(2), size)
 
 
+def test_the_gabor_core_s_cycles_do_not_depend_on_the_link(virtual):
+    """The responses of up to four rows fit the board's queue, so nothing stalls the core. Those of 54 rows do not."""
+    board, frame = Board(virtual, "sim"), frame_of(0)
+    one, four, many = (check_gabor(board, frame, (64, 10 + rows)).cycles for rows in (1, 4, 54))
+    assert many == pytest.approx(one + (four - one) / 3 * 53, rel=0.005)
+
+
 def test_each_stage_sends_only_what_it_reads_and_only_once(virtual):
     cable, frame = Cable(virtual), frame_of(3)
     board = Board(cable, "sim")
