@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass, field, fields
-from itertools import islice
 from typing import Any
 
 from ffp import wire
@@ -16,7 +15,7 @@ from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
 from ffp.skin.job import SkinSizes
 
-# Each is also a field of GatewareSpec.
+# Each is also a field of GatewareSpec. A change to these, or to what their sizes mean, needs a new wire.VERSION.
 STAGE_SIZES: dict[str, Any] = {"skin": SkinSizes, "haar": HaarSizes, "gabor": GaborSizes, "network": NetworkSizes}
 CORE_SIZES = {**STAGE_SIZES, "camera": CameraSizes}
 TAG_BYTES = 8
@@ -48,34 +47,40 @@ class BoardInfo:
         return wire.run_job(self.core(core), job)
 
     def to_bytes(self) -> bytes:
-        def counted(sizes: Any) -> list[int]:
-            return [len(fields(sizes)), *astuple(sizes)] if sizes else [0]
-
-        numbers = [wire.VERSION, self.clock_hz, self.rom_tag, *counted(self.scratch)]
-        for name in STAGE_SIZES:
-            numbers += counted(self.cores.get(name))
-        return b"".join(map(_leb128, [*numbers, self.slot_words, *counted(self.cores.get("camera"))]))
+        numbers = [wire.VERSION, self.clock_hz, self.rom_tag, self.slot_words]
+        for sizes in (self.scratch, *map(self.cores.get, CORE_SIZES)):
+            numbers += [len(fields(sizes)), *astuple(sizes)] if sizes else [0]
+        content = b"".join(map(_leb128, numbers))
+        if len(content) > wire.MAX_REPLY_PAYLOAD:
+            raise ValueError(f"a board's description has at most {wire.MAX_REPLY_PAYLOAD} bytes, not {len(content)}")
+        return content
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "BoardInfo":
+        """Whatever follows the description in `content` is ignored."""
         numbers = _numbers(content)
 
-        def sizes(kind: Any, count: int) -> Any:
-            """A board that leaves out the last sizes lacks those features."""
-            values = [*islice(numbers, count), *[0] * (len(fields(kind)) - count)]
-            return kind(**dict(zip((item.name for item in fields(kind)), values, strict=True)))
+        def sizes(name: str, kind: Any, count: int) -> Any:
+            if count != len(fields(kind)):
+                raise FfpError(f"its {name} has {count} sizes, and this release's has {len(fields(kind))}")
+            return kind(**{item.name: next(numbers) for item in fields(kind)})
 
         try:
             if (version := next(numbers)) != wire.VERSION:
                 raise FfpError(f"it speaks protocol version {version}, and this release speaks {wire.VERSION}")
-            clock_hz, rom_tag, scratch = next(numbers), next(numbers), sizes(ScratchSizes, next(numbers))
-            cores = {name: sizes(kind, count) for name, kind in STAGE_SIZES.items() if (count := next(numbers))}
-            slot_words = next(numbers)
-            if count := next(numbers, 0):
-                cores["camera"] = sizes(CameraSizes, count)
-        except (FfpError, StopIteration, ValueError) as error:
-            cause = error if isinstance(error, FfpError) else "its cores have other settings"
-            raise FfpError(f"the board was built by another release ({cause}): build and load it again") from None
+            clock_hz, rom_tag, slot_words = next(numbers), next(numbers), next(numbers)
+            scratch = sizes("scratch memory", ScratchSizes, next(numbers))
+            cores = {
+                name: sizes(f"{name} core", kind, count)
+                for name, kind in CORE_SIZES.items()
+                if (count := next(numbers))
+            }
+        except (FfpError, StopIteration) as error:
+            cause = error if isinstance(error, FfpError) else "its description is cut short"
+            raise FfpError(
+                f"the board holds gateware from another release ({cause}): "
+                "build and load it again with `python -m hdl.build`"
+            ) from None
         return cls(clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores, slot_words=slot_words)
 
 

@@ -8,7 +8,7 @@ from enum import IntEnum
 from ffp.frame_store import ADDRESS_BITS
 from ffp.records import Record
 
-VERSION = 1
+VERSION = 2
 START_BAUD = 115_200
 LEAST_SPEED_UP = 1.25  # at any lesser rate a zero byte would make the UART fall back to START_BAUD
 MIN_DIVISOR = 8  # clocks a bit

@@ -1,6 +1,6 @@
 import random
 import zlib
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
 
 import pytest
 
@@ -8,7 +8,7 @@ from ffp import wire
 from ffp.camera import CameraSizes
 from ffp.engine import NetworkSizes
 from ffp.errors import FfpError
-from ffp.gateware import STAGE_SIZES, BoardInfo, GatewareSpec
+from ffp.gateware import BoardInfo, GatewareSpec
 from ffp.haar.sizes import HaarSizes
 
 
@@ -60,9 +60,17 @@ def test_any_info_gives_sizes_or_a_clear_error():
     assert 1000 < refused < 2000
 
 
-def test_a_camera_comes_last_and_sizes_left_out_are_0():
+def test_a_camera_is_numbered_last():
     info = GatewareSpec(haar=HaarSizes(), network=NetworkSizes(), camera=CameraSizes(height=100)).info
     assert (BoardInfo.from_bytes(info.to_bytes()), info.core("camera")) == (info, 2)
+
+
+def test_a_board_with_other_gateware_must_be_built_again():
     released = bytes.fromhex("0180c2d72f00031080041202800402088004208001801001800240800401400740018038171c1a0100")
-    usual = {name: kind() for name, kind in STAGE_SIZES.items()}
-    assert BoardInfo.from_bytes(released).cores == usual | {"haar": HaarSizes(trees=0)}
+    with pytest.raises(FfpError, match=r"protocol version 1, .* build and load it again"):
+        BoardInfo.from_bytes(released)
+
+    fewer_sizes = make_dataclass("Sizes", [("lanes", int)])(16)
+    other = replace(GatewareSpec().info, cores={"network": fewer_sizes})
+    with pytest.raises(FfpError, match=r"network core has 1 sizes, .* build and load it again"):
+        BoardInfo.from_bytes(other.to_bytes() + bytes(20))
