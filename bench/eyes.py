@@ -12,7 +12,6 @@ from ffp.heads import EYES
 from host.analyzer import Analyzer
 from host.devices.device import Frame
 from host.images import read_image, to_grey
-from host.pipelines.cutouts import crop_batches
 from host.pipelines.default import Pipeline
 from host.pipelines.eyes.geometry import Eyes, eyes_of_head
 from host.pipelines.eyes.locator import EyeLocator
@@ -32,9 +31,7 @@ def network_eyes(analyzer: Analyzer, grey: np.ndarray, faces: list[Face]) -> lis
     """As the camera on a board gives them."""
     pipeline = cast(Pipeline, analyzer.pipeline)
     network, regions = pipeline.model.classifier, pipeline.regions([face.box for face in faces])
-    height, width, _ = network.input_shape
-    batches = crop_batches(Frame(grey), regions, width, height)
-    outputs = np.concatenate([analyzer.device.classify(part, network, crops).values for part, crops in batches])
+    outputs = pipeline.classify(analyzer.device, Frame(grey), regions, Analysis())
     return list(map(eyes_of_head, network.scores(outputs)[EYES.name], regions))
 
 

@@ -50,14 +50,18 @@ class Pipeline:
             levels = self.levels(size)
             boxes = self.boxes(analysis.record("detect", device.detect(frame, self.cascade, levels)), levels, size)
             regions = self.regions(boxes)
+        outputs = self.classify(device, frame, regions, analysis)
+        locator = EyeLocator(self.template, frame, device, analysis)
+        analysis.faces += self.faces(boxes, regions, outputs, size, locator.in_box)
+
+    def classify(self, device: Device, frame: Frame, regions: Sequence[Box], analysis: Analysis) -> np.ndarray:
+        """The network's outputs for each region."""
         network = self.model.classifier
         height, width, _ = network.input_shape
-        outputs = [
-            analysis.record("classify", device.classify(part, network, crops))
-            for part, crops in crop_batches(frame, regions, width, height)
-        ]
-        locator = EyeLocator(self.template, frame, device, analysis)
-        analysis.faces += self.faces(boxes, regions, np.concatenate(outputs), size, locator.in_box)
+        batches = crop_batches(frame, regions, width, height)
+        return np.concatenate(
+            [analysis.record("classify", device.classify(part, network, crops)) for part, crops in batches]
+        )
 
     def levels(self, size: Size) -> Sequence[Level]:
         return pyramid_levels(*size, self.cascade.window, self.scale_factor, smallest_face(self.min_size, *size))
