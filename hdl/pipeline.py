@@ -1,5 +1,6 @@
 """Pipeline registers and delay lines. Each is given the name that it will have in a waveform or a timing report."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
@@ -58,6 +59,20 @@ def delay(
     return delay_line(m, name, value, clocks, enable=enable, reset=reset)[-1]
 
 
+def sparse_delay_line(
+    m: Module, name: str, value: ValueLike, strobes: Sequence[ValueLike], spacing: int
+) -> list[Signal]:
+    """A `delay_line` with one register for each `spacing` clocks, for a value that changes no more often than that.
+
+    `strobes` is the `delay_line` of a flag that is high on the first clock of each new value. Item `n` of the result
+    holds that value on the clock when `strobes[n]` is high.
+    """
+    taps = [value]
+    for clock, strobe in enumerate(strobes[:-1], start=1):
+        taps.append(taps[-1] if clock % spacing else register(m, f"{name}_d{clock}", taps[-1], enable=strobe))
+    return taps
+
+
 def delayed(m: Module, value: Any, clocks: int = 1, *, reset: bool = False) -> Any:
     """`value` as it was `clocks` ago. Data needs no reset, which would cost logic; valid flags do."""
     for _ in range(clocks):
@@ -85,7 +100,11 @@ def narrowed(m: Module, value: Any, shape: Any) -> Signal:
 
 
 class Skid(wiring.Component):
-    """Passes a stream on at full rate with a register on every output, `ready` included. `clear` empties it."""
+    """A skid buffer: it cuts every timing path of a stream, that of `ready` included, and still passes an item a clock.
+
+    input, output: the stream. An item takes one clock to pass, and a second one waits here during a stall.
+    clear: drops both items at the next clock edge.
+    """
 
     def __init__(self, shape: ShapeLike) -> None:
         self.shape = shape
@@ -93,7 +112,8 @@ class Skid(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        spare, front = Signal(self.shape, reset_less=True), Signal(self.shape, reset_less=True)
+        front = Signal(self.shape, reset_less=True)
+        spare = Signal(self.shape, reset_less=True)
         room = Signal(init=1)
         m.d.comb += [self.input.ready.eq(room), self.output.payload.eq(front)]
         with m.If(room):

@@ -1,116 +1,183 @@
-"""The lanes: each runs the same stump on its own window."""
+"""The lanes, which all run the same stump, each on its own window."""
 
-from typing import Any
+from itertools import accumulate
+from typing import NamedTuple
 
-from amaranth import C, Cat, Module, Mux, Signal, signed
-from amaranth.lib import data, stream, wiring
+from amaranth import Module, Signal, signed
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.haar.cascade import LIMIT_SHIFT, SCORE_BITS
+from ffp.haar.cascade import SCORE_BITS
 from ffp.haar.program import MIN_STUMP_CLOCKS
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
-from hdl.haar.layouts import lane_window
-from hdl.haar.sequencer import OFFSET_DELAY, OPERATION
-from hdl.pipeline import delayed, narrowed, timeline
-
-_LANES_PER_COPY = 4
+from hdl.haar import stump
+from hdl.haar.layouts import OPERATION, lane_window, window_chain
+from hdl.pipeline import delay, delay_line, register, sparse_delay_line
 
 
-def seat(sizes: HaarSizes, scratch: ScratchSizes) -> data.StructLayout:
-    return data.StructLayout({"taken": 1, "window": lane_window(sizes, scratch)})
+class LaneClocks(NamedTuple):
+    """How many clocks after an operation each of its values is ready."""
+
+    offsets: int
+    corners: int
+    differences: int
+    terms: int
+    features: int
+    above: int
+    votes: int
+    passing: int
 
 
-def swap_clocks(scratch: ScratchSizes) -> int:
-    """Clocks from a swap to when the waiting seats hold the last batch's survivors, and may shift."""
-    return OFFSET_DELAY + scratch.read_latency + 5
+class WindowRegisters(wiring.Component):
+    """Double-buffers the lanes' windows, so that changing batches costs no clock.
+
+    Each lane has an active window, which it works on, and a shadow window. The shadows form a shift register, through
+    which the last batch leaves and the next one enters. A swap exchanges the active and the shadow windows field by
+    field, since each field is used at its own depth in the pipeline.
+
+    chain: the shadows' shift register. It must not shift from `swap_rows` to `swap_valid`.
+    swap_rows, rows: the pulse that exchanges that field, and its active values, which change a clock later.
+    swap_roots, roots: likewise.
+    swap_valid, passing: likewise. An active window stays valid only if its bit of `passing` is set on that clock.
+    """
+
+    latency = 1
+
+    def __init__(self, sizes: HaarSizes, scratch: ScratchSizes) -> None:
+        self.window = lane_window(sizes, scratch)
+        super().__init__(
+            {
+                "chain": In(window_chain(sizes, scratch)),
+                "swap_rows": In(1),
+                "rows": Out(data.ArrayLayout(scratch.row_bits, scratch.banks)),
+                "swap_roots": In(1),
+                "roots": Out(data.ArrayLayout(sizes.root_bits, scratch.banks)),
+                "swap_valid": In(1),
+                "passing": In(scratch.banks),
+            }
+        )
+
+    def _field(self, m: Module, field: str, swap: Signal) -> list[Signal]:
+        """One field of every lane's two windows. Gives the active ones."""
+        # Without a reset of the valid flags, a job that was stopped would leave its windows to the next.
+        is_flag, shape, lanes = field == "valid", self.window[field].shape, range(len(self.passing))
+        actives = [Signal(shape, name=f"active_{field}_{lane}", reset_less=not is_flag) for lane in lanes]
+        shadows = [Signal(shape, name=f"shadow_{field}_{lane}", reset_less=not is_flag) for lane in lanes]
+        sources = [*shadows[1:], self.chain.entering[field]]
+        for active, shadow, source, passing in zip(actives, shadows, sources, self.passing, strict=True):
+            with m.If(swap):
+                m.d.sync += [active.eq(shadow), shadow.eq(active & passing if is_flag else active)]
+            with m.Elif(self.chain.shift):
+                m.d.sync += shadow.eq(source)
+        m.d.comb += self.chain.leaving[field].eq(shadows[0])
+        return actives
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.d.comb += [port.eq(row) for port, row in zip(self.rows, self._field(m, "row", self.swap_rows), strict=True)]
+        roots = self._field(m, "root", self.swap_roots)
+        m.d.comb += [port.eq(root) for port, root in zip(self.roots, roots, strict=True)]
+        self._field(m, "valid", self.swap_valid)
+        return m
 
 
 class Lanes(wiring.Component):
-    """Each lane has a working seat and a waiting seat. The waiting seats form a shift register, lane 0 first.
+    """Runs a stage on a batch of windows, one in each lane, and drops those that fail it.
 
-    So one batch of windows is shifted out and another in while a third is at work, and a swap costs no clock: it runs
-    down the pipeline with the batch's first operation. A window that fails the stage loses its seat in the swap.
+    The arithmetic is in the steps of hdl/haar/stump.py. This block adds up their latencies into `clocks`, and delays
+    each field of an operation to the clock on which its step needs it.
+
+    operation: one on every clock. The sequencer sends its offsets to the scratch memory `offset_latency` clocks later.
+    bias: the current stage's, steady until the stage's last batch has been swapped out.
+    chain: windows in and out. It may shift from `latency` clocks after an operation with `swap` until the next one.
+    rows: to the scratch memory, together with the operation's offsets.
+    corners: from the scratch memory's two ports, its read latency later.
     """
 
-    def __init__(self, sizes: HaarSizes, scratch: ScratchSizes) -> None:
-        self.sizes, self.scratch, self.seat = sizes, scratch, seat(sizes, scratch)
+    def __init__(self, sizes: HaarSizes, scratch: ScratchSizes, *, offset_latency: int) -> None:
+        lanes, bits = scratch.banks, scratch.word_bits
+        self.windows = WindowRegisters(sizes, scratch)
+        self.subtractor = stump.CornerSubtractor(lanes, bits)
+        self.weigher = stump.Weigher(lanes, bits)
+        self.accumulator = stump.FeatureAccumulator(lanes, bits)
+        self.multiplier = stump.LimitMultiplier(lanes, sizes.root_bits)
+        self.comparator = stump.Comparator(lanes, bits, self.multiplier.limit_bits)
+        self.gate = stump.VoteGate(lanes, bool(sizes.trees))
+        self.scorer = stump.ScoreAccumulator(lanes)
+        steps = (self.subtractor, self.weigher, self.accumulator, self.comparator, self.gate, self.scorer)
+        self.clocks = LaneClocks(*accumulate([offset_latency, scratch.read_latency, *(step.latency for step in steps)]))
+        # A batch's last operation comes at least one clock before the swap, so its verdicts are in that much sooner.
+        self._verdict_clock = self.clocks.passing - 1
+        self.latency = self._verdict_clock + self.windows.latency
         super().__init__(
             {
                 "operation": In(OPERATION),
                 "bias": In(signed(SCORE_BITS)),
-                "arriving": In(stream.Signature(self.seat, always_ready=True)),
-                "leaving": Out(self.seat),
-                "rows": Out(data.ArrayLayout(scratch.row_bits, scratch.banks)),
-                "words": In(data.ArrayLayout(scratch.word_bits, scratch.banks)).array(2),
+                "chain": In(window_chain(sizes, scratch)),
+                "rows": Out(data.ArrayLayout(scratch.row_bits, lanes)),
+                "corners": In(data.ArrayLayout(bits, lanes)).array(2),
             }
         )
 
-    def _seat(self, name: str) -> Any:
-        """A reset empties it, or a job that was stopped would leave windows to the next."""
-        window = Signal(self.seat["window"].width, name=name, reset_less=True)
-        return self.seat(Cat(Signal(name=f"{name}_taken"), window))
-
-    def _held_vote(self, m: Module, closes: list[Any], due: int) -> tuple[list[Signal], Signal, Signal]:
-        """The vote's fields from clock `due` on. Each register covers the MIN_STUMP_CLOCKS between two votes."""
-        vote = self.operation.vote
-        for clock in reversed(range(due - MIN_STUMP_CLOCKS, 0, -MIN_STUMP_CLOCKS)):
-            with m.If(closes[clock - 1]):
-                vote = delayed(m, vote)
-        # The multipliers lie far apart. A flow that keeps `replicated` registers unmerged gives each group a near one.
-        groups = range(0, self.scratch.banks, _LANES_PER_COPY)
-        thresholds = [
-            Signal(vote.threshold.shape(), name="threshold", reset_less=True, attrs={"replicated": 1}) for _ in groups
-        ]
-        with m.If(closes[due - 1]):
-            m.d.sync += [copy.eq(vote.threshold) for copy in thresholds]
-            return thresholds, delayed(m, vote.vote), delayed(m, vote.gates)
-
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        operation, bits = self.operation, self.scratch.word_bits
-        read = OFFSET_DELAY + self.scratch.read_latency  # the clock on which an operation's corners arrive
-        swap = timeline(m, operation.swap, read + 4, reset=True)
-        closes = timeline(m, operation.closes_stump, read + 4, reset=True)
-        weight, opens = delayed(m, operation.weight, read + 1), delayed(m, operation.opens_stump, read + 2)
-        idle = delayed(m, delayed(m, operation.weight, read) == 0)
-        thresholds, vote, gates = self._held_vote(m, closes, read + 2)
-
-        waiting = [self._seat(f"waiting{lane}") for lane in range(self.scratch.banks)]
-        m.d.comb += self.leaving.eq(waiting[0])
-        for lane, (standby, behind) in enumerate(zip(waiting, [*waiting[1:], self.arriving.payload], strict=True)):
-            working = self._seat(f"working{lane}")
-            feature = Signal(signed(bits), name=f"feature{lane}", reset_less=True)
-            score = Signal(signed(SCORE_BITS), name=f"score{lane}", reset_less=True)
-
-            difference = narrowed(m, self.words[0][lane] - self.words[1][lane], bits)
-            extra = Mux(weight[1], Mux(weight[0], difference << 1, difference), 0)
-            term = narrowed(m, Mux(idle, 0, difference + extra), bits)
-            m.d.sync += feature.eq(Mux(opens, term, feature + term))
-            product = thresholds[lane // _LANES_PER_COPY] * Cat(C(1, 1), working.window.root)
-            limit = delayed(m, product[LIMIT_SHIFT:].as_signed())
-            above = (limit - feature)[-1]  # Yosys builds a comparison with a test for equality beside its carry chain
-            barred = Signal(name=f"barred{lane}", reset_less=True)  # by a gating stump that did not vote
-            votes = delayed(m, closes[read + 3] & ~barred & ~above)
-            with m.If(votes):
-                m.d.sync += score.eq(score + vote)
-            if self.sizes.trees:
-                with m.If(closes[read + 4] | swap[read + 4]):
-                    m.d.sync += barred.eq(gates & ~votes & ~swap[read + 4])
-
-            with m.If(self.arriving.valid):
-                m.d.sync += standby.eq(behind)
-            for field, clock in (("row", OFFSET_DELAY - 1), ("root", read + 2)):
-                with m.If(swap[clock]):
-                    m.d.sync += [
-                        working.window[field].eq(standby.window[field]),
-                        standby.window[field].eq(working.window[field]),
-                    ]
-            with m.If(swap[read + 4]):
-                m.d.sync += [
-                    working.taken.eq(standby.taken),
-                    standby.taken.eq(working.taken & ~score[-1]),
-                    score.eq(self.bias),
-                ]
-            m.d.comb += self.rows[lane].eq(working.window.row)
+        for name, block in vars(self).items():
+            if isinstance(block, wiring.Component):
+                m.submodules[name] = block
+        swap = delay_line(m, "swap", self.operation.swap, self._verdict_clock, reset=True)
+        closes = delay_line(m, "closes_stump", self.operation.closes_stump, self.clocks.votes, reset=True)
+        vote = sparse_delay_line(m, "vote", self.operation.vote, closes, MIN_STUMP_CLOCKS)
+        self._connect_windows(m, swap)
+        self._connect_features(m)
+        self._connect_limits(m, swap, closes, vote)
+        self._connect_scores(m, swap, closes, vote)
         return m
+
+    def _connect_windows(self, m: Module, swap: list[Signal]) -> None:
+        windows = self.windows
+        wiring.connect(m, wiring.flipped(self.chain), windows.chain)
+        m.d.comb += [
+            windows.swap_rows.eq(swap[self.clocks.offsets - windows.latency]),
+            self.rows.eq(windows.rows),
+            windows.swap_valid.eq(swap[self._verdict_clock]),
+            windows.passing.eq(self.scorer.passing),
+        ]
+
+    def _connect_features(self, m: Module) -> None:
+        clocks, weigher = self.clocks, self.weigher
+        weight = delay_line(m, "weight", self.operation.weight, clocks.differences)
+        m.d.comb += [
+            *(port.eq(corners) for port, corners in zip(self.subtractor.corners, self.corners, strict=True)),
+            weigher.differences.eq(self.subtractor.differences),
+            weigher.weight.eq(weight[-1]),
+            weigher.weight_is_zero.eq(register(m, "weight_is_zero", weight[-2] == 0)),
+            self.accumulator.terms.eq(weigher.terms),
+            self.accumulator.first.eq(delay(m, "opens_stump", self.operation.opens_stump, clocks.terms)),
+        ]
+
+    def _connect_limits(self, m: Module, swap: list[Signal], closes: list[Signal], vote: list[data.View]) -> None:
+        """The multiplier starts so that its limits are ready together with the features."""
+        start = self.clocks.features - self.multiplier.latency
+        # The copies stand in for the last register of `vote`. The build keeps `replicated` registers from merging.
+        loading = start - start % MIN_STUMP_CLOCKS - 1
+        for group, port in enumerate(self.multiplier.thresholds):
+            copy = register(m, f"threshold_{group}", vote[loading].threshold, enable=closes[loading])
+            copy.attrs["replicated"] = 1
+            m.d.comb += port.eq(copy)
+        m.d.comb += [self.windows.swap_roots.eq(swap[start]), self.multiplier.roots.eq(self.windows.roots)]
+
+    def _connect_scores(self, m: Module, swap: list[Signal], closes: list[Signal], vote: list[data.View]) -> None:
+        clocks, gate, scorer = self.clocks, self.gate, self.scorer
+        m.d.comb += [
+            self.comparator.features.eq(self.accumulator.features),
+            self.comparator.limits.eq(self.multiplier.limits),
+            gate.above.eq(self.comparator.above),
+            gate.last.eq(closes[clocks.above]),
+            gate.gates.eq(vote[clocks.above].gates),
+            gate.swap.eq(swap[clocks.above]),
+            scorer.votes.eq(gate.votes),
+            scorer.vote.eq(vote[clocks.votes].vote),
+            scorer.swap.eq(swap[clocks.votes]),
+            scorer.bias.eq(self.bias),
+        ]

@@ -1,8 +1,9 @@
-"""What the detector's blocks hand to one another."""
+"""The records and interfaces that the detector's blocks share. docs/haar-core.md explains strips, bands and batches."""
 
-from amaranth.lib import data, stream
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
 
-from ffp.haar import plan
+from ffp.haar import plan, program
 from ffp.haar.sizes import COLUMN_BITS, HaarSizes
 from ffp.scratch import ScratchSizes
 from hdl.ports import layout_of
@@ -10,15 +11,19 @@ from hdl.ports import layout_of
 JOB = layout_of(plan.JOB)
 STRIP = layout_of(plan.STRIP)
 
-# How a strip lies in the scratch memory: the part of it that the lanes need after the scaler has moved on.
+# The strip that is being scaled. `record` is steady from the one-clock pulse `start` until the strip is done.
+CURRENT_STRIP = wiring.Signature({"record": Out(STRIP), "start": Out(1)})
+
+# How a strip lies in the scratch memory. The lanes still need this after the scaler has moved on to the next strip.
 STRIP_LAYOUT = data.StructLayout({name: STRIP[name].shape for name in ("double_step", "pitch", "odd_columns")})
 
+# What there is to know about one row of a strip's pixels.
 ROW = data.StructLayout(
     {
-        "first": 1,  # of its strip
+        "first": 1,  # it is the first row of its strip
         "sliding": 1,  # a row leaves the running sums as this one enters
         "windows": 1,  # it completes a row of windows
-        "ends_band": 1,
+        "ends_band": 1,  # it completes a band
     }
 )
 
@@ -27,12 +32,58 @@ PIXELS = stream.Signature(
     data.StructLayout({"value": 8, "column": COLUMN_BITS, "ends_row": 1, "row": ROW}), always_ready=True
 )
 
+# One 32-bit entry of the compiled cascade.
+ENTRY = data.StructLayout({"word": 32, "ends_stage": 1})
+
+VOTE = data.StructLayout({**layout_of(program.VOTE).members, "gates": 1})
+
+# What all the lanes do with one pair of corners.
+OPERATION = data.StructLayout(
+    {
+        "weight": 2,  # of the pair's difference in the feature; 0 on a clock with nothing to do
+        "opens_stump": 1,  # the pair is a stump's first
+        "closes_stump": 1,  # the pair is a stump's last
+        "swap": 1,  # this operation is the first on the next batch of windows
+        "vote": VOTE,  # steady for MIN_STUMP_CLOCKS from `closes_stump` on
+    }
+)
+
+# The scheduler's requests to the sequencer. It holds one of them high until `swapped` pulses.
+BATCH_CONTROL = wiring.Signature(
+    {
+        "launch": Out(1),  # swap the next batch into the lanes, and run the stage on it
+        "retire": Out(1),  # only swap, to get the last batch out
+        "swapped": In(1),
+    }
+)
+
+# The scheduler's choice of stage.
+STAGE_CONTROL = wiring.Signature(
+    {
+        "advance": Out(1),  # a pulse: go on to the next stage
+        "rewind": Out(1),  # a pulse: go back to the first stage
+        "past_first": Out(1),  # high from the end of the first stage until the rewind
+    }
+)
+
 
 def new_window(sizes: HaarSizes, scratch: ScratchSizes) -> data.StructLayout:
-    """A window that no stage has seen, the end of a band, or both."""
+    """A window that no stage has seen, the end of a band, or both.
+
+    `origin` is the scratch index of its top left corner, and `root` the square root of its spread.
+    """
     return data.StructLayout({"present": 1, "ends_band": 1, "origin": scratch.index_bits, "root": sizes.root_bits})
 
 
 def lane_window(sizes: HaarSizes, scratch: ScratchSizes) -> data.StructLayout:
-    """A window in the lane whose bank holds its origin. `root` is the square root of its spread."""
-    return data.StructLayout({"row": scratch.row_bits, "root": sizes.root_bits})
+    """What a lane holds: nothing, or a window whose origin is at `row` in the lane's own bank."""
+    return data.StructLayout({"valid": 1, "row": scratch.row_bits, "root": sizes.root_bits})
+
+
+def window_chain(sizes: HaarSizes, scratch: ScratchSizes) -> wiring.Signature:
+    """The scheduler's side of the shift register through which windows reach the lanes.
+
+    On a clock with `shift`, `leaving` comes out of lane 0 and `entering` goes into the last lane.
+    """
+    window = lane_window(sizes, scratch)
+    return wiring.Signature({"shift": Out(1), "entering": Out(window), "leaving": In(window)})

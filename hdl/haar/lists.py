@@ -1,188 +1,101 @@
-"""Each lane's list of the windows that still live, and the order in which the stages run on them."""
+"""Each lane's list of the windows that have passed every stage so far."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib import stream, wiring
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
-from hdl.haar.lanes import seat, swap_clocks
-from hdl.haar.layouts import JOB, new_window
-from hdl.pipeline import delayed, timeline
+from hdl.haar.layouts import lane_window, window_chain
+from hdl.pipeline import delay, delay_line, register
 from hdl.ram import Ram
 
-_BATCHES_IN_FLIGHT = 3
-_STEP_CLOCKS = 3  # from a step to its shift
+_BATCHES_IN_FLIGHT = 3  # one leaving the lanes, one active and one entering: each may yet add to every list
 
 
 class WindowLists(wiring.Component):
-    """A `step` shifts the lanes' seats by one. The window that leaves, if any, joins its lane's list.
+    """Keeps the windows that pass one stage, and gives them back without gaps for the next.
 
-    The one that arrives is `fresh`, or if `revisit` is high the lane's entry `slot` as of the last `turn_over`.
-    A list is rewritten in place, always behind its reading. It ends at an empty seat, which spares a second set of
-    lengths: no window leaves while slot 0 is read, so that round writes each list's end and clears its length.
+    A step shifts the lanes' chain by one: the window that leaves joins its lane's list if it is valid, and a new window
+    or one from the same list enters. The lanes take their steps in turn, so one RAM holds all the lists. A stage reads
+    each list from slot 0 up, and writes its survivors into the slots that it has already read.
+
+    That would take two lengths for each list, of what is read and of what is written. Instead an invalid window marks
+    the end of what is read. No window leaves the lanes while slot 0 is read, so those steps write the end marks and
+    then clear the lengths.
+
+    step, lane: one step for this lane. The lanes must come in order.
+    new: the window that enters with this step. It must be invalid while `from_list` is high.
+    from_list, slot: enter the window at this slot of the lane's list. Both are steady until the step has shifted.
+    chain: to the lanes. It shifts `latency` clocks after a step.
+    start_stage: a pulse between two stages, after which the lists are read from the start.
+    occupied: some window has joined a list since `start_stage`.
+    full: some list has room for only the batches in flight. Both flags rise a clock after the shift.
     """
 
+    _READ_CLOCK = 1  # after a step, when the RAM gets its address
+    _RAM_LATENCY = 1
+    latency = _READ_CLOCK + _RAM_LATENCY + 1
+
     def __init__(self, sizes: HaarSizes, scratch: ScratchSizes) -> None:
-        self.sizes, self.scratch = sizes, scratch
-        one_seat = seat(sizes, scratch)
+        self.slots, self.lanes, self.window = sizes.list_slots, scratch.banks, lane_window(sizes, scratch)
         super().__init__(
             {
                 "step": In(1),
                 "lane": In(scratch.bank_bits),
+                "new": In(self.window),
+                "from_list": In(1),
                 "slot": In(range(2 * sizes.list_slots)),
-                "revisit": In(1),
-                "fresh": In(one_seat),
-                "turn_over": In(1),
-                "leaving": In(one_seat),
-                "arriving": Out(stream.Signature(one_seat, always_ready=True)),
+                "chain": Out(window_chain(sizes, scratch)),
+                "start_stage": In(1),
                 "occupied": Out(1),
                 "full": Out(1),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        slots, lanes = self.sizes.list_slots, self.scratch.banks
-        m.submodules.ram = ram = Ram(self.leaving.shape(), slots * lanes, name="haar window lists", latency=1)
-        step, lane = timeline(m, self.step, _STEP_CLOCKS, reset=True), timeline(m, self.lane, _STEP_CLOCKS)
-        # These go round with the steps, so that the lane whose turn it is always has the first.
-        lengths = [Signal(range(slots + 1), name=f"length{n}") for n in range(lanes)]
-        unended = Signal(lanes, reset_less=True)
+        depth = self.slots * self.lanes
+        m.submodules.ram = ram = Ram(self.window, depth, name="haar window lists", latency=self._RAM_LATENCY)
+        step = delay_line(m, "step", self.step, self.latency, reset=True)
+        lane = delay_line(m, "lane", self.lane, self.latency)
+        m.d.comb += [ram.read[0].address.eq(Cat(lane[self._READ_CLOCK], self.slot)), self.chain.shift.eq(step[-1])]
+        self._choose_entering(m, ram, step[-2])
+        self._append_leaving(m, ram, lane[-1])
+        return m
 
-        fresh, listed, arriving = delayed(m, self.fresh, 2), ram.read[0].data, self.arriving.payload
-        reading = delayed(m, self.revisit & ~self.slot[-1])
-        with m.If(step[2]):
-            m.d.sync += unended.eq(Cat(unended[1:], fresh.taken | (reading & unended[0] & listed.taken)))
+    def _choose_entering(self, m: Module, ram: Ram, stepping: Value) -> None:
+        """Works on the clock before the shift, when the RAM's word has arrived."""
+        new, listed = delay(m, "new", self.new, self.latency - 1), ram.read[0].data
+        reading = register(m, "reading", self.from_list & ~self.slot[-1])
+        # For each lane, whether its last entering window was valid, and so whether its list may go on. The bits rotate
+        # with the steps, so that bit 0 is that of the lane whose turn it is.
+        last_valid = Signal(self.lanes, reset_less=True)
+        with m.If(self.start_stage):
+            m.d.sync += last_valid.eq(-1)
+        with m.Elif(stepping):
+            m.d.sync += last_valid.eq(Cat(last_valid[1:], new.valid | (reading & last_valid[0] & listed.valid)))
+        m.d.comb += self.chain.entering.valid.eq(last_valid[-1])
+        for field in ("row", "root"):
+            chosen = register(m, f"entering_{field}", Mux(self.from_list, listed[field], new[field]))
+            m.d.comb += self.chain.entering[field].eq(chosen)
+
+    def _append_leaving(self, m: Module, ram: Ram, lane: Value) -> None:
+        """Works on the clock of the shift. An invalid window is written too, as the end mark, but is not counted."""
+        shift, leaving = self.chain.shift, self.chain.leaving
+        # The lengths rotate with the steps too, which spares a multiplexer.
+        lengths = [Signal(range(self.slots + 1), name=f"length_{turn}") for turn in range(self.lanes)]
+        length = lengths[0]
         m.d.comb += [
-            ram.read[0].address.eq(Cat(lane[1], self.slot)),
-            self.arriving.valid.eq(step[3]),
-            arriving.taken.eq(unended[-1]),
-            arriving.window.eq(delayed(m, Mux(self.revisit, listed.window, fresh.window))),
-            ram.write.address.eq(Cat(lane[3], lengths[0])),
-            ram.write.data.eq(self.leaving),
-            ram.write.enable.eq(step[3] & ~lengths[0][-1]),
+            ram.write.address.eq(Cat(lane, length)),
+            ram.write.data.eq(leaving),
+            ram.write.enable.eq(shift & ~length[-1]),
         ]
-
-        closing = delayed(m, self.revisit & (self.slot == 0))
-        with m.If(step[3]):
-            m.d.sync += Cat(lengths).eq(Cat(*lengths[1:], Mux(closing, 0, lengths[0] + self.leaving.taken)))
-        with m.If(step[3] & self.leaving.taken):
-            nearly_full = lengths[0] == slots - _BATCHES_IN_FLIGHT - 1
+        marking_ends = register(m, "marking_ends", self.from_list & (self.slot == 0))
+        with m.If(shift):
+            m.d.sync += Cat(lengths).eq(Cat(*lengths[1:], Mux(marking_ends, 0, length + leaving.valid)))
+        with m.If(self.start_stage):
+            m.d.sync += [self.occupied.eq(0), self.full.eq(0)]
+        with m.Elif(shift & leaving.valid):
+            nearly_full = length == self.slots - _BATCHES_IN_FLIGHT - 1
             m.d.sync += [self.occupied.eq(1), self.full.eq(self.full | nearly_full)]
-        with m.If(self.turn_over):
-            m.d.sync += [unended.eq(-1), self.occupied.eq(0), self.full.eq(0)]
-        return m
-
-
-class Scheduler(wiring.Component):
-    """Runs the first stage on new windows as they come, until a band ends or a list is nearly full.
-
-    Then each later stage runs on all the survivors of the one before, which keeps the lanes full, and what is left is
-    reported.
-    """
-
-    def __init__(self, sizes: HaarSizes, scratch: ScratchSizes) -> None:
-        self.sizes, self.scratch = sizes, scratch
-        one_seat = seat(sizes, scratch)
-        super().__init__(
-            {
-                "job": In(JOB),
-                "windows": In(stream.Signature(new_window(sizes, scratch))),
-                "hits": Out(stream.Signature(scratch.index_bits)),
-                "released": Out(1),
-                "leaving": In(one_seat),
-                "arriving": Out(stream.Signature(one_seat, always_ready=True)),
-                "launch": Out(1),
-                "retire": Out(1),
-                "swapped": In(1),
-                "advance": Out(1),
-                "rewind": Out(1),
-                "later_stage": Out(1),
-            }
-        )
-
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        m.submodules.lists = lists = WindowLists(self.sizes, self.scratch)
-        window, bank_bits, arrival = self.windows.payload, self.scratch.bank_bits, lists.arriving
-        stage = Signal.like(self.job.stages)
-        last_stage = delayed(m, (stage + 1)[: len(stage)] == self.job.stages)
-        admitting, band_ended, reporting, loaded, in_flight = Signal(init=1), Signal(), Signal(), Signal(), Signal()
-        shifting = Signal(init=1)
-        pause = Signal(range(swap_clocks(self.scratch)))
-
-        # New windows come in raster order, so they mostly fill the lanes in turn. One passed over stays empty.
-        its_turn = window.origin[:bank_bits] == lists.lane
-        m.d.comb += [
-            lists.step.eq(shifting & (~admitting | self.windows.valid)),
-            self.windows.ready.eq(shifting & admitting & its_turn),
-            lists.fresh.taken.eq(admitting & its_turn & window.present),
-            lists.fresh.window.eq(Cat(window.origin[bank_bits:], window.root)),
-            lists.revisit.eq(self.later_stage),
-            lists.leaving.eq(self.leaving),
-            self.arriving.valid.eq(arrival.valid),
-            self.arriving.payload.window.eq(arrival.payload.window),
-            self.arriving.payload.taken.eq(arrival.payload.taken & ~reporting),
-        ]
-        with m.If(self.windows.valid & self.windows.ready & window.ends_band):
-            m.d.sync += [admitting.eq(0), band_ended.eq(1)]
-        with m.If(self.hits.ready):
-            m.d.sync += self.hits.valid.eq(0)
-        with m.If(arrival.valid & arrival.payload.taken):
-            m.d.sync += [loaded.eq(1), self.hits.valid.eq(reporting)]
-            m.d.sync += self.hits.payload.eq(Cat((lists.lane - 1)[:bank_bits], arrival.payload.window.row))
-        m.d.sync += [
-            pause.eq(pause - pause.any()),
-            Cat(self.released, self.advance, self.rewind, lists.turn_over).eq(0),
-        ]
-
-        with m.FSM():
-            with m.State("SHIFT"):
-                with m.If(lists.step):
-                    m.d.sync += [lists.lane.eq(lists.lane + 1), pause.eq(_STEP_CLOCKS)]
-                    with m.If(lists.lane.all() | reporting):  # a report takes one step at a time
-                        m.d.sync += shifting.eq(0)
-                        m.next = "SHIFTED"
-            with m.State("SHIFTED"):
-                with m.If((pause == 0) & ~self.hits.valid):
-                    with m.If(lists.lane == 0):
-                        m.d.sync += [lists.slot.eq(lists.slot + 1), loaded.eq(0)]
-                    with m.If(reporting & (lists.lane.any() | loaded)):
-                        m.next = "RESUME"
-                    with m.Elif(loaded | in_flight):
-                        m.d.sync += [self.launch.eq(loaded), self.retire.eq(~loaded), in_flight.eq(loaded)]
-                        m.next = "SWAP"
-                    with m.Elif(admitting):
-                        m.next = "RESUME"
-                    with m.Else():
-                        m.next = "STAGE_DONE"
-            with m.State("SWAP"):
-                with m.If(self.swapped):
-                    m.d.sync += [
-                        self.launch.eq(0),
-                        self.retire.eq(0),
-                        pause.eq(swap_clocks(self.scratch) - _STEP_CLOCKS - 2),
-                    ]
-                    m.d.sync += admitting.eq(admitting & ~lists.full)
-                    m.next = "RESUME"
-            with m.State("RESUME"):
-                with m.If(pause == 0):
-                    m.d.sync += shifting.eq(1)
-                    m.next = "SHIFT"
-            with m.State("STAGE_DONE"):
-                m.d.sync += [lists.turn_over.eq(1), lists.slot.eq(0)]
-                with m.If(lists.occupied):
-                    m.d.sync += [
-                        stage.eq(stage + 1),
-                        self.later_stage.eq(1),
-                        self.advance.eq(~last_stage),
-                        reporting.eq(last_stage),
-                    ]
-                with m.Else():
-                    m.d.sync += [stage.eq(0), self.later_stage.eq(0), self.rewind.eq(self.later_stage), reporting.eq(0)]
-                    m.d.sync += [admitting.eq(1), band_ended.eq(0), self.released.eq(band_ended)]
-                m.next = "RESUME"
-        return m

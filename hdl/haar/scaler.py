@@ -1,136 +1,59 @@
 """The scaler's arithmetic: bilinear interpolation, a pixel a clock."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.haar.levels import POSITION_FRACTION_BITS, WEIGHT_BITS
-from ffp.haar.plan import PHASE_BITS
+from ffp.haar.levels import WEIGHT_BITS
 from ffp.haar.sizes import HaarSizes
-from hdl.haar.layouts import PIXELS, STRIP
+from hdl.haar.columns import ColumnPicker
+from hdl.haar.layouts import CURRENT_STRIP, PIXELS
 from hdl.haar.rows import SOURCE_ROW
-from hdl.pipeline import delayed, narrowed, timeline
+from hdl.pipeline import delay, delay_line, register, sparse_delay_line
 from hdl.ram import Ram
 
 
-def _column_counter(m: Module, valid: Any, ends_row: Any, columns: int) -> Signal:
-    """The column of the pixel that `valid` marks."""
-    column = Signal(range(columns))
-    with m.If(valid):
-        m.d.sync += column.eq(Mux(ends_row, 0, column + 1))
-    return column
+class Blend(wiring.Component):
+    """Interpolates between two values with one multiplier.
 
-
-def _blend(m: Module, near: Any, far: Any, weight: Any, plus: int = 0) -> Any:
-    """near x (1 - weight) + far x weight + plus, with WEIGHT_BITS more bits: two clocks, and a third to register."""
-    product = delayed(m, narrowed(m, far - near, signed(len(near) + 1)) * delayed(m, weight))
-    return (narrowed(m, delayed(m, near) + plus, len(near)) << WEIGHT_BITS) + product
-
-
-class ColumnPicker(wiring.Component):
-    """Walks along a source row, and picks the two pixels on either side of each column of the strip.
-
-    A row's first column comes at least three clocks after the last of the row before.
+    near, far, weight: new ones may enter on every clock. The weight is a fraction.
+    blended: near x (1 - weight) + far x weight + `plus`, with WEIGHT_BITS fractional bits, `latency` clocks later.
     """
 
-    def __init__(self) -> None:
-        super().__init__(
-            {
-                "strip": In(STRIP),
-                "sources": In(stream.Signature(SOURCE_ROW)),
-                "words": In(stream.Signature(16)),
-                "pause": In(1),
-                "valid": Out(1),
-                "ends_row": Out(1),
-                "left": Out(8),
-                "right": Out(8),
-                "weight": Out(WEIGHT_BITS),
-                "source": Out(SOURCE_ROW),
-            }
-        )
+    latency = 3
 
-    def elaborate(self, platform: Any) -> Module:
+    def __init__(self, bits: int, plus: int = 0) -> None:
+        self.plus = plus
+        ports = {"near": In(bits), "far": In(bits), "weight": In(WEIGHT_BITS), "blended": Out(bits + WEIGHT_BITS)}
+        super().__init__(ports)
+
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        strip, whole = self.strip, self.strip.x_step[PHASE_BITS:]
-        # The next column's place in its word runs one column ahead, so that its carry is ready in a register.
-        ahead = Signal(PHASE_BITS + 1, reset_less=True)
-        place = Signal(WEIGHT_BITS + 1, reset_less=True)
-        due = Signal(len(whole) + 1, reset_less=True)  # words to take before this column can be picked
-        none_due, one_due, walking, draining, last_column, spent = (Signal() for _ in range(6))
-        columns_left = Signal.like(strip.last_column, reset_less=True)
-        words_left = Signal.like(strip.words, reset_less=True)
-        source = Signal(SOURCE_ROW, reset_less=True)
-        no_whole, one_whole = delayed(m, whole == 0), delayed(m, whole == 1)
-
-        # A row takes exactly its own words, whatever its steps say, so that a wrong plan cannot hang the core.
-        available, running = self.words.valid | spent, walking & ~self.pause
-        take, pick = running & ~none_due & available, running & (none_due | (one_due & available))
-        begin = self.sources.valid & self.sources.ready
-        m.d.comb += [
-            self.words.ready.eq(~spent & (draining | (running & ~none_due))),
-            self.sources.ready.eq(~walking & ~draining),
-        ]
-        with m.If(self.words.valid & self.words.ready):
-            m.d.sync += [words_left.eq(words_left - 1), spent.eq(words_left[1:] == 0)]
-        with m.If(take):
-            m.d.sync += [due.eq(due - 1), none_due.eq(one_due), one_due.eq(due == 2)]
-        with m.If(pick | begin):
-            m.d.sync += [
-                place.eq(ahead[POSITION_FRACTION_BITS - WEIGHT_BITS :]),
-                ahead.eq(ahead[:-1] + strip.x_step[:PHASE_BITS]),
-            ]
-        with m.Elif(~walking):
-            m.d.sync += ahead.eq(strip.x_phase)
-        with m.If(pick):
-            m.d.sync += [
-                due.eq(whole + ahead[-1]),
-                none_due.eq(no_whole & ~ahead[-1]),
-                one_due.eq(Mux(ahead[-1], no_whole, one_whole)),
-                columns_left.eq(columns_left - 1),
-                last_column.eq(columns_left == 1),
-            ]
-            with m.If(last_column):
-                m.d.sync += [walking.eq(0), draining.eq(1)]
-        with m.If(draining & spent):
-            m.d.sync += draining.eq(0)
-        with m.If(begin):
-            straddles = ~strip.x_phase[-1]
-            m.d.sync += [
-                walking.eq(1),
-                source.eq(self.sources.payload),
-                due.eq(1 + straddles),
-                none_due.eq(0),
-                one_due.eq(~straddles),
-                columns_left.eq(strip.last_column),
-                last_column.eq(0),
-                words_left.eq(strip.words),
-                spent.eq(0),
-            ]
-
-        recent = Signal(24, reset_less=True)  # the last three source pixels
-        with m.If(take):
-            m.d.sync += recent.eq(Cat(recent[16:], self.words.payload))
-        picked = delayed(m, place)
-        m.d.comb += [
-            self.valid.eq(delayed(m, pick, 2, reset=True)),
-            self.ends_row.eq(delayed(m, last_column, 2)),
-            Cat(self.left, self.right).eq(delayed(m, Mux(picked[-1], recent[8:], recent[:16]))),
-            self.weight.eq(delayed(m, picked[:-1])),
-            self.source.eq(source),
-        ]
+        bits = len(self.near)
+        span = register(m, "span", self.far - self.near, shape=signed(bits + 1))
+        part_of_span = register(m, "part_of_span", span * delay(m, "weight", self.weight))
+        base = register(m, "base", delay(m, "near", self.near) + self.plus, shape=bits)
+        total = register(m, "total", (base << WEIGHT_BITS) + part_of_span, shape=len(self.blended))
+        m.d.comb += self.blended.eq(total)
         return m
 
 
 class Scaler(wiring.Component):
-    """Blends each source row across, keeps it, and blends it with the one before. `pause` acts within 10 clocks."""
+    """Makes a strip's pixels. Each source row is blended across, kept in a line buffer, and blended with the last.
+
+    strip: what is being scaled.
+    sources, words: from the row reader.
+    pause: no pixel comes out `pause_latency` clocks after a clock on which this is high.
+    pixels: the strip in raster order, at most one pixel a clock.
+    """
+
+    pause_latency = ColumnPicker.latency + 2 * Blend.latency
 
     def __init__(self, sizes: HaarSizes) -> None:
-        self.sizes = sizes
+        self.columns = sizes.strip_columns
         super().__init__(
             {
-                "strip": In(STRIP),
+                "strip": In(CURRENT_STRIP),
                 "sources": In(stream.Signature(SOURCE_ROW)),
                 "words": In(stream.Signature(16)),
                 "pause": In(1),
@@ -138,35 +61,46 @@ class Scaler(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        columns = self.sizes.strip_columns
         m.submodules.picker = picker = ColumnPicker()
-        m.submodules.line = line = Ram(8 + WEIGHT_BITS, columns, name="haar scaler line")
+        m.submodules.across = across = Blend(8)
+        m.submodules.line = line = Ram(len(across.blended), self.columns, name="haar scaler line")
+        m.submodules.down = down = Blend(len(across.blended), plus=1 << WEIGHT_BITS - 1)
         wiring.connect(m, wiring.flipped(self.sources), picker.sources)
         wiring.connect(m, wiring.flipped(self.words), picker.words)
-        m.d.comb += [picker.strip.eq(self.strip), picker.pause.eq(self.pause)]
+        m.d.comb += [picker.strip.eq(self.strip.record), picker.pause.eq(self.pause)]
 
-        valid, ends_row = timeline(m, picker.valid, 5, reset=True), timeline(m, picker.ends_row, 6)
-        # Thanks to the gap between rows, each of these registers does for three clocks of delay.
-        with m.If(valid[0]):
-            source = delayed(m, picker.source)
-        with m.If(valid[3]):
-            late_source = delayed(m, source)
-        lower = narrowed(m, _blend(m, picker.left, picker.right, picker.weight), 8 + WEIGHT_BITS)
+        # These count clocks from the picker's output.
+        line_read, line_write, last = across.latency - line.latency, across.latency, across.latency + down.latency
+        picked, pixel = picker.neighbours.payload, self.pixels.payload
+        valid = delay_line(m, "valid", picker.neighbours.valid, last - 1, reset=True)
+        ends_row = delay_line(m, "ends_row", picked.ends_row, last)
+        source_d1 = delay(m, "source", picked.source, enable=valid[0])
+        source = [picked.source, *sparse_delay_line(m, "source_d1", source_d1, [*valid[1:], 0], picker.row_gap)]
+
+        m.d.sync += self.pixels.valid.eq(valid[last - 1] & source[last - 1].lower)
         m.d.comb += [
-            line.read[0].address.eq(_column_counter(m, valid[1], ends_row[1], columns)),
-            line.write.address.eq(_column_counter(m, valid[3], ends_row[3], columns)),
-            line.write.data.eq(lower),
-            line.write.enable.eq(valid[3]),
-        ]
-        blended = _blend(m, line.read[0].data, lower, source.weight, plus=1 << WEIGHT_BITS - 1)
-        pixel = self.pixels.payload
-        m.d.sync += self.pixels.valid.eq(valid[5] & late_source.lower)
-        m.d.comb += [
-            pixel.value.eq(narrowed(m, blended >> 2 * WEIGHT_BITS, 8)),
-            pixel.column.eq(_column_counter(m, self.pixels.valid, ends_row[6], columns)),
-            pixel.ends_row.eq(ends_row[6]),
-            pixel.row.eq(late_source.row),
+            across.near.eq(picked.left),
+            across.far.eq(picked.right),
+            across.weight.eq(picked.weight),
+            line.read[0].address.eq(self._column(m, "read_column", valid[line_read], ends_row[line_read])),
+            line.write.address.eq(self._column(m, "write_column", valid[line_write], ends_row[line_write])),
+            line.write.data.eq(across.blended),
+            line.write.enable.eq(valid[line_write]),
+            down.near.eq(line.read[0].data),
+            down.far.eq(across.blended),
+            down.weight.eq(source[across.latency].weight),
+            pixel.value.eq(down.blended[2 * WEIGHT_BITS :]),
+            pixel.column.eq(self._column(m, "pixel_column", self.pixels.valid, ends_row[last])),
+            pixel.ends_row.eq(ends_row[last]),
+            pixel.row.eq(source[last].row),
         ]
         return m
+
+    def _column(self, m: Module, name: str, valid: Value, ends_row: Value) -> Signal:
+        """The column of the pixel that `valid` marks. A counter at each depth is smaller than a delay line."""
+        column = Signal(range(self.columns), name=name)
+        with m.If(valid):
+            m.d.sync += column.eq(Mux(ends_row, 0, column + 1))
+        return column

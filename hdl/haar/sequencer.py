@@ -1,8 +1,6 @@
 """Turns the cascade's entries into one pair of corner reads a clock, for every lane at once."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,93 +8,106 @@ from ffp.haar import program
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
 from hdl.haar.integral import column_offset
-from hdl.haar.layouts import STRIP_LAYOUT
-from hdl.haar.stages import ENTRY
-from hdl.pipeline import delayed, narrowed
+from hdl.haar.layouts import BATCH_CONTROL, ENTRY, OPERATION, STRIP_LAYOUT
+from hdl.pipeline import register
 from hdl.ports import layout_of
 
-TERM = layout_of(program.TERM)
-VOTE = data.StructLayout({**layout_of(program.VOTE).members, "gates": 1})
+_TERM = layout_of(program.TERM)
+_CORNER = data.StructLayout({"x": _TERM["x0"].shape, "y": _TERM["y0"].shape})
+_PAIR = data.StructLayout({"added": _CORNER, "subtracted": _CORNER, "weight": 2})
 
-# What the lanes do with a pair of corners. With a weight of 0 they do nothing. A vote lasts MIN_STUMP_CLOCKS.
-OPERATION = data.StructLayout({"weight": 2, "opens_stump": 1, "closes_stump": 1, "swap": 1, "vote": VOTE})
-OFFSET_DELAY = 2  # clocks from an operation to its offsets
 
-_CORNER = data.StructLayout({"x": TERM["x0"].shape, "y": TERM["y0"].shape})
-_PAIR = data.StructLayout({"added": _CORNER, "taken": _CORNER, "weight": 2})
+def _pair_of(m: Module, term: data.View, number: int) -> data.View:
+    """A term's first or second pair of corners, as `program.TERM` defines them."""
+    own, other = number, 1 - number
+    pair = Signal(_PAIR, name=f"term_pair_{number}")
+    m.d.comb += [
+        pair.added.x.eq(term[f"x{own}"]),
+        pair.added.y.eq(term[f"y{own}"]),
+        pair.subtracted.x.eq(Mux(term.vertical, term[f"x{own}"], term[f"x{other}"])),
+        pair.subtracted.y.eq(Mux(term.vertical, term[f"y{other}"], term[f"y{own}"])),
+        pair.weight.eq(term[f"weight{own}"]),
+    ]
+    return pair
 
 
 class Sequencer(wiring.Component):
-    """Plays the stage once for each `launch`, which swaps the lanes' waiting windows in. `retire` only swaps.
+    """Runs the current stage once for each batch that is launched.
 
-    Either request stays high until `operation.swap`. Nothing is issued while `yield_port` is high.
+    A term's first pair of corners is issued on the clock that takes its entry, and its second pair on the next. A
+    stump's last term always has two pairs, and the vote's entry is taken beside the second, so it costs no clock.
+
+    batch: a request is served once the stage before it has been issued whole.
+    entries: the current stage, over and over.
+    layout: of the strip that the lanes are on.
+    stall: nothing is issued on this clock, which leaves the scratch memory free `latency` clocks later.
+    operation: to the lanes, one clock after the issue.
+    offsets: of the two corners from a window's origin, to the scratch memory, `offset_latency` clocks after that.
+    issuing, mid_stage: a pair is issued on this clock; a stage is partly issued. Benchmarks count these.
     """
 
+    offset_latency = 2
+    latency = 1 + offset_latency
+
     def __init__(self, sizes: HaarSizes, scratch: ScratchSizes) -> None:
-        self.sizes = sizes
+        self.trees = sizes.trees
         super().__init__(
             {
-                "layout": In(STRIP_LAYOUT),
+                "batch": In(BATCH_CONTROL),
                 "entries": In(stream.Signature(ENTRY)),
-                "launch": In(1),
-                "retire": In(1),
-                "yield_port": In(1),
+                "layout": In(STRIP_LAYOUT),
+                "stall": In(1),
                 "operation": Out(OPERATION),
                 "offsets": Out(scratch.index_bits).array(2),
+                "issuing": Out(1),
+                "mid_stage": Out(1),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        entry, operation = self.entries.payload, self.operation
-        term = TERM(entry.word)
-        first, second, pair = (Signal(_PAIR, reset_less=True) for _ in range(3))
-        between, opening = Signal(init=1), Signal(init=1)
-        owing, vote_next = Signal(), Signal()  # a term's second pair is due, and a vote goes with it
+        entry, operation, issuing = self.entries.payload, self.operation, self.issuing
+        term = _TERM(entry.word)
+        between_stages = Signal(init=1)
+        at_stump_start = Signal(init=1)
+        at_second_pair = Signal()
+        at_last_term = register(m, "at_last_term", term.last & ~at_stump_start, enable=~at_second_pair, reset=True)
+        at_vote = at_second_pair & at_last_term
 
-        allowed = ~self.yield_port & (~between | self.launch)
-        m.d.comb += self.entries.ready.eq(allowed & (~owing | vote_next))
-        taken = self.entries.valid & self.entries.ready
-        issue = taken | (~self.yield_port & owing & ~vote_next)
-
+        may_issue = ~self.stall & (~between_stages | self.batch.launch)
+        taking = self.entries.valid & self.entries.ready
         m.d.comb += [
-            first.added.x.eq(term.x0),
-            first.added.y.eq(term.y0),
-            first.taken.x.eq(Mux(term.vertical, term.x0, term.x1)),
-            first.taken.y.eq(Mux(term.vertical, term.y1, term.y0)),
-            first.weight.eq(term.weight0),
+            self.entries.ready.eq(may_issue & (~at_second_pair | at_last_term)),
+            issuing.eq(taking | (~self.stall & at_second_pair & ~at_last_term)),
+            self.mid_stage.eq(~between_stages),
+            self.batch.swapped.eq(operation.swap),
         ]
-        with m.If(~owing):
-            m.d.sync += [
-                second.added.x.eq(term.x1),
-                second.added.y.eq(term.y1),
-                second.taken.x.eq(Mux(term.vertical, term.x1, term.x0)),
-                second.taken.y.eq(Mux(term.vertical, term.y0, term.y1)),
-                second.weight.eq(term.weight1),
-                vote_next.eq(term.last & ~opening),
-            ]
-        gates = Signal(reset_less=True)
-        if self.sizes.trees:
-            with m.If(opening):
-                m.d.sync += gates.eq(term.last)
-        with m.If(between):  # a wrong cascade may end a stage within a stump
-            m.d.sync += opening.eq(1)
-        with m.If(issue):
-            m.d.sync += [owing.eq(~owing & term.weight1.any() & ~entry.ends_stage), opening.eq(owing & vote_next)]
-        with m.If(taken):
-            m.d.sync += between.eq(entry.ends_stage)
+        with m.If(between_stages):  # a wrong cascade may end a stage within a stump
+            m.d.sync += at_stump_start.eq(1)
+        with m.If(issuing):
+            has_second_pair = term.weight1.any() & ~entry.ends_stage
+            m.d.sync += [at_second_pair.eq(~at_second_pair & has_second_pair), at_stump_start.eq(at_vote)]
+        with m.If(taking):
+            m.d.sync += between_stages.eq(entry.ends_stage)
 
+        second_pair = register(m, "second_pair", _pair_of(m, term, 1), enable=~at_second_pair)
+        pair = register(m, "pair", Mux(at_second_pair, second_pair, _pair_of(m, term, 0)), shape=_PAIR)
+        gates = register(m, "gates", term.last, enable=at_stump_start) if self.trees else 0
         m.d.sync += [
-            pair.eq(Mux(owing, second, first)),
-            operation.opens_stump.eq(issue & opening),
-            operation.closes_stump.eq(taken & owing),
-            operation.swap.eq(between & (taken | (self.retire & ~operation.swap))),
+            operation.opens_stump.eq(issuing & at_stump_start),
+            operation.closes_stump.eq(taking & at_second_pair),
+            operation.swap.eq(between_stages & (taking | (self.batch.retire & ~operation.swap))),
         ]
-        issued = delayed(m, issue, reset=True)
-        with m.If(owing & vote_next):
-            vote = delayed(m, Cat(entry.word, gates))
-        m.d.comb += [operation.weight.eq(Mux(issued, pair.weight, 0)), operation.vote.eq(vote)]
-        for offset, corner in zip(self.offsets, (pair.added, pair.taken), strict=True):
-            parts = delayed(m, corner.y * self.layout.pitch), delayed(m, column_offset(self.layout, corner.x))
-            m.d.comb += offset.eq(narrowed(m, parts[0] + parts[1], len(offset)))
+        m.d.comb += [
+            operation.weight.eq(Mux(register(m, "issued", issuing, reset=True), pair.weight, 0)),
+            operation.vote.eq(register(m, "vote", Cat(entry.word, gates), enable=at_vote)),
+            self.offsets[0].eq(self._offset(m, "added", pair.added)),
+            self.offsets[1].eq(self._offset(m, "subtracted", pair.subtracted)),
+        ]
         return m
+
+    def _offset(self, m: Module, name: str, corner: data.View) -> Value:
+        """Takes `offset_latency` clocks."""
+        down = register(m, f"{name}_row_offset", corner.y * self.layout.pitch)
+        across = register(m, f"{name}_column_offset", column_offset(self.layout, corner.x))
+        return register(m, f"{name}_offset", down + across, shape=len(self.offsets[0]))

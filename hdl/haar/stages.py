@@ -1,183 +1,160 @@
-"""Plays the cascade's current stage over and over, from a ring that is filled ahead from SDRAM."""
+"""Plays the cascade's current stage over and over, once for each batch of windows."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal, signed
-from amaranth.lib import data, stream, wiring
+from amaranth import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp import frame_store
 from ffp.haar import program
 from ffp.haar.cascade import SCORE_BITS
 from ffp.haar.sizes import HaarSizes
-from hdl.pipeline import Skid, delayed, narrowed
+from hdl.haar.layouts import ENTRY, STAGE_CONTROL
+from hdl.haar.ring import SPARE_ENTRIES, EntryRing
+from hdl.pipeline import Skid, delay, register
 from hdl.ports import MEMORY_PORT, layout_of
-from hdl.ram import Ram
 
-ENTRY = data.StructLayout({"word": 32, "ends_stage": 1})
-
-_MARGIN = 8  # entries that stay free, since the ring's level is a few clocks old
-
-
-class EntryRing(wiring.Component):
-    """Fetches entries in order, as far ahead as the ring allows without overwriting entry `keep`.
-
-    While `stop` is high it asks for nothing; once it is `quiet`, `seek` makes `start` the next entry.
-    """
-
-    def __init__(self, depth: int) -> None:
-        self.depth = depth
-        super().__init__(
-            {
-                "memory": Out(MEMORY_PORT),
-                "start": In(program.ENTRY_INDEX_BITS),
-                "keep": In(range(2 * depth)),
-                "stop": In(1),
-                "seek": In(1),
-                "quiet": Out(1),
-                "arrived": Out(1),
-                "address": In(range(depth)),
-                "read": In(1),
-                "word": Out(32),
-            }
-        )
-
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        m.submodules.ram = ram = Ram(32, self.depth, name="haar cascade ring", latency=1)
-        request, response = self.memory.request, self.memory.response
-        asked, received = Signal(program.ENTRY_INDEX_BITS + 1), Signal(len(self.keep) + 1)
-        used = narrowed(m, asked[1:] - self.keep, len(self.keep))
-        room = delayed(m, used < self.depth - _MARGIN // 2)
-
-        m.d.comb += request.payload.address.eq(frame_store.CASCADE_ADDRESS | asked)
-        with m.If(~request.valid | request.ready):
-            m.d.sync += request.valid.eq(room & ~self.stop)
-        with m.If(request.valid & request.ready):
-            m.d.sync += asked.eq(asked + 1)
-        m.d.sync += self.quiet.eq(self.stop & ~request.valid & (asked[: len(received)] == received))
-
-        low_half = Signal(16, reset_less=True)
-        with m.If(response.valid):
-            m.d.sync += [low_half.eq(response.payload), received.eq(received + 1)]
-        with m.If(self.seek):
-            m.d.sync += [asked.eq(self.start << 1), received.eq(self.start << 1)]
-        m.d.sync += self.arrived.eq(ram.write.enable)
-        m.d.comb += [
-            ram.write.address.eq(received[1:]),
-            ram.write.data.eq(Cat(low_half, response.payload)),
-            ram.write.enable.eq(response.valid & received[0]),
-            ram.read[0].address.eq(self.address),
-            ram.read[0].enable.eq(self.read),
-            self.word.eq(ram.read[0].data),
-        ]
-        return m
+_HEADER = layout_of(program.STAGE)
 
 
 class StagePlayer(wiring.Component):
-    """`advance` goes on to the next stage and `rewind` back to the first; both drop the entries not yet taken.
+    """Streams the current stage's entries from the ring, and starts again after the last.
 
-    A stage too long for the ring is fetched anew for each play. While `thrifty`, little is fetched ahead, which
-    leaves the SDRAM to the scaler.
+    The ring keeps the current stage and fetches those after it. A stage that is too long for the ring is fetched anew
+    for each play. During the first stage little is fetched ahead, which leaves the SDRAM to the scaler.
+
+    memory: reads the cascade.
+    run: while this is low the player rests at the first stage.
+    control: `advance` and `rewind` both drop the entries that were not yet taken.
+    entries: one a clock once they are in the ring, without the stage's header.
+    bias: from the stage's header. It is set before the stage's first entry is offered.
+    idle: no read is in flight, which a job must wait for after `run` falls.
     """
 
     def __init__(self, sizes: HaarSizes) -> None:
-        self.depth = sizes.cached_entries
+        self.ring, self.skid = EntryRing(sizes.cached_entries), Skid(ENTRY)
+        self._cursor = Signal.like(self.ring.fetch.keep, name="cursor", reset_less=True)  # the next entry to read
+        self._wants_header = Signal(name="wants_header")  # that entry is the stage's header
+        self._wants_body = Signal(name="wants_body")  # it is one of the others
+        self._at_last_entry = Signal(name="at_last_entry")
+        self._replaying = Signal(name="replaying")  # the stage has been read whole before
+        self._header_ready = Signal(name="header_ready")  # the word at the skid buffer's input is the header
         super().__init__(
             {
                 "memory": Out(MEMORY_PORT),
                 "run": In(1),
-                "advance": In(1),
-                "rewind": In(1),
-                "thrifty": In(1),
-                "idle": Out(1),
-                "bias": Out(signed(SCORE_BITS)),
+                "control": In(STAGE_CONTROL),
                 "entries": Out(stream.Signature(ENTRY)),
+                "bias": Out(signed(SCORE_BITS)),
+                "idle": Out(1),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.ring = ring = EntryRing(self.depth)
-        m.submodules.skid = skid = Skid(ENTRY)
-        wiring.connect(m, ring.memory, wiring.flipped(self.memory))
-        wiring.connect(m, skid.output, wiring.flipped(self.entries))
+        m.submodules.ring, m.submodules.skid = self.ring, self.skid
+        wiring.connect(m, self.ring.memory, wiring.flipped(self.memory))
+        wiring.connect(m, self.skid.output, wiring.flipped(self.entries))
+        m.d.comb += self.skid.clear.eq(self.control.advance | self.control.rewind | ~self.run)
 
-        header = layout_of(program.STAGE)(skid.input.payload.word)
-        length, left = Signal.like(header.entries, reset_less=True), Signal.like(header.entries, reset_less=True)
-        cursor = Signal.like(ring.keep, reset_less=True)
-        unread = Signal(range(self.depth + 1))  # entries that have arrived and were never played
-        any_unread, replaying, long, ending, playing, heading = (Signal() for _ in range(6))
+        unread = Signal(range(self.ring.depth + 1))  # entries that have arrived and were never read
+        any_unread = Signal()
+        reading = self.skid.input.ready & (self._wants_body | self._wants_header) & (self._replaying | any_unread)
+        self._read_ring(m, reading)
+        self._count_unread(m, unread, any_unread, reading & ~self._replaying)
+        far_enough_ahead = register(m, "far_enough_ahead", ~self.control.past_first & (unread >= self.ring.depth // 8))
+        self._follow_stage(m, reading, far_enough_ahead)
+        return m
 
-        # The RAM's output and one register after it move as one, whenever the skid buffer has room.
-        moving = skid.input.ready
-        issue = moving & (playing | heading) & (replaying | any_unread)
-        fetched, fetched_header, fetched_end, at_header = (Signal() for _ in range(4))
-        with m.If(moving):
-            m.d.sync += [fetched.eq(issue & playing), fetched_header.eq(issue & heading), fetched_end.eq(ending)]
-            m.d.sync += [skid.input.valid.eq(fetched), at_header.eq(fetched_header)]
-            word, ends_stage = delayed(m, ring.word), delayed(m, fetched_end)
-        m.d.comb += [skid.input.payload.word.eq(word), skid.input.payload.ends_stage.eq(ends_stage)]
-        m.d.comb += [ring.read.eq(moving), ring.address.eq(cursor)]
-        m.d.sync += ring.keep.eq(Mux(long, cursor, ring.start))
+    def _read_ring(self, m: Module, reading: Value) -> None:
+        """The RAM's output and one register after it move as one, whenever the skid buffer has room."""
+        ring, output, moving = self.ring, self.skid.input, self.skid.input.ready
+        body_in_ram = Signal()
+        header_in_ram = Signal()
+        with m.If(self.skid.clear):
+            m.d.sync += Cat(body_in_ram, header_in_ram, output.valid, self._header_ready).eq(0)
+        with m.Elif(moving):
+            m.d.sync += [
+                body_in_ram.eq(reading & self._wants_body),
+                header_in_ram.eq(reading & self._wants_header),
+                output.valid.eq(body_in_ram),
+                self._header_ready.eq(header_in_ram),
+            ]
+        m.d.comb += [
+            ring.read.enable.eq(moving),
+            ring.read.address.eq(self._cursor),
+            output.payload.word.eq(register(m, "entry_word", ring.read.word, enable=moving)),
+            output.payload.ends_stage.eq(delay(m, "at_last_entry", self._at_last_entry, 2, enable=moving)),
+        ]
 
-        first_reading = issue & ~replaying
-        with m.If(ring.arrived & ~first_reading):
+    def _count_unread(self, m: Module, unread: Signal, any_unread: Signal, first_reading: Value) -> None:
+        fetch = self.ring.fetch
+        with m.If(fetch.seek):
+            m.d.sync += [unread.eq(0), any_unread.eq(0)]
+        with m.Elif(fetch.arrived & ~first_reading):
             m.d.sync += [unread.eq(unread + 1), any_unread.eq(1)]
-        with m.If(first_reading & ~ring.arrived):
+        with m.Elif(first_reading & ~fetch.arrived):
             m.d.sync += [unread.eq(unread - 1), any_unread.eq(unread != 1)]
-        with m.If(issue):
-            m.d.sync += [cursor.eq(cursor + 1), left.eq(left - 1), ending.eq(left == 2), heading.eq(0)]
-        sated = delayed(m, self.thrifty & (unread >= self.depth // 8))
 
-        following = narrowed(m, ring.start + length + 1, len(ring.start))
-        restart = self.rewind | ~self.run
+    def _follow_stage(self, m: Module, reading: Value, far_enough_ahead: Value) -> None:
+        """Moves the cursor through the header and then round the body. `fetch.first` is the header's index."""
+        fetch, cursor, changing_stage = self.ring.fetch, self._cursor, self.skid.clear
+        header = _HEADER(self.skid.input.payload.word)
+        length = Signal.like(header.entries, reset_less=True)
+        entries_left = Signal.like(header.entries, reset_less=True)
+        too_long = Signal()  # for the ring to keep
+        next_header = register(m, "next_header", fetch.first + length + 1, shape=len(fetch.first))
+        m.d.sync += fetch.keep.eq(Mux(too_long, cursor, fetch.first))
+        with m.If(reading):
+            m.d.sync += [
+                cursor.eq(cursor + 1),
+                entries_left.eq(entries_left - 1),
+                self._at_last_entry.eq(entries_left == 2),
+                self._wants_header.eq(0),
+            ]
 
-        def obey_commands() -> None:
-            with m.If(self.advance | restart):
+        def obey_control() -> None:
+            """Overrides any state's own choice. After a stage that the ring kept whole, the next is on its way."""
+            with m.If(self.control.advance & self._replaying & ~too_long):
+                m.next = "START_HEADER"
+            with m.Elif(changing_stage):
                 m.next = "DRAIN"
-            with m.If(self.advance & replaying & ~long):
-                m.next = "OPEN"
 
         with m.FSM() as fsm:
             with m.State("DRAIN"):
-                with m.If(ring.quiet):
+                with m.If(fetch.idle):
                     m.next = "SEEK"
-                obey_commands()
+                obey_control()
             with m.State("SEEK"):
-                m.d.sync += [unread.eq(0), any_unread.eq(0), long.eq(0), replaying.eq(0)]
-                m.next = "OPEN"
-                obey_commands()
-            with m.State("OPEN"):
-                m.d.sync += [cursor.eq(ring.start), heading.eq(1), replaying.eq(0)]
+                m.d.sync += [too_long.eq(0), self._replaying.eq(0)]
+                m.next = "START_HEADER"
+                obey_control()
+            with m.State("START_HEADER"):
+                m.d.sync += [cursor.eq(fetch.first), self._wants_header.eq(1), self._replaying.eq(0)]
                 m.next = "HEADER"
-                obey_commands()
+                obey_control()
             with m.State("HEADER"):
-                with m.If(at_header):
+                with m.If(self._header_ready):
                     # No real stage is shorter than two entries, and one that was would play twice for a launch.
                     m.d.sync += [self.bias.eq(header.bias), length.eq(header.entries | (header.entries[1:] == 0) << 1)]
-                    m.next = "CUE"
-                obey_commands()
-            with m.State("CUE"):
-                m.d.sync += [cursor.eq(ring.start + 1), left.eq(length), ending.eq(0), playing.eq(1)]
-                m.d.sync += long.eq(length > self.depth - _MARGIN)
-                m.next = "PLAY"
-                obey_commands()
-            with m.State("PLAY"):
-                with m.If(issue & ending):
-                    m.d.sync += [playing.eq(0), replaying.eq(1)]
-                    m.next = "CUE"
-                    with m.If(long):
+                    m.next = "START_BODY"
+                obey_control()
+            with m.State("START_BODY"):
+                m.d.sync += [cursor.eq(fetch.first + 1), entries_left.eq(length), self._at_last_entry.eq(0)]
+                m.d.sync += [self._wants_body.eq(1), too_long.eq(length > self.ring.depth - SPARE_ENTRIES)]
+                m.next = "BODY"
+                obey_control()
+            with m.State("BODY"):
+                with m.If(reading & self._at_last_entry):
+                    m.d.sync += [self._wants_body.eq(0), self._replaying.eq(1)]
+                    m.next = "START_BODY"
+                    with m.If(too_long):
                         m.next = "DRAIN"
-                obey_commands()
+                obey_control()
 
         m.d.comb += [
-            ring.seek.eq(fsm.ongoing("SEEK")),
-            ring.stop.eq(fsm.ongoing("DRAIN") | ring.seek | sated),
-            self.idle.eq(fsm.ongoing("DRAIN") & ring.quiet),
+            fetch.seek.eq(fsm.ongoing("SEEK")),
+            fetch.stop.eq(fsm.ongoing("DRAIN") | fetch.seek | far_enough_ahead),
+            self.idle.eq(fsm.ongoing("DRAIN") & fetch.idle),
         ]
-        with m.If(self.advance | restart):
-            m.d.comb += skid.clear.eq(1)
-            m.d.sync += ring.start.eq(Mux(self.advance, following, 0))
-            m.d.sync += Cat(playing, heading, fetched, fetched_header, at_header, skid.input.valid).eq(0)
-        return m
+        with m.If(changing_stage):
+            m.d.sync += fetch.first.eq(Mux(self.control.advance, next_header, 0))
+            m.d.sync += [self._wants_body.eq(0), self._wants_header.eq(0)]
