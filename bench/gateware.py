@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from bench.data import speed_frames
-from ffp.haar.levels import pyramid_levels
+from ffp.haar.levels import Level, pyramid_levels
 from ffp.haar.scan import scan
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from host import Analyzer
@@ -46,12 +46,16 @@ def pipeline_cycles(
     return cycles
 
 
-def rosetta_cycles(board: str, frames: Sequence[np.ndarray]) -> list[int]:
+def rosetta_levels(width: int, height: int, window: tuple[int, int]) -> list[Level]:
     """Rosetta starts at the second level, and puts a window on every pixel of every level."""
+    return [replace(level, step=1) for level in pyramid_levels(width, height, window)[1:]]
+
+
+def rosetta_cycles(board: str, frames: Sequence[np.ndarray]) -> list[int]:
     cascade, cycles = load_cascade(), []
     with Analyzer("sim", board=board) as simulated:
         for number, grey in enumerate(tqdm(frames, "Rosetta's scan", leave=False, disable=None)):
-            levels = [replace(level, step=1) for level in pyramid_levels(*grey.shape[::-1], cascade.window)[1:]]
+            levels = rosetta_levels(*grey.shape[::-1], cascade.window)
             result = simulated.device.detect(Frame(grey), cascade, levels)
             if not np.array_equal(result.values, scan(grey, cascade, levels)):
                 raise MismatchError(f"{board}, frame {number}, in Rosetta's scan")
