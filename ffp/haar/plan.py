@@ -14,6 +14,7 @@ from itertools import accumulate, chain
 import numpy as np
 
 from ffp import frame_store
+from ffp.errors import FfpError
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import POSITION_FRACTION_BITS, Axis, Level, Tile, resample, spans, tiles
 from ffp.haar.program import STAGE_COUNT_BITS
@@ -179,6 +180,19 @@ class ScanPass:
             y, column = divmod((hit - first_index - top * strip.pitch) % words, strip.pitch)
             hits.append((strip.level, strip.tile.top + top + y, strip.tile.left + column * strip.step))
         return np.array(hits, np.int32).reshape(-1, 3)
+
+
+def only_pass(
+    size: tuple[int, int], cascade: Cascade, levels: Sequence[Level], sizes: HaarSizes, scratch: ScratchSizes
+) -> ScanPass:
+    """The one job that scans any frame of `size`, for gateware that has no host to cut its frames up."""
+    width, height = size
+    passes = list(scan_passes(np.zeros((height, width), np.uint8), cascade, levels, sizes, scratch))
+    if not passes:
+        raise FfpError(f"the smallest window does not fit a frame of {width}x{height}: lower --min-size")
+    if len(passes) > 1:
+        raise FfpError(f"the scan of a {width}x{height} frame is too long for one job: raise --scale-factor")
+    return passes[0]
 
 
 def scan_passes(

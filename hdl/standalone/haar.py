@@ -1,17 +1,17 @@
 """The detector on its own."""
 
+import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 
 from ffp import frame_store
-from ffp.errors import FfpError, require_range
+from ffp.errors import require_range
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level, hit_boxes, pyramid_levels
-from ffp.haar.plan import HIT_BYTES, STRIP, ScanPass, scan_passes
+from ffp.haar.plan import HIT_BYTES, STRIP, ScanPass, only_pass
 from ffp.haar.program import compile_cascade
 from ffp.haar.scan import scan
 from ffp.haar.sizes import INDEX_BITS, HaarSizes, sizes_for
@@ -19,10 +19,10 @@ from ffp.haar.xml import load_cascade
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 from hdl.haar import HaarCore
-from hdl.pipeline import delayed
+from hdl.pipeline import register
 from hdl.ports import layout_of
 from hdl.standalone.memories import Area, rom
-from hdl.standalone.packets import Gatherer, formatter_members
+from hdl.standalone.packets import Formatter, Gatherer
 from hdl.standalone.pictures import grey_portrait, noise
 from hdl.standalone.setup import SLOT, Setup
 
@@ -61,14 +61,18 @@ class HitTables:
             self.bands.append(_BAND.pack(origin=origin, pitch=strip.pitch, double_step=strip.step - 1, **place))
 
 
-class HitPlacer(wiring.Component):
-    """Makes each hit, which is a place in the scratch memory, into a box in the frame. Hits are few, so it is slow."""
+class HitPlacer(Formatter):
+    """Makes each hit, which is a band's number and a place in the scratch memory, into a box in the frame.
+
+    It looks the band up, divides the place by the band's pitch to get a row and a column, and looks those up. Hits are
+    few, so it divides by repeated subtraction, at two clocks for each row.
+    """
 
     def __init__(self, tables: HitTables) -> None:
         self.tables = tables
-        super().__init__(formatter_members(BOX.bits))
+        super().__init__(BOX.bits)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         tables, bits = self.tables, self.tables.index_bits
         m.submodules.gatherer = gatherer = Gatherer(HIT_BYTES)
@@ -77,43 +81,43 @@ class HitPlacer(wiring.Component):
         m.submodules.rows = rows = rom("rows", frame_store.SIDE_BITS, tables.rows)
         wiring.connect(m, wiring.flipped(self.bytes), gatherer.bytes)
         hit, band, box = gatherer.beats, layout_of(_BAND)(bands.read[0].data), layout_of(BOX)(self.beats.payload)
-        x, y = (Signal.like(table.read[0].address, reset_less=True) for table in (columns, rows))
-        offset = Signal(bits, reset_less=True)
+        column = Signal.like(columns.read[0].address, reset_less=True)
+        row = Signal.like(rows.read[0].address, reset_less=True)
+        offset = Signal(bits, reset_less=True)  # from the first window of `row`
         m.d.comb += [
             self.busy.eq(gatherer.busy),
             bands.read[0].address.eq(Mux(hit.valid, hit.payload[bits:], 0)),
-            columns.read[0].address.eq(x),
-            rows.read[0].address.eq(y),
+            columns.read[0].address.eq(column),
+            rows.read[0].address.eq(row),
             box.x.eq(columns.read[0].data),
             box.y.eq(rows.read[0].data),
             box.width.eq(band.width),
             box.height.eq(band.height),
         ]
 
-        def read_then(state: str, following: str) -> None:
-            with m.State(state):
-                m.next = f"{state}_OUTPUT"
-            with m.State(f"{state}_OUTPUT"):
-                m.next = following
+        def wait(state: str, clocks: int, following: str) -> None:
+            for this, after in itertools.pairwise([state, *(f"{state}_{n}" for n in range(1, clocks)), following]):
+                with m.State(this):
+                    m.next = after
 
-        below = delayed(m, offset >= band.pitch)
+        in_later_row = register(m, "in_later_row", offset >= band.pitch)
         with m.FSM():
             with m.State("IDLE"), m.If(hit.valid):
-                m.next = "BAND"
-            read_then("BAND", "START")
+                m.next = "READ_BAND"
+            wait("READ_BAND", bands.latency, "START")
             with m.State("START"):
-                m.d.sync += [offset.eq(hit.payload[:bits] - band.origin), y.eq(band.y)]
+                m.d.sync += [offset.eq(hit.payload[:bits] - band.origin), row.eq(band.y)]
                 m.next = "COMPARE"
             with m.State("COMPARE"):
                 m.next = "DIVIDE"
             with m.State("DIVIDE"):
-                with m.If(below):
-                    m.d.sync += [offset.eq(offset - band.pitch), y.eq(y + 1)]
+                with m.If(in_later_row):
+                    m.d.sync += [offset.eq(offset - band.pitch), row.eq(row + 1)]
                     m.next = "COMPARE"
                 with m.Else():
-                    m.d.sync += x.eq(band.x + (offset << band.double_step))
-                    m.next = "PLACE"
-            read_then("PLACE", "SEND")
+                    m.d.sync += column.eq(band.x + (offset << band.double_step))
+                    m.next = "READ_BOX"
+            wait("READ_BOX", rows.latency, "SEND")
             with m.State("SEND"):
                 m.d.comb += [self.beats.valid.eq(1), hit.ready.eq(self.beats.ready)]
                 with m.If(self.beats.ready):
@@ -147,13 +151,8 @@ class HaarSetup(Setup):
         self.scale_factor, self.notice = scale_factor, cascade.notice
         self.sizes, self.scratch = sizes_for(cascade, sizes or HaarSizes(), scratch or ScratchSizes())
         self.levels = pyramid_levels(*frame, cascade.window, scale_factor, min_size)
-        blank = np.empty((self.height, self.width), np.uint8)
-        passes = list(scan_passes(blank, cascade, self.levels, self.sizes, self.scratch))
-        if not passes:
-            raise FfpError(f"no window of {min_size} pixels or more fits a frame of {self.width}x{self.height}")
-        if len(passes) > 1:
-            raise FfpError("the scan is too long for one job: choose a smaller frame or a larger scale factor")
-        self.scan_pass, self.job = passes[0], passes[0].job(SLOT)
+        self.scan_pass = only_pass(frame, cascade, self.levels, self.sizes, self.scratch)
+        self.job = self.scan_pass.job(SLOT)
         self.image = compile_cascade(cascade, self.sizes, self.scratch)
 
     def core(self) -> HaarCore:

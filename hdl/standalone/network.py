@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from amaranth import Module, Signal
-from amaranth.lib import wiring
 
 from ffp.engine import NetworkSizes, compile_network
 from ffp.engine.sizes import MAX_TABLE_BITS
@@ -16,29 +14,34 @@ from ffp.network import Network
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
-from hdl.pipeline import delayed
+from hdl.pipeline import delay
 from hdl.ram import Ram
 from hdl.standalone.markdown import code, table
 from hdl.standalone.memories import rom
-from hdl.standalone.packets import formatter_members
+from hdl.standalone.packets import Formatter
 from hdl.standalone.pictures import grey_portrait, noise
 from hdl.standalone.setup import SLOT, Setup
 
 _TABLE_STEP = 256  # words; the table ends on a whole RAM block, with room for the core to read ahead
 
 
-class OutputSorter(wiring.Component):
-    """Takes `count` bytes, and then sends those at `places`."""
+class OutputSorter(Formatter):
+    """Puts the network's outputs in the model's order: takes all `count` bytes, and then sends those at `places`.
+
+    Each beat waits for two reads, of its place and then of its byte, so it takes as many clocks as they do, and one.
+    """
 
     def __init__(self, count: int, places: Sequence[int]) -> None:
         self.count, self.places = count, places
-        super().__init__(formatter_members(8))
+        super().__init__(8)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.outputs = outputs = Ram(8, max(self.count, 2), name="outputs")
         m.submodules.order = order = rom("order", len(outputs.write.address), self.places)
-        received, sent, asks = Signal.like(outputs.write.address), Signal.like(order.read[0].address), Signal()
+        received = Signal.like(outputs.write.address)
+        sent = Signal.like(order.read[0].address)
+        start_read = Signal()
         m.d.comb += [
             self.bytes.ready.eq(1),
             outputs.write.enable.eq(self.bytes.valid),
@@ -48,17 +51,18 @@ class OutputSorter(wiring.Component):
             outputs.read[0].address.eq(order.read[0].data),
             self.beats.payload.eq(outputs.read[0].data),
         ]
-        m.d.sync += asks.eq(0)
+        m.d.sync += start_read.eq(0)
         with m.If(self.bytes.valid):
             m.d.sync += received.eq(received + 1)
             with m.If(received == self.count - 1):
-                m.d.sync += [received.eq(0), self.busy.eq(1), asks.eq(1)]
-        with m.If(delayed(m, asks, order.latency + outputs.latency - 1, reset=True)):
+                m.d.sync += [received.eq(0), self.busy.eq(1), start_read.eq(1)]
+        # `beats.valid` is itself the last register of this delay.
+        with m.If(delay(m, "start_read", start_read, order.latency + outputs.latency - 1, reset=True)):
             m.d.sync += self.beats.valid.eq(1)
         with m.If(self.beats.valid & self.beats.ready):
-            m.d.sync += [self.beats.valid.eq(0), sent.eq(sent + 1), asks.eq(1)]
+            m.d.sync += [self.beats.valid.eq(0), sent.eq(sent + 1), start_read.eq(1)]
             with m.If(sent == len(self.places) - 1):
-                m.d.sync += [sent.eq(0), self.busy.eq(0), asks.eq(0)]
+                m.d.sync += [sent.eq(0), self.busy.eq(0), start_read.eq(0)]
         return m
 
 
@@ -69,6 +73,7 @@ class NetworkSetup(Setup):
     """
 
     title = "FFP network"
+    stretches_pictures = True
     scratch: ScratchSizes
 
     def __init__(
@@ -96,6 +101,10 @@ class NetworkSetup(Setup):
     @property
     def stored_shape(self) -> tuple[int, int]:
         return (self.width, self.height) if self.sizes.crops else (self.width * self.height, 1)
+
+    @property
+    def beat_names(self) -> list[str]:
+        return [f"{head.name}: {label}" for head in self.network.heads for label in head.labels]
 
     def core(self) -> NetworkCore:
         return NetworkCore(self.sizes, self.scratch, self.program)

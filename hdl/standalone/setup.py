@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from amaranth.lib import wiring
 
 from ffp import frame_store
 from ffp.errors import FfpError, require_range
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 from hdl.standalone.memories import FRAME, Area
+from hdl.standalone.packets import Formatter
 
 SLOT = 0
 
@@ -21,6 +23,7 @@ class Setup(ABC):
     title: ClassVar[str]
     pixel_bits: ClassVar[int] = 8
     may_find_nothing: ClassVar[bool] = False
+    stretches_pictures: ClassVar[bool] = False  # a user's picture fills the frame, and does not keep its shape
     order_mask: ClassVar[int] = 0  # results that differ in these bits may come in either order
 
     beat: Record  # a result
@@ -40,6 +43,11 @@ class Setup(ABC):
     def stored_shape(self) -> tuple[int, int]:
         """The columns and rows of the frame in memory."""
         return self.width, self.height
+
+    @property
+    def beat_names(self) -> list[str]:
+        """What each beat of a result is, for a core whose results always come in one order."""
+        return []
 
     def areas(self) -> list[list[Area]]:
         """What each of the core's memory ports reaches."""
@@ -61,11 +69,10 @@ class Setup(ABC):
         return picture
 
     @abstractmethod
-    def core(self) -> Any: ...
+    def core(self) -> wiring.Component: ...
 
     @abstractmethod
-    def formatter(self) -> Any:
-        """A component with `formatter_members`."""
+    def formatter(self) -> Formatter: ...
 
     @abstractmethod
     def _results(self, picture: np.ndarray) -> list[int]: ...

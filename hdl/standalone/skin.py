@@ -1,10 +1,7 @@
 """The skin core on its own."""
 
-from typing import Any
-
 import numpy as np
 from amaranth import Cat, Const, Module, Signal
-from amaranth.lib import wiring
 
 from ffp import frame_store
 from ffp.errors import FfpError
@@ -16,7 +13,7 @@ from hdl.ports import layout_of
 from hdl.skin import SkinCore
 from hdl.skin.workspace import CELL, cell_offset
 from hdl.standalone.memories import FRAME, Area
-from hdl.standalone.packets import formatter_members
+from hdl.standalone.packets import Formatter
 from hdl.standalone.pictures import noise, portrait
 from hdl.standalone.setup import SLOT, Setup
 
@@ -26,37 +23,38 @@ _COLOURS = 4096  # that the test pictures' patches are painted in
 _CLOCKS_A_CELL = 20  # simulated, with the probes and the outline of one face
 
 
-class CellsAndRegions(wiring.Component):
-    """Makes a beat of each cell's byte and of each region's record."""
+class CellsAndRegions(Formatter):
+    """Makes a beat of each cell's byte and of each region's record, on the clock after its last byte."""
 
     def __init__(self) -> None:
-        super().__init__(formatter_members(BEAT.bits))
+        super().__init__(BEAT.bits)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        shifted, is_region = Signal(REGION.bits, reset_less=True), Signal(reset_less=True)
-        turn = Signal(REGION.size, init=1)
+        latest_bytes = Signal(REGION.bits, reset_less=True)
+        is_region = Signal(reset_less=True)
+        next_byte = Signal(REGION.size, init=1)  # of a region's record, one-hot
         m.d.comb += [self.bytes.ready.eq(~self.beats.valid | self.beats.ready), self.busy.eq(self.beats.valid)]
         with m.If(self.beats.ready):
             m.d.sync += self.beats.valid.eq(0)
         with m.If(self.bytes.valid & self.bytes.ready):
-            is_cell = turn[0] & ~layout_of(REGION)(Cat(self.bytes.payload, Const(0, REGION.bits - 8))).marker
+            is_cell = next_byte[0] & ~layout_of(REGION)(Cat(self.bytes.payload, Const(0, REGION.bits - 8))).marker
             m.d.sync += [
-                shifted.eq(Cat(shifted[8:], self.bytes.payload)),
+                latest_bytes.eq(Cat(latest_bytes[8:], self.bytes.payload)),
                 is_region.eq(~is_cell),
-                self.beats.valid.eq(is_cell | turn[-1]),
+                self.beats.valid.eq(is_cell | next_byte[-1]),
             ]
             with m.If(~is_cell):
-                m.d.sync += turn.eq(turn.rotate_left(1))
+                m.d.sync += next_byte.eq(next_byte.rotate_left(1))
 
-        beat, record = layout_of(BEAT)(self.beats.payload), layout_of(REGION)(shifted)
+        beat, record = layout_of(BEAT)(self.beats.payload), layout_of(REGION)(latest_bytes)
         with m.If(is_region):
             m.d.comb += [
                 beat.region.eq(1),
                 *(beat[side].eq(Cat(record[side], record[f"{side}_high"])) for side in SIDES),
             ]
         with m.Else():
-            m.d.comb += Cat(beat.skin, beat.probed, beat.filled).eq(shifted[-8:])
+            m.d.comb += Cat(beat.skin, beat.probed, beat.filled).eq(latest_bytes[-8:])
         return m
 
 

@@ -3,14 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from amaranth import Cat, ClockDomain, ClockSignal, Instance, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp import rom
-from hdl.pipeline import delayed
+from hdl.pipeline import delay
 from hdl.ram import Ram
 from hdl.rom_images import RomImages
 from hdl.standalone.setup import Setup
@@ -63,7 +62,13 @@ _TRUE_DUAL_PORT = """  always @(posedge clk)
 
 
 class AxiCore(wiring.Component):
-    """A `StreamCore` under the names of AXI4-Stream, with its own clock and reset."""
+    """A `StreamCore` under the names of AXI4-Stream, with the same timing.
+
+    Ports:
+        aclk, aresetn: The clock, and a synchronous reset that is active low.
+        s_axis_*: The stream `pixels`.
+        m_axis_*: The stream `results`.
+    """
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -73,7 +78,7 @@ class AxiCore(wiring.Component):
             members |= {f"{side}_axis_{name}": member for name, member in signals.items()}
         super().__init__(members)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.domains.sync = domain = ClockDomain()
         m.submodules.stream = core = StreamCore(self.setup)
@@ -120,9 +125,9 @@ class _InferringPlatform:
         if len(ram.read) == 1:
             ports["i_write_address"] = ram.write.address
         for number, port in enumerate(ram.read):
-            word = Signal(ram.width)
+            word = Signal(ram.width, name=f"word{number}")
             ports |= {f"i_address{number}": port.address, f"i_read{number}": port.enable, f"o_data{number}": word}
-            m.d.comb += port.data.eq(delayed(m, word, ram.latency - 1))
+            m.d.comb += port.data.eq(delay(m, word.name, word, ram.latency - 1))
         m.submodules.words = Instance(module, **ports)
         return m
 

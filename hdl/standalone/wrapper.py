@@ -1,24 +1,27 @@
 """Any of the cores, with its memories on the chip and a stream at each end."""
 
-from typing import Any
-
-from amaranth import Module, Signal
+from amaranth import Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from hdl.memory.scratch import Scratch
-from hdl.pipeline import Skid, delayed
+from hdl.pipeline import Skid, delay
 from hdl.standalone.loader import FrameLoader
 from hdl.standalone.memories import PortMemory, rom
-from hdl.standalone.packets import Status, packet_beat
+from hdl.standalone.packets import Formatter, Status, packet_beat
 from hdl.standalone.setup import Setup
 
 
 class StreamCore(wiring.Component):
-    """Each packet of `pixels`, a frame in raster order, gives one packet of `results`, which ends in a `Status`.
+    """One core, made to run without a host or an SDRAM: it stores a frame, runs its one job, and sends the results.
 
-    A packet of the wrong length gives its status alone. No pixel is taken while a frame is being worked on. Every
-    output comes from a register.
+    Ports:
+        pixels: A packet is one frame in raster order, with `last` on its last pixel. It is taken at a pixel a clock.
+            `ready` is then low until the frame's status has been sent.
+        results: A packet for each frame: its results, and then a `Status`, which has `last`. A frame of the wrong
+            length gives its status alone. `setup.clocks()` estimates the time from the last pixel to the status.
+
+    Either stream may stall for any time, and every output comes from a register.
     """
 
     def __init__(self, setup: Setup) -> None:
@@ -30,7 +33,7 @@ class StreamCore(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         setup = self.setup
         m.submodules.loader = loader = FrameLoader(setup.pixel_bits, *setup.stored_shape)
@@ -48,11 +51,19 @@ class StreamCore(wiring.Component):
             m.submodules.scratch = scratch = Scratch(setup.scratch)
             wiring.connect(m, core.scratch, scratch.clients[0])
         m.d.comb += core.job.payload.eq(int.from_bytes(setup.job, "little"))
-        self._control(m, loader, core, formatter, sender.input)
+        self._control(m, loader.control, core, formatter, sender.input)
         return m
 
-    def _control(self, m: Module, loader: FrameLoader, core: Any, formatter: Any, results: Any) -> None:
-        status, answered = Signal(Status), Signal()
+    def _control(
+        self,
+        m: Module,
+        loader: wiring.PureInterface,
+        core: wiring.Component,
+        formatter: Formatter,
+        results: stream.Interface,
+    ) -> None:
+        status = Signal(Status)
+        answered = Signal()  # the frame has given a result, or need not give any
         table_filled = self._fill_table(m, core.table) if self.setup.table else 1
         m.d.comb += [
             results.valid.eq(formatter.beats.valid),
@@ -84,18 +95,19 @@ class StreamCore(wiring.Component):
                 with m.If(results.ready):
                     m.next = "OPEN"
 
-    def _fill_table(self, m: Module, table: Any) -> Any:
-        """Copies the setup's table from a ROM. Says when that is done."""
+    def _fill_table(self, m: Module, table: stream.Interface) -> Value:
+        """Copies the setup's table from a ROM into the core, a word a clock. The result is high once that is done."""
         m.submodules.table = words = rom("table", len(table.payload.data), self.setup.table)
-        address, filled = Signal.like(words.read[0].address), Signal()
+        address = Signal.like(words.read[0].address, name="table_address")
+        filled = Signal(name="table_filled")
         with m.If(address == len(self.setup.table) - 1):
             m.d.sync += filled.eq(1)
         with m.Else():
             m.d.sync += address.eq(address + 1)
         m.d.comb += [
             words.read[0].address.eq(address),
-            table.valid.eq(delayed(m, ~filled, words.latency, reset=True)),
-            table.payload.address.eq(delayed(m, address, words.latency)),
+            table.valid.eq(delay(m, "table_filling", ~filled, words.latency, reset=True)),
+            table.payload.address.eq(delay(m, "table_address", address, words.latency)),
             table.payload.data.eq(words.read[0].data),
         ]
         return filled

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from ffp.camera import CameraSizes
 from ffp.engine import compile_network
 from ffp.errors import FfpError
 from ffp.gateware import BoardInfo, table_image
-from ffp.haar.plan import scan_passes
+from ffp.haar.plan import only_pass
 from ffp.haar.program import compile_cascade
 from ffp.haar.scan import sorted_hits
 from ffp.wire import Request
@@ -25,19 +23,14 @@ class FrameJobs:
 
     def __init__(self, name: str, info: BoardInfo, sizes: CameraSizes, pipeline: Pipeline) -> None:
         self._name, self._info, self._pipeline = name, info, pipeline
-        self.size = width, height = sizes.width, sizes.height
+        self.size = sizes.width, sizes.height
         self._levels, haar = pipeline.levels(self.size), info.cores["haar"]
         try:
             self._cascade = compile_cascade(pipeline.cascade, haar, info.scratch)
             self._program = compile_network(pipeline.model.classifier, info.cores["network"], info.scratch)
         except FfpError as error:
             raise FfpError(f"{error}, and a camera's frames stay on the board: build it to fit") from None
-        blank = np.zeros((height, width), np.uint8)
-        passes = list(scan_passes(blank, pipeline.cascade, self._levels, haar, info.scratch))
-        if len(passes) != 1:
-            cure = "raise --scale-factor" if passes else "lower --min-size"
-            raise FfpError(f"the camera's {width}x{height} frames cannot be scanned with these settings: {cure}")
-        self._pass = passes[0]
+        self._pass = only_pass(self.size, pipeline.cascade, self._levels, haar, info.scratch)
 
     def uploads(self, held: Uploads) -> list[Request]:
         return held.scan(self._cascade, self._pass.plan) + held.network(table_image(self._program))
