@@ -14,9 +14,9 @@ from ffp.skin import DEFAULT_SKIN_MODEL, SKIN_MODELS, skin_model
 from hdl.build.output import prepare_folder, replace_own_files
 from hdl.design import design_for
 from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, Setup, SkinSetup
-from hdl.standalone.folder import folder_files
+from hdl.standalone.folder import folder_files, read_pictures
 
-_FOR_EVERY_CORE = ("core", "board", "out", "frame", "name")
+_FOR_EVERY_CORE = ("core", "board", "out", "frame", "name", "pictures")
 _FOR_ONE_CORE = {
     "skin": ("skin_model",),
     "gabor": (),
@@ -24,7 +24,7 @@ _FOR_ONE_CORE = {
     "network": ("model",),
 }
 CORES = tuple(_FOR_ONE_CORE)
-_ONLY_FOR_CORES = ("frame", "name", "skin_model", "scale_factor", "min_size")
+_ONLY_FOR_CORES = ("frame", "name", "pictures", "skin_model", "scale_factor", "min_size")
 
 
 def _frame(text: str) -> tuple[int, int]:
@@ -39,6 +39,14 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--core", choices=CORES, help="the core to write")
     add("--frame", type=_frame, metavar="WxH", help="the size of its frames (default: small; see the core's page)")
     add("--name", metavar="WORD", help="calls the module and its files ffp_WORD (default: the core's name)")
+    add(
+        "--pictures",
+        type=Path,
+        nargs="+",
+        action="extend",
+        metavar="IMAGE",
+        help="your own pictures, on which the testbench then compares the core with the model",
+    )
     add("--scale-factor", type=float, metavar="F", help=f"haar: between levels (default: {HaarSetup.scale_factor})")
     add("--min-size", type=int, metavar="PIXELS", help="haar: the smallest window (default: the cascade's)")
     add("--skin-model", choices=SKIN_MODELS, help=f"skin: the colour table (default: {DEFAULT_SKIN_MODEL})")
@@ -86,14 +94,16 @@ def run(options: argparse.Namespace) -> int:
         raise FfpError(f"--name takes up to 40 letters A to Z, digits and underscores, not {word!r}")
     module = f"ffp_{word}"
     setup, origins = _setup(options)
+    pictures = read_pictures(setup, options.pictures or ())
     folder = options.out or Path("build", module)
     prepare_folder(folder)
     print(f"Writing the {options.core} core to {folder}...", file=sys.stderr, flush=True)
-    replace_own_files(folder, folder_files(setup, module, origins), f".{module}.json")
+    replace_own_files(folder, folder_files(setup, module, origins, pictures), f".{module}.json")
     print(
         f"Verilog: {folder / module}.v, for frames of {setup.width}x{setup.height}\n"
         f"Ports and timing: {folder / module}.md\n"
         f"With Icarus Verilog, cocotb and cocotbext-axi installed, this command in {folder} tests it:\n"
-        f"  python test_{module}.py"
+        f"  python test_{module}.py\n"
+        f"To see what it finds in pictures of your own, add their names to that command."
     )
     return 0

@@ -13,7 +13,8 @@ _CLOCK_MHZ = 100
 _PAGE = """# {module}
 
 The {title} of ffp-vision, for frames of {width}x{height} pixels. `{module}.v` is plain Verilog with no vendor's
-cells, and its top module is `{module}`. It has been simulated, and has never run on hardware.
+cells, and its top module is `{module}`. It passes `verilator --lint-only` and has been simulated, but has never run
+on hardware.
 
 {origins}
 {notice}
@@ -59,7 +60,7 @@ That is {bits:,} bits in all, written for synthesis to infer block RAM.{images}
 With Icarus Verilog on `PATH`:
 
 ```
-pip install "cocotb>=2.1" cocotbext-axi
+pip install "cocotb>=2.1" cocotbext-axi pillow
 python test_{module}.py
 ```
 
@@ -70,6 +71,16 @@ pass. `COCOTB_RANDOM_SEED` picks other stalls, and `WAVES=1` records waveforms u
 {vectors}
 
 {caveat}The portrait is NASA's, in the public domain.
+
+To see what the core finds in pictures of your own, name them:
+
+```
+python test_{module}.py photo.jpg
+```
+
+Each picture is {fitting}. The testbench prints the clocks that it
+took, and leaves the frame and its results, as a PNG and a CSV file, in `sim_build/{module}`. It has no model of
+its own: to compare these results with the model's too, export the core again with `--pictures photo.jpg`.
 """
 _NOTICE = "\nThe cascade's ROM, and any bitstream made from it, must go with the licence in `{}_cascade_notice.txt`.\n"
 _IMAGES = """ `$readmemh` loads the images
@@ -160,5 +171,8 @@ def core_page(
         bits=sum(shape.depth * shape.width * count for shape, count in memories.items()),
         images=_IMAGES if any(shape.image for shape in memories) else "",
         vectors=table(("Frame", "Results"), [(name, len(beats)) for name, beats in results.items()]),
+        fitting="stretched to fill the frame"
+        if setup.stretches_pictures
+        else "resized to fit the frame, with grey borders",
         caveat="" if any(results.values()) else _NO_RESULTS,
     )

@@ -1,3 +1,4 @@
+import csv
 import gc
 import json
 import os
@@ -6,12 +7,17 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from ffp.haar.xml import load_cascade
 from hdl.build.cli import main
 from hdl.build.core_export import CORES
+from hdl.standalone import GaborSetup, SkinSetup
+from hdl.standalone.folder import read_pictures
 from hdl.tools import run_yosys
+from host.sample import PHOTO
 
 
 def export(folder, core, *options):
@@ -19,12 +25,13 @@ def export(folder, core, *options):
     return folder
 
 
-def run_testbench(folder, module, only=""):
+def run_testbench(folder, module, only="", pictures=()):
     """In a folder where importing this project fails."""
     for package in ("ffp", "hdl", "sim", "amaranth"):
         (folder / f"{package}.py").write_text("raise ImportError")
     env = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
-    command, env["COCOTB_TEST_FILTER"] = [sys.executable, f"test_{module}.py"], only
+    command = [sys.executable, f"test_{module}.py", *map(str, pictures)]
+    env |= {"COCOTB_TEST_FILTER": only} if only else {}
     finished = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
     return finished.returncode, finished.stdout + finished.stderr
 
@@ -61,6 +68,38 @@ def test_a_wrong_rom_fails_the_testbench(folder):
     assert (status, "portrait: the core gave" in printed) == (1, True), printed
 
 
+def test_the_testbench_shows_what_the_core_finds_in_a_user_s_picture(folder):
+    Image.open(PHOTO).crop((125, 65, 195, 140)).save(folder / "my face.jpg")
+    status, printed = run_testbench(folder, "ffp_mine", pictures=["my face.jpg"])
+    assert (status, "not compared with the model" in printed) == (0, True), printed
+    frame = np.asarray(Image.open(folder / "sim_build/ffp_mine/picture1.png"))
+    setup = SkinSetup(frame=(30, 25))
+    with (folder / "sim_build/ffp_mine/picture1.csv").open() as file:
+        found = [{name: int(row[name]) for name in setup.beat.widths} for row in csv.DictReader(file)]
+    found.sort(key=lambda beat: beat["region"])
+    assert found == [setup.beat.unpack(beat) for beat in setup.expected(frame)]
+    assert any(beat["skin"] for beat in found)
+
+    status, printed = run_testbench(folder, "ffp_mine", pictures=["ffp_mine.md"])
+    assert (status, printed.startswith("ffp_mine.md: "), "Traceback" in printed) == (1, True, False)
+
+
+def test_pictures_given_to_the_export_are_compared_with_the_model(tmp_path):
+    export(tmp_path, "gabor", "--frame", "12x13", "--pictures", str(PHOTO))
+    status, printed = run_testbench(tmp_path, "ffp_gabor", pictures=[PHOTO])
+    assert (status, "6 results, equal to the model's" in printed) == (0, True), printed
+    setup = GaborSetup(frame=(12, 13))
+    ((_, frame),) = read_pictures(setup, [PHOTO])
+    rows = np.loadtxt(tmp_path / "sim_build/ffp_gabor/picture1.csv", int, delimiter=",", skiprows=1)[:, 1:]
+    assert rows.tolist() == setup.bank.apply(frame).reshape(-1, 4).tolist() and rows.min() < 0
+
+    vectors = json.loads((path := tmp_path / "ffp_gabor_vectors.json").read_text())
+    vectors["own_vectors"][0]["results"] = ["0 0 0 0 0 0"]
+    path.write_text(json.dumps(vectors))
+    status, printed = run_testbench(tmp_path, "ffp_gabor", only="own_pictures")
+    assert (status, "astronaut.jpg: the core gave" in printed) == (1, True), printed
+
+
 def test_every_port_names_its_type_as_vivado_demands_under_default_nettype_none(exported):
     for module in re.sub(r"(?s)  function .*?endfunction", "", (exported / "ffp_mine.v").read_text()).split(
         "endmodule"
@@ -90,12 +129,13 @@ def test_it_shares_no_name_with_another_core_and_holds_no_path(exported, pytestc
     [
         ("--core gabor --frame 10x64", "the frame's width must be an integer from 11 to 2047, not 10"),
         ("--core skin --frame 2000x2000", "at most 1,048,576 pixels"),
-        ("--core haar --min-size 500", "no window of 500 pixels or more fits a frame of"),
+        ("--core haar --min-size 500", "does not fit a frame of 80x60: lower --min-size"),
         ("--core haar --model tiny", "--model does not apply to --core haar"),
         ("--core skin --program", "--program does not apply to --core skin"),
         ("--board de0nano --frame 64x64", "--frame applies only with --core"),
         ("--core haar --board icebreaker", "icebreaker has no haar core"),
         ("--core network --model speech", "speech: the "),
+        ("--core gabor --pictures absent.jpg", "absent.jpg: No such file"),
         ("--core gabor --name a;b", "--name takes up to 40 letters"),
     ],
 )
