@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -33,7 +34,7 @@ class Row:
 
     def number(self, column: str, low: float, high: float) -> float:
         """The cell's value, or NaN if it is empty. 1.250 is refused if 1250 is in range too."""
-        text = self.cells[column]
+        text = unicodedata.normalize("NFKC", self.cells[column])  # East Asian keyboards type full-width digits
         if text.lower() in _MISSING:
             return math.nan
         if self.decimal_comma and _DOUBTFUL.fullmatch(text) and (whole := int(text[0] + text[2:])) <= high:

@@ -180,6 +180,10 @@ def test_a_number_in_another_format_is_named(shape_folders, cell):
         eyes_of_a_photo(shape_folders, 2000, f"700;900;{cell};900")
 
 
+def test_full_width_digits_are_digits(shape_folders):
+    assert eyes_of_a_photo(shape_folders, 2000, "700;900;\uff11250\uff0e5;900")[2] == pytest.approx(1250.5)
+
+
 def test_a_number_that_could_be_thousands_or_decimals_is_refused(shape_folders):
     with pytest.raises(FfpError, match=r"line 2: eye_r_x 1\.250 could be 1250 or 1\.25"):
         eyes_of_a_photo(shape_folders, 2000, "700;900;1.250;900")
