@@ -14,6 +14,8 @@ MAX_PIXELS = 1 << 20
 # A slot's grey plane starts at its first word, and takes at most 1,024 words more than a quarter of the slot.
 WORKSPACE_OFFSET, WORKSPACE_BITS = 3 << 18, 18  # where a core may keep what it works out about the slot's frame
 COLOUR_OFFSET = 1 << 20  # the colour plane: an RGB565 word for each pixel, row after row
+MAPS_OFFSET = COLOUR_OFFSET  # or, in a slot with no colour, the maps that a network makes of the whole frame
+MAPS_BITS, CELL_WORDS = 18, 8  # the detector's part of those: a cell's outputs, then its notes on them
 
 CASCADE_ADDRESS = SLOTS << SLOT_ADDRESS_BITS
 SCAN_PLAN_ADDRESS = CASCADE_ADDRESS + (1 << 20)

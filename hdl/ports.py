@@ -1,8 +1,9 @@
 """The interfaces that join a core to the link and to the SDRAM."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from amaranth import signed, unsigned
+from amaranth import Module, Signal, signed, unsigned
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -39,6 +40,23 @@ MEMORY_PORT = wiring.Signature(
 TABLE_WRITE = stream.Signature(data.StructLayout({"address": 16, "data": 32}), always_ready=True)
 
 
+class JobEdit(wiring.Signature):
+    """Lets a core change fields of the job that it is running, which spares it a wide register of its own.
+
+    Each of the named `fields` whose bit of `select` is high takes the low bits of `value` at the next clock edge.
+    """
+
+    def __init__(self, job: Record, fields: Sequence[str]) -> None:
+        self.fields = [layout_of(job)[name] for name in fields]
+        super().__init__({"select": Out(len(fields)), "value": Out(max(field.width for field in self.fields))})
+
+    def apply(self, m: Module, edit: wiring.PureInterface, job: Signal) -> None:
+        """Makes the edits in `job`, the register that holds the job."""
+        for selected, field in zip(edit.select, self.fields, strict=True):
+            with m.If(selected):
+                m.d.sync += job[field.offset : field.offset + field.width].eq(edit.value)
+
+
 def core_members(job: Record) -> dict[str, Any]:
     """The ports that every core has.
 
@@ -48,7 +66,8 @@ def core_members(job: Record) -> dict[str, Any]:
     A core is reset, even in the middle of a job, whenever the host starts afresh. So all control state needs a reset,
     and what a table write sets must survive one.
 
-    A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))) and `table`
-    (In(TABLE_WRITE)); the top level connects those that it finds.
+    A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))), `table`
+    (In(TABLE_WRITE)) and, in one core at most, `job_edit` (Out(JobEdit(...))); the top level connects those that it
+    finds.
     """
     return {"job": In(stream.Signature(layout_of(job))), "result": Out(stream.Signature(8))}

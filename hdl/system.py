@@ -70,7 +70,10 @@ class System(wiring.Component):
     def _run_jobs(self, m: Module, link: Link) -> JobRunner:
         sources = [link, *self.sequencers.values()]
         job_bits = max(len(core.job.payload.as_value()) for core in self.cores.values())
-        m.submodules.runner = runner = JobRunner(len(sources), len(self.cores), job_bits)
+        edit = next((core.job_edit for core in self.cores.values() if hasattr(core, "job_edit")), None)
+        m.submodules.runner = runner = JobRunner(len(sources), len(self.cores), job_bits, edit and edit.signature)
+        if edit:
+            wiring.connect(m, edit, runner.edit)
         for name, sequencer in self.sequencers.items():
             m.submodules[name] = sequencer
         for source, port in zip(sources, runner.sources, strict=True):

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ffp.wire import JOB_BYTES
 from hdl.control.ports import job_port
 from hdl.pipeline import register
-from hdl.ports import BYTES
+from hdl.ports import BYTES, JobEdit
 
 
 class JobRunner(wiring.Component):
@@ -17,14 +17,15 @@ class JobRunner(wiring.Component):
         sources[i]: See `job_port`. After a reset the first source counts as the last to have had the cores.
         cores[i].job: Valid from the clock after `start` until the core takes it, which ends the job.
         cores[i].result: A byte reaches the source one clock after the core gives it.
+        edit: Only if a core edits its job. See `JobEdit`.
         active_core: The core of the latest job, from the clock after `start`.
         reset_cores: The `stop` of the source that has the cores, one clock later.
     """
 
-    def __init__(self, sources: int, cores: int, job_bits: int) -> None:
+    def __init__(self, sources: int, cores: int, job_bits: int, edit: JobEdit | None = None) -> None:
         if job_bits > 8 * JOB_BYTES:
             raise ValueError(f"a job has at most {8 * JOB_BYTES} bits, not {job_bits}")
-        self.job_bits = job_bits
+        self.job_bits, self.edit_signature = job_bits, edit
         core_port = wiring.Signature({"job": Out(stream.Signature(job_bits)), "result": In(BYTES)})
         super().__init__(
             {
@@ -32,6 +33,7 @@ class JobRunner(wiring.Component):
                 "cores": Out(core_port).array(cores),
                 "active_core": Out(range(cores)),
                 "reset_cores": Out(1, init=1),
+                **({"edit": In(edit)} if edit else {}),
             }
         )
 
@@ -42,6 +44,8 @@ class JobRunner(wiring.Component):
         m.d.sync += self.reset_cores.eq(source.stop)
 
         job = Signal(self.job_bits, reset_less=True)
+        if self.edit_signature:
+            self.edit_signature.apply(m, self.edit, job)
         with m.If(source.load.valid):
             m.d.sync += job.eq(Cat(source.load.payload, job))
         with m.If(source.start.valid):
