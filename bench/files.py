@@ -35,7 +35,7 @@ def _video(size: tuple[int, int], frames: int) -> str:
     path, pixels = Path(f"{size[0]}x{size[1]}.mp4"), cv2.resize(read_image(PHOTO), size, interpolation=cv2.INTER_AREA)
     with video_writer(path) as add:
         for number in range(frames):
-            add(np.roll(pixels, number % 20, axis=1), Showing(number * PERIOD, PERIOD, PERIOD, Fraction(1)))
+            add(np.roll(pixels, number % 20, axis=1), Showing(number * PERIOD, PERIOD, PERIOD))
     return str(path)
 
 
@@ -68,11 +68,12 @@ def long_video(frames: int = 9000) -> None:
 
 def refusals() -> None:
     Image.new("1", (20_000, 20_000)).save("huge.png")
-    Image.new("L", (14_000, 14_000)).save("frames.mov", "JPEG")  # FFmpeg takes a JPEG as Motion JPEG's one frame
+    Image.new("L", (13_000, 13_000)).save("frame.jpg")
+    Path("frames.mjpeg").write_bytes(Path("frame.jpg").read_bytes() * 2)
     Path("huge.bin").touch()
     os.truncate("huge.bin", 4 << 30)
     print(f"A 400-megapixel PNG: {_cost('huge.png', status=1)}")
-    print(f"A 196-megapixel video frame: {_cost('frames.mov', status=1)}")
+    print(f"A 169-megapixel video frame: {_cost('frames.mjpeg', status=1)}")
     for option in ("--model", "--cascade"):
         print(f"4 GiB as {option}: {_cost(PHOTO, option, 'huge.bin', status=2)}")
 

@@ -20,7 +20,6 @@ from bench.mini_xception import SIDE, mini_xception
 from ffp.haar.xml import DEFAULT_CASCADE
 from host import Analyzer, sample
 from host.images import read_image
-from host.pipelines.grouping import smallest_face
 
 FFP = (sys.executable, "-m", "host")
 PHOTO = str(sample.PHOTO)
@@ -42,8 +41,8 @@ def against_opencv() -> None:
     network, analyzer = mini_xception(), Analyzer()
 
     def peer(rgb: np.ndarray) -> None:
-        grey, least = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), smallest_face(None, rgb.shape[1], rgb.shape[0])
-        for x, y, width, height in detector.detectMultiScale(grey, 1.2, 3, minSize=(least, least)):
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        for x, y, width, height in detector.detectMultiScale(grey, 1.2, 3):
             network(cv2.resize(grey[y : y + height, x : x + width], (SIDE, SIDE)))
 
     print("| Picture | `--device model` | OpenCV and mini-Xception | Ratio |\n|---|---|---|---|")

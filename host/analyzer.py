@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -21,17 +21,24 @@ from host.devices.model import MODEL, ModelDevice
 from host.identity.gallery import DEFAULT_THRESHOLD, require_threshold
 from host.identity.gallery_file import load_gallery
 from host.identity.portrait import portrait
-from host.images import from_pillow, read_image, to_grey
+from host.images import ROTATIONS, ImageFile, from_array, from_pillow, read_image, rotated
+from host.media.inputs import Source, find_sources
+from host.media.kinds import PICTURES
+from host.output.drawing import draw_faces
+from host.output.fonts import chosen_font
 from host.pipelines.default import Pipeline
 from host.pipelines.eyes.calibration import load_calibration
 from host.pipelines.eyes.distance import FieldOfView, Rangefinder
 from host.pipelines.eyes.template import SHIPPED_TEMPLATE, load_template
+from host.pipelines.grouping import PixelBox
 from host.pipelines.paper.parts import EXPRESSION, load_paper_model
 from host.pipelines.paper.pipeline import PaperPipeline
 from host.results import Analysis, Face, Stages
 from host.skin import HostFirst
+from host.walking import Result, walk
 
-Picture = str | Path | Image.Image | np.ndarray
+Picture = ImageFile | Image.Image | np.ndarray
+Boxes = Iterable[Sequence[float]]
 
 
 class Analyzer(AbstractContextManager["Analyzer"]):
@@ -58,8 +65,13 @@ class Analyzer(AbstractContextManager["Analyzer"]):
         host_first: bool = False,
         gallery: str | Path | None = None,
         identity_threshold: float = DEFAULT_THRESHOLD,
+        rotate: int = 0,
+        font: str | Path | None = None,
         **pipeline_options: Any,
     ) -> None:
+        if rotate not in (0, *ROTATIONS):
+            raise FfpError(f"a picture can be rotated by 90, 180 or 270 degrees, not {rotate!r}")
+        self.rotate, self.font = rotate, chosen_font(font)
         self.board = load_board(board)
         if baud is not None:
             require_range("the baud rate", baud, 300, 100_000_000)
@@ -91,18 +103,23 @@ class Analyzer(AbstractContextManager["Analyzer"]):
             if host_first:
                 self.device = HostFirst(self.device)  # type: ignore[assignment]
 
-    def analyze(self, image: Picture, *, cropped: bool = False) -> list[Face]:
-        """The faces in a file, a PIL image, or an RGB or grey uint8 array, largest first.
+    def analyze(self, image: Picture, *, cropped: bool = False, boxes: Boxes | None = None) -> list[Face]:
+        """The faces in an image, largest first. `read` says what `image` may be.
 
-        `cropped` takes the whole image as one face.
+        `cropped` takes the whole image as one face. `boxes` takes each (x, y, width, height) as one, in that order.
         """
-        return self.examine(image, cropped=cropped).faces
+        return self.examine(image, cropped=cropped, boxes=boxes).faces
 
-    def examine(self, image: Picture | Frame, *, cropped: bool = False, stages: bool = False) -> Analysis:
+    def examine(
+        self, image: Picture | Frame, *, cropped: bool = False, boxes: Boxes | None = None, stages: bool = False
+    ) -> Analysis:
         """Like `analyze`, with where each stage ran and for how many cycles, and with `stages` what each one saw."""
-        frame = image if isinstance(image, Frame) else _frame(image)
+        frame = image if isinstance(image, Frame) else Frame.of(self.read(image))
+        if cropped and boxes is not None:
+            raise FfpError("give cropped or boxes, not both")
+        given = None if boxes is None else [_pixel_box(box, frame) for box in boxes]
         analysis = Analysis(stages=Stages() if stages else None)
-        self.pipeline.run(self.device, frame, analysis, cropped=cropped)
+        self.pipeline.run(self.device, frame, analysis, cropped=cropped, given=given)
         for face in analysis.faces:
             face.decide(self.min_score)
             if self.gallery:
@@ -112,9 +129,27 @@ class Analyzer(AbstractContextManager["Analyzer"]):
                 )
         return analysis
 
+    def walk(self, inputs: str | Path | Iterable[str | Path], *, cropped: bool = False) -> Iterator[Result]:
+        """A result for each image and frame of the images, folders, videos and addresses in `inputs`, in order."""
+        sources = find_sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+        return walk(self, sources, lambda result: result, cropped=cropped)
+
+    def draw(self, image: Picture, faces: Iterable[Face] | Analysis | None = None) -> Image.Image:
+        """`image` with its faces marked. They are found first, unless they are given."""
+        frame = Frame.of(self.read(image))
+        found = self.examine(frame) if faces is None else faces
+        return draw_faces(frame.pixels, found.faces if isinstance(found, Analysis) else found, self.font)
+
+    def read(self, image: Picture) -> np.ndarray:
+        """The 8-bit RGB or grey picture that boxes refer to: `image`, upright and then turned by `rotate`.
+
+        `image` is a path or an address, an image file's bytes, an open file, a PIL image or an array.
+        """
+        return rotated(_pixels(image), self.rotate)
+
     def prepare(self, image: Picture) -> Frame:
         """`image`, ready for `examine`. Prepare one ahead, and a board receives it while it works on the one before."""
-        frame = _frame(image)
+        frame = Frame.of(self.read(image))
         if isinstance(self.pipeline, Pipeline):
             self.device.expect(frame)
         return frame
@@ -190,16 +225,32 @@ def _rangefinder(fov: float | None, calibration: str | Path | None, range_cm: Se
     return Rangefinder(camera, None if range_cm is None else tuple(range_cm))
 
 
-def _frame(image: Picture) -> Frame:
-    pixels = _pixels(image)
-    return Frame(to_grey(pixels), pixels if pixels.shape[2:] == (3,) else None)
-
-
 def _pixels(image: Picture) -> np.ndarray:
     if isinstance(image, np.ndarray):
-        return image
+        return from_array(image)
     if isinstance(image, Image.Image):
         return from_pillow(image)
     if isinstance(image, str | os.PathLike):
+        source = Source.named(image)
+        if os.path.isdir(image) or (source.is_video and not source.address and PICTURES.holds(Path(image))):  # noqa: PTH112
+            raise FfpError(f"{source.name}: this is a folder or a video: use `walk` for its pictures")
+        return source.read_image()
+    if isinstance(image, bytes | bytearray | memoryview) or hasattr(image, "read"):
         return read_image(image)
-    raise FfpError(f"an image must be a path, a PIL image or a uint8 array, not {type(image).__name__}")
+    raise FfpError(f"an image must be a path, bytes, an open file, a PIL image or an array, not {type(image).__name__}")
+
+
+def _pixel_box(box: Sequence[float], frame: Frame) -> PixelBox:
+    """A user's box in whole pixels. It may reach past the picture's edge, by up to the picture's own size."""
+    try:
+        x, y, width, height = (round(float(value)) for value in box)
+    except (TypeError, ValueError, OverflowError):
+        raise FfpError(f"each of the boxes must be four numbers, x, y, width and height, not {box!r}") from None
+    rows, columns = frame.grey.shape
+    reach = max(rows, columns)
+    if min(width, height) < 2:
+        raise FfpError(f"a box's width and height are in pixels, and at least 2, so {box!r} is too small")
+    spans = (x, x + width, columns), (y, y + height, rows)
+    if not all(-reach <= start < side and 0 < end <= side + reach for start, end, side in spans):
+        raise FfpError(f"the box {box!r} lies outside the picture, which is {columns}x{rows}")
+    return x, y, width, height

@@ -28,8 +28,8 @@ def _warnings_as_messages() -> Iterator[None]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(make_parser().parse_args(arguments))
     console.allow_any_text()
+    options = vars(make_parser().parse_args(arguments))
     gc.set_threshold(50_000)  # importing numba makes so many objects that the usual 700 costs a fifth of a short run
     try:
         command = importlib.import_module(f"host.commands.{options.pop('command')}")

@@ -13,7 +13,7 @@ from ffp.errors import FfpError
 _MODULES = {
     "identity": ("scipy",),
     "baselines": ("scipy",),
-    "speech": ("scipy", "soundfile", "soxr"),
+    "speech": ("scipy", "soxr"),
     "train": ("matplotlib", "torch"),
     "onnx": ("onnx", "onnxruntime", "scipy"),
     "cluster": ("distributed",),

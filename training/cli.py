@@ -9,6 +9,7 @@ from pathlib import Path
 
 from boards import DEFAULT_BOARD, BoardError
 from ffp import console
+from ffp.arguments import ArgumentParser
 from ffp.errors import FfpError
 from ffp.rom import FORMATS
 
@@ -127,9 +128,7 @@ def _add_import_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python -m training", description="Train, import, score and export FFP models."
-    )
+    parser = ArgumentParser(prog="python -m training", description="Train, import, score and export FFP models.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, reads_model: bool = True) -> argparse.ArgumentParser:

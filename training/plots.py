@@ -88,7 +88,7 @@ def _legible(name: str, number: int) -> tuple[str, str | None]:
         file = getattr(font_for(name, 10), "path", None)
     if isinstance(file, str):
         return name, file
-    log.warning("No installed font has the letters of %r, so the plot calls it class %d", name, number)
+    log.warning("No font has the letters of %r (FFP_FONT names one), so the plot calls it class %d", name, number)
     return f"class {number}", None
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ffp.arguments import ArgumentParser
 from ffp.errors import FfpError
 from ffp.outputs import json_kind, require_output_file, write_result
 from ffp.skin.models import FITTED_VERSION, Rule, SkinModel
@@ -95,7 +96,7 @@ def fit_rules(skin: np.ndarray, other: np.ndarray) -> dict[str, Rule]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m training.skin", description=__doc__)
+    parser = ArgumentParser(prog="python -m training.skin", description=__doc__)
     parser.add_argument("colours", type=Path, metavar="FILE", help="UCI's Skin_NonSkin.txt, or a file like it")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="shipped as ffp/skin/fitted.txt")
     return exit_status(_fit, parser.parse_args(arguments))

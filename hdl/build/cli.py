@@ -13,6 +13,7 @@ from amaranth.hdl import UnusedElaboratable
 
 from boards import SHIPPED_BOARDS, BoardError, load_board
 from ffp import console
+from ffp.arguments import ArgumentParser
 from ffp.errors import FfpError, require_range
 from ffp.haar.program import cascade_image
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
@@ -38,7 +39,7 @@ def _address(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = ArgumentParser(
         prog="python -m hdl.build",
         description="Write a board's FPGA project and build it with the tools at hand, or write one core as Verilog.",
     )

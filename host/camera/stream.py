@@ -51,6 +51,10 @@ class Camera(AbstractContextManager["Camera"]):
             raise FfpError(f"only a simulated camera can be shown {scene}")
         if unusable := [name.replace("_", "-") for name in _NEED_PIXELS if options.get(name)]:
             raise FfpError(f"--{unusable[0]} needs each frame's pixels, and a camera's stay on the board")
+        if options.get("rotate") in (90, 270):
+            raise FfpError("the board's camera can turn its picture only by --rotate 180")
+        if options.get("rotate") == 180:
+            mirror, flip = not mirror, not flip
         self._settings, analyzer = Settings(mirror=mirror, flip=flip, exposure_ms=exposure), Analyzer(**options)
         if not isinstance(analyzer.pipeline, Pipeline):
             raise FfpError("the paper pipeline needs each frame's pixels, and a camera's stay on the board")

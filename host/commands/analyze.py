@@ -13,30 +13,25 @@ from tqdm import tqdm
 from ffp.errors import FfpError
 from ffp.heads import ACTION_UNITS
 from host.analyzer import Analyzer
-from host.devices.device import Frame
-from host.devices.model import ModelDevice
-from host.media.inputs import Picture, Source, find_sources, pictures
+from host.media.inputs import Source, find_sources
 from host.media.video import Showing
-from host.output.drawing import draw_faces
 from host.output.drawing_files import Drawing, DrawingFolder
 from host.output.spreadsheet import csv_output
 from host.output.stage_drawing import draw_stages
 from host.output.text import JsonLines, Output, Place, Table
-from host.parallel import one_ahead, ordered_map, usable_cores
 from host.results import Analysis
+from host.walking import Result, walk
 
 
 @dataclass(frozen=True)
 class _Outcome:
+    """A result without its pixels, which need not wait in memory for their turn."""
+
     source: Source
-    frame: int
     showing: Showing | None
+    place: Place
     result: Analysis | str  # or why there is none
     drawing: Drawing | None = None
-
-    @property
-    def place(self) -> Place:
-        return Place(self.source.name, self.frame, round(float(self.showing.start), 6) if self.showing else None)
 
 
 def run(
@@ -52,6 +47,8 @@ def run(
 ) -> int:
     if (stages or stills) and not draw:
         raise FfpError(f"{'--stages' if stages else '--stills'} needs --draw DIR")
+    if "font" in options and not draw:
+        raise FfpError("--font needs --draw DIR")
     if decimal_comma and not csv:
         raise FfpError("--decimal-comma needs --csv FILE")
     with Analyzer(**options) as analyzer, ExitStack() as files:
@@ -66,8 +63,9 @@ def run(
         if draw:
             # The panels of --stages come and go with the faces, and a video has one size.
             drawings = files.enter_context(DrawingFolder(draw, stills=stills or stages))
-        outcomes = _outcomes(analyzer, sources, drawings, cropped=cropped, stages=stages)
-        total = None if any(source.is_video for source in sources) else len(sources)
+        finish = partial(_outcome, drawings=drawings, stages=stages, font=analyzer.font)
+        outcomes = walk(analyzer, sources, finish, cropped=cropped, stages=stages)
+        total = len(sources) if all(source.has_image_name for source in sources) else None
         counted = tqdm(outcomes, total=total, unit="image", leave=False, disable=None)
         status = 0
         for source, error in _deliver(counted, outputs, drawings):
@@ -82,46 +80,12 @@ def _units(analyzer: Analyzer) -> list[str]:
     return list(dict.fromkeys(unit for head in heads if head.name == ACTION_UNITS for unit in head.labels))
 
 
-def _outcomes(
-    analyzer: Analyzer, sources: Sequence[Source], drawings: DrawingFolder | None, *, cropped: bool, stages: bool
-) -> Iterator[_Outcome]:
-    work = partial(_work, analyzer, drawings=drawings, cropped=cropped, stages=stages)
-    if isinstance(analyzer.device, ModelDevice):
-        return ordered_map(lambda picture: work(_prepare(analyzer, picture)), pictures(sources), usable_cores())
-    return map(work, one_ahead(_prepare(analyzer, picture) for picture in pictures(sources)))
-
-
-def _prepare(analyzer: Analyzer, picture: Picture) -> tuple[Picture, Frame | str]:
-    """The picture with its pixels, or with why it has none."""
-    try:
-        return picture, analyzer.prepare(picture.read())
-    except FfpError as error:
-        return picture, str(error)
-    except MemoryError:
-        return picture, f"{picture.source.name}: out of memory"
-
-
-def _work(
-    analyzer: Analyzer,
-    prepared: tuple[Picture, Frame | str],
-    *,
-    drawings: DrawingFolder | None,
-    cropped: bool,
-    stages: bool,
-) -> _Outcome:
-    picture, frame = prepared
-    outcome = partial(_Outcome, picture.source, picture.frame, picture.showing)
-    if isinstance(frame, str):
-        return outcome(frame)
-    pixels = frame.grey if frame.colour is None else frame.colour
-    try:
-        analysis = analyzer.examine(frame, cropped=cropped, stages=stages)
-        if not drawings:
-            return outcome(analysis)
-        image = draw_stages(pixels, analysis) if stages else draw_faces(pixels, analysis.faces)
-        return outcome(analysis, drawings.pack(picture.source, image))
-    except (FfpError, OSError, MemoryError) as error:
-        return outcome(f"{picture.source.name}: {str(error) or 'out of memory'}")
+def _outcome(result: Result, drawings: DrawingFolder | None, stages: bool, font: str | None) -> _Outcome:
+    outcome = partial(_Outcome, result.input, result.showing, Place(result.source, result.frame, result.seconds))
+    if result.error or not drawings:
+        return outcome(result.error or result.analysis)
+    image = draw_stages(result.pixels, result.analysis, font) if stages else result.draw()
+    return outcome(result.analysis, drawings.pack(result.input, image))
 
 
 def _deliver(
@@ -135,7 +99,7 @@ def _deliver(
                 if isinstance(outcome.result, str):
                     raise FfpError(outcome.result)
                 if drawings and outcome.drawing is not None:
-                    drawings.add(outcome.source, outcome.frame, outcome.showing, outcome.drawing)
+                    drawings.add(outcome.source, outcome.place.frame, outcome.showing, outcome.drawing)
             except FfpError as error:
                 if drawings:
                     drawings.discard()

@@ -14,6 +14,7 @@ from host.live.feed import Report, reports, sightings
 from host.live.server import DEFAULT_PORT, LiveServer
 from host.live.sources import open_source
 from host.live.tracking import DEFAULT_SMOOTHING, Tracker
+from host.media.addresses import without_password
 from host.sighting import Sighting
 
 _CAMERA_SETTINGS = ("mirror", "flip", "exposure")
@@ -39,6 +40,7 @@ def run(
             name, request_preview = "0" if source is None else source, None
             analyzer = stack.enter_context(Analyzer(**options))
             seen = sightings(stack.enter_context(closing(open_source(name, watched=not json))), analyzer, width)
+            name = without_password(name)
 
         def until_failure() -> Iterable[Report]:
             try:

@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 
 from boards import DEFAULT_BOARD, SHIPPED_BOARDS
+from ffp import __version__
+from ffp.arguments import ArgumentParser
 
 
 def _integers(text: str) -> list[int]:
@@ -11,6 +13,11 @@ def _integers(text: str) -> list[int]:
         return [int(number) for number in text.split(",")]
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, not {text!r}") from None
+
+
+def _add_rotate_option(parser: argparse.ArgumentParser) -> None:
+    explanation = "turn each picture clockwise by this many degrees first; boxes are in the turned picture"
+    parser.add_argument("--rotate", type=int, choices=(0, 90, 180, 270), metavar="90|180|270", help=explanation)
 
 
 def _add_device_options(parser: argparse.ArgumentParser, gateware_only: bool = False) -> argparse._ArgumentGroup:
@@ -27,12 +34,13 @@ def _add_device_options(parser: argparse.ArgumentParser, gateware_only: bool = F
 
 def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="an image, a folder or a video")
+    add("inputs", nargs="+", metavar="INPUT", help="an image, a folder, a video, or an http or rtsp address")
     add("--json", action="store_true", help="print one JSON object a line, for each image or frame")
     add("--csv", type=Path, metavar="FILE", help="also write a table for spreadsheets, with a row for each face")
     add("--decimal-comma", action="store_true", help="with --csv: write 0,5 for a half, and semicolons between cells")
     add("--draw", type=Path, metavar="DIR", help="save each image and video with its faces marked; overwrites nothing")
     add("--stills", action="store_true", help="with --draw: save a video as a JPEG for each frame, not as one MP4")
+    add("--font", metavar="FILE", help="with --draw: the labels' font, for names in other scripts")
     add("--stages", action="store_true", help="with --draw: show skin probes, Gabor responses, eye match and parts too")
     add("--cropped", action="store_true", help="take each image as one face")
     _add_analyzer_options(parser)
@@ -40,7 +48,7 @@ def _add_analyze_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_live_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", nargs="?", metavar="CAMERA|VIDEO", help="a webcam's number (default: 0), or a video file")
+    add("source", nargs="?", metavar="CAMERA|VIDEO", help="a webcam's number (default: 0), a video or an address")
     add("--json", action="store_true", help="serve no page, and print one JSON object a line, for each frame")
     add("--port", type=int, metavar="N", help="the page's port on 127.0.0.1 (default: 8642); 0 takes any free one")
     add("--width", type=int, metavar="PIXELS", help="reduce wider frames to this width, for a higher frame rate")
@@ -56,6 +64,7 @@ def _add_live_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    _add_rotate_option(parser)
     add("--pipeline", choices=("default", "paper"), help="Haar scan and one network, or skin, eyes and face parts")
     add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: the board's, or paper)")
     add("--min-score", type=float, metavar="P", help="name no expression whose score is below this, from 0 to 1")
@@ -82,12 +91,7 @@ def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
     add("--cascade", metavar="NAME|XML", help="an OpenCV Haar cascade (default: frontalface_default)")
     add("--scale-factor", type=float, metavar="F", help="the ratio between the face sizes searched (default: 1.2)")
     add("--min-neighbors", type=int, metavar="N", help="a face needs more than this many hits (default: 3)")
-    add(
-        "--min-size",
-        type=int,
-        metavar="PIXELS",
-        help="the smallest face (default: the cascade's window; above 2 megapixels, 1/50 of the shorter side)",
-    )
+    add("--min-size", type=int, metavar="PIXELS", help="skip smaller faces, for speed (default: skip none)")
 
 
 def _add_enroll_options(parser: argparse.ArgumentParser) -> None:
@@ -96,12 +100,13 @@ def _add_enroll_options(parser: argparse.ArgumentParser) -> None:
     # With nargs="?", argparse would refuse a folder that follows an option.
     add("folder", type=Path, metavar="[FOLDER]", help="a subfolder of photos for each person").required = False
     add("--remove", action="append", metavar="NAME", help="take this person out; may be repeated")
+    _add_rotate_option(parser)
     add("--cropped", action="store_true", help="take each image as one face")
 
 
 def _add_listen_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recordings", nargs="+", metavar="AUDIO", help="a WAV, FLAC, OGG or MP3 file, or a folder")
+    add("recordings", nargs="+", metavar="AUDIO", help="a sound file, a video with sound, or a folder")
     add("--json", action="store_true", help="print one JSON object a line, for each file")
     add("--model", metavar="NAME|FILE", help="a model from `python -m training.speech` (default: speech)")
     _add_device_options(parser)
@@ -124,9 +129,8 @@ def _add_baseline_options(parser: argparse.ArgumentParser) -> argparse.ArgumentP
 
 
 def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="ffp", description="Find faces and their expressions, on an FPGA or its model."
-    )
+    parser = ArgumentParser(prog="ffp", description="Find faces and their expressions, on an FPGA or its model.")
+    parser.add_argument("--version", action="version", version=f"ffp {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ffp.console import printable
 from host.output.text import JsonLines, tell
 
 
@@ -11,7 +12,9 @@ class Printer:
         self.as_json, self.status = as_json, 0
 
     def result(self, source: str, summary: str, **fields: Any) -> None:
-        print(json.dumps({"source": source, **fields}) if self.as_json else f"{source}  {summary}", flush=True)
+        print(
+            json.dumps({"source": source, **fields}) if self.as_json else printable(f"{source}  {summary}"), flush=True
+        )
 
     def failure(self, source: str, error: object) -> None:
         self.status = 1

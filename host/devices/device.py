@@ -13,6 +13,7 @@ from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
 from ffp.network import Network
 from ffp.skin import SizedSearch, SkinMap, SkinModel
+from host.images import to_grey
 
 T = TypeVar("T")
 
@@ -23,6 +24,15 @@ class Frame:
 
     grey: np.ndarray
     colour: np.ndarray | None = None  # RGB of the same size; it crosses the link only for the skin stage
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> "Frame":
+        """From 8-bit RGB or grey."""
+        return cls(to_grey(pixels), pixels if pixels.shape[2:] == (3,) else None)
+
+    @property
+    def pixels(self) -> np.ndarray:
+        return self.grey if self.colour is None else self.colour
 
     def require_colour(self) -> np.ndarray:
         if self.colour is None:

@@ -8,7 +8,6 @@ import numpy as np
 from ffp.errors import FfpError
 from host.analyzer import Analyzer
 from host.identity.portrait import portrait
-from host.images import read_image, to_grey
 from host.media.inputs import Source
 
 _CLEARLY_LARGER = 1.5
@@ -25,13 +24,13 @@ def named_portrait(analyzer: Analyzer, source: Source, cropped: bool) -> tuple[s
     person, *below = Path(source.short_name).parts
     if not below:
         raise FfpError(f"{source.name}: put each photo in a subfolder named after its person")
-    pixels = read_image(source.name)
-    grey = to_grey(pixels)
+    frame = analyzer.prepare(source.name)
+    grey = frame.grey
     if cropped:
         if grey.min() == grey.max():
             raise FfpError(f"{source.name}: the picture is blank")
         return person_name(person), portrait(grey)
-    faces = analyzer.analyze(pixels)
+    faces = analyzer.examine(frame).faces
     if not faces:
         raise FfpError(f"{source.name}: no face found; if the pictures are cropped faces, add --cropped")
     if len(faces) > 1 and faces[0].box[2] < _CLEARLY_LARGER * faces[1].box[2]:

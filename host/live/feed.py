@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from host.analyzer import Analyzer
+from host.devices.device import Frame
 from host.live.sources import Shot, reduced
 from host.live.tracking import Tracker
 from host.sighting import Sighting
@@ -22,8 +23,9 @@ class Report:
 
 def sightings(shots: Iterable[Shot], analyzer: Analyzer, width: int | None = None) -> Iterator[Sighting]:
     for shot in shots:
-        pixels = reduced(shot.pixels, width)
-        yield Sighting(shot.number, shot.seconds, (pixels.shape[1], len(pixels)), analyzer.examine(pixels), pixels)
+        pixels = reduced(analyzer.read(shot.pixels), width)
+        analysis = analyzer.examine(Frame.of(pixels))
+        yield Sighting(shot.number, shot.seconds, (pixels.shape[1], len(pixels)), analysis, pixels)
 
 
 def reports(

@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 
 from ffp.errors import FfpError
-from host.media.video.reader import read_frames
+from host.media.addresses import is_address
+from host.media.inputs import Source
 
 _STOP_SECONDS = 2
 
@@ -40,6 +41,8 @@ def open_source(name: str, *, watched: bool) -> Shots:
     """A camera by its number or device, or a video. A video that is `watched` plays over and over, as a camera."""
     if camera := re.fullmatch(r"(?:/dev/video)?([0-9]{1,3})", name):
         return newest(camera_shots(int(camera[1])))
+    if watched and is_address(name):
+        return newest(_played(name, repeat=False))
     return newest(_played(name)) if watched else video_shots(name)
 
 
@@ -64,14 +67,14 @@ def video_shots(path: str, repeat: bool = False) -> Shots:
     number, seconds = 0, 0.0
     while repeat or not number:
         began = seconds
-        for pixels, showing in read_frames(path):
+        for pixels, showing in Source.named(path).frames():
             yield Shot(number, began + showing.start, pixels)
             number, seconds = number + 1, began + showing.start + showing.duration
 
 
-def _played(path: str) -> Shots:
+def _played(path: str, repeat: bool = True) -> Shots:
     start = time.monotonic()
-    with closing(video_shots(path, repeat=True)) as shots:
+    with closing(video_shots(path, repeat)) as shots:
         for shot in shots:
             time.sleep(max(0, start + shot.seconds - time.monotonic()))
             yield shot

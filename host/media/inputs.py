@@ -1,28 +1,64 @@
 """From the names that a user types to the pictures behind them."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from ffp.errors import FfpError
 from host.images import IMAGE_SUFFIXES, read_image
+from host.media.addresses import file_name, is_address, without_password
+from host.media.folders import files_below
+from host.media.kinds import PICTURES, Kind, is_still
 from host.media.video import Showing
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".wmv", ".ogv", ".3gp"})
 
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Source:
-    name: str  # the path, starting as the user typed it
+    name: str  # the path, starting as the user typed it, or the address without its password
     short_name: str  # the path below the folder that the user typed, or the file's own name
     error: str | None = None
+    address: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def named(cls, name: str | Path) -> "Source":
+        if is_address(name):
+            return cls(without_password(name), file_name(name), address=name)
+        return cls(os.fspath(name), Path(name).name)
 
     @property
+    def has_image_name(self) -> bool:
+        return Path(self.short_name).suffix.lower() in IMAGE_SUFFIXES
+
+    @cached_property
     def is_video(self) -> bool:
-        return Path(self.name).suffix.lower() in VIDEO_SUFFIXES
+        """A file is known by its content. An address goes by its name, as a stream may be there to read only once."""
+        return not self.error and not (self.has_image_name if self.address else is_still(self.name))
+
+    def read_image(self) -> np.ndarray:
+        if self.error:
+            raise FfpError(self.error)
+        if not self.address:
+            return read_image(self.name)
+        from host.media.ffmpeg import download_image
+
+        try:
+            return read_image(download_image(self.address))
+        except FfpError as error:
+            raise FfpError(f"{self.name}: {error}") from None
+
+    def frames(self) -> Iterator[tuple[np.ndarray, Showing]]:
+        """A video's frames, or an image as a video of one frame."""
+        if not self.is_video:
+            yield self.read_image(), Showing.of_still()
+            return
+        # FFmpeg takes a tenth of a second to load, which photos need not wait for.
+        from host.media.video.reader import read_frames
+
+        yield from read_frames(self.address or self.name)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,55 +74,45 @@ class Picture:
     def read(self) -> np.ndarray:
         if self.error:
             raise FfpError(self.error)
-        return read_image(self.source.name) if self.pixels is None else self.pixels
+        return self.source.read_image() if self.pixels is None else self.pixels
 
 
 def find_sources(
-    names: Iterable[str],
-    skipped_folder: Path | None = None,
-    suffixes: Collection[str] = IMAGE_SUFFIXES | VIDEO_SUFFIXES,
-    kind: str = "image or video",
+    names: Iterable[str | Path], skipped_folder: Path | None = None, kind: Kind = PICTURES
 ) -> list[Source]:
-    """A folder stands for the files with these suffixes in and below it, by name. Hidden ones are passed over."""
+    """A folder stands for the files of this kind in and below it."""
     sources = []
     for name in names:
-        if name and os.path.isdir(name):  # noqa: PTH112, as Path.is_dir raises on a name that it may not look at
-            found = _in_folder(name, skipped_folder and skipped_folder.resolve(), suffixes)
-            sources += found or [Source(name, "", f"{name}: the folder holds no {kind}")]
+        if not is_address(name) and os.path.isdir(name):  # noqa: PTH112, as Path.is_dir may raise
+            found = _in_folder(os.fspath(name), skipped_folder, kind)
+            sources += found or [Source(os.fspath(name), "", f"{name}: the folder holds no {kind.name}")]
         else:
-            sources.append(Source(name, Path(name).name))
+            sources.append(Source.named(name))
     return sources
 
 
 def pictures(sources: Iterable[Source]) -> Iterator[Picture]:
     for source in sources:
-        if source.error or not source.is_video:
-            yield Picture(source, error=source.error)
+        if not source.is_video:
+            yield Picture(source)
             continue
-        # FFmpeg takes a tenth of a second to load, which photos need not wait for.
-        from host.media.video.reader import read_frames
-
         try:
-            for frame, (pixels, showing) in enumerate(read_frames(source.name)):
+            for frame, (pixels, showing) in enumerate(source.frames()):
                 yield Picture(source, frame, pixels, showing)
         except FfpError as error:
             yield Picture(source, error=str(error))
 
 
-def _in_folder(top: str, skipped: Path | None, suffixes: Collection[str]) -> list[Source]:
+def _in_folder(top: str, skipped: Path | None, kind: Kind) -> list[Source]:
     sources = []
 
     def unreadable(error: OSError) -> None:
-        sources.append(Source(error.filename, "", f"{error.filename}: {error.strerror}"))
+        sources.append(Source(str(error.filename), "", f"{error.filename}: {error.strerror}"))
 
-    for folder, subfolders, files in os.walk(top, onerror=unreadable):
-        subfolders[:] = [name for name in _visible(subfolders) if Path(folder, name).resolve() != skipped]
-        for name in _visible(files):
-            if Path(name).suffix.lower() in suffixes:
-                path = os.path.join(folder, name)  # noqa: PTH118, to keep the user's spelling
-                sources.append(Source(path, os.path.relpath(path, top)))
+    for below in files_below(top, unreadable, skipped):
+        try:
+            if kind.takes(Path(top, below)):
+                sources.append(Source(os.path.join(top, below), str(below)))  # noqa: PTH118, in the user's spelling
+        except OSError as error:
+            unreadable(error)
     return sources
-
-
-def _visible(names: list[str]) -> list[str]:
-    return sorted(name for name in names if not name.startswith("."))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ffp.console import printable
 from ffp.files import creating
 from host.output.fonts import font_for
 from host.results import Face
@@ -18,7 +19,7 @@ _MIN_FONT_SIZE = 13
 _MARK, _TEXT = (60, 240, 110), (0, 0, 0)
 
 
-def draw_faces(pixels: np.ndarray, faces: Iterable[Face]) -> Image.Image:
+def draw_faces(pixels: np.ndarray, faces: Iterable[Face], font: str | None = None) -> Image.Image:
     """Lines and labels grow with the picture, so that they stay legible when it is shown whole."""
     image = Image.fromarray(pixels).convert("RGB")
     zoom = -(-_MIN_SIDE // max(image.size))
@@ -30,14 +31,14 @@ def draw_faces(pixels: np.ndarray, faces: Iterable[Face]) -> Image.Image:
     label_height = size + 2 * line
 
     def label(parts: Iterable[str], x: float, y: float) -> None:
-        """Each part has its own font, as a name and a class may be in different scripts."""
-        texts = [unicodedata.normalize("NFC", part).replace("\n", " ") for part in parts]
-        widths = [font_for(text, size).getlength(text) for text in texts]
+        """Each part is drawn by itself, as a name and a class may be written in opposite directions."""
+        texts = [unicodedata.normalize("NFC", printable(part)) for part in parts]
+        widths = [font_for(text, size, font).getlength(text) for text in texts]
         label_width = round(sum(widths)) + 2 * line
         left, top = max(min(x, image.width - label_width), 0), max(min(y, image.height - label_height), 0)
         canvas.rectangle((left, top, left + label_width, top + label_height), fill=_MARK)
         for text, start in zip(texts, itertools.accumulate(widths, initial=left + line), strict=False):
-            canvas.text((start, top + label_height / 2), text, fill=_TEXT, font=font_for(text, size), anchor="lm")
+            canvas.text((start, top + label_height / 2), text, fill=_TEXT, font=font_for(text, size, font), anchor="lm")
 
     for face in faces:
         x, y, width, height = (value * zoom for value in face.box)

@@ -1,51 +1,58 @@
-"""A font that has a text's letters, as people and classes have names in any script."""
+"""The font of the labels in drawings."""
 
 import functools
+import os
+import sys
 import unicodedata
 import warnings
+from pathlib import Path
 
 from PIL import ImageFont
 
+from ffp.errors import FfpError
+
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
-# Pillow looks for these in the system's font folders.
-_SYSTEM_FONTS = (
-    *("segoeui.ttf", "msyh.ttc", "YuGothR.ttc", "malgun.ttf", "Nirmala.ttc", "Nirmala.ttf", "LeelawUI.ttf"),  # Windows
-    *("ebrima.ttf", "mmrtext.ttf"),
-    "Arial Unicode.ttf",  # macOS
-    *("DejaVuSans.ttf", "NotoSans-Regular.ttf", "NotoSansCJK-Regular.ttc", "NotoSansCJK-VF.ttc", "wqy-microhei.ttc"),
-)
+# For text beyond ASCII. Pillow looks for it in the system's font folders.
+DEFAULT_FONT = {"win32": "segoeui.ttf", "darwin": "Arial Unicode.ttf"}.get(sys.platform, "DejaVuSans.ttf")
 _SAMPLE_SIZE = 24
 _NO_LETTER = "\U0010ffff"  # which a font draws as it does any letter that it lacks
 
 
-@functools.lru_cache(maxsize=256)
-def font_for(text: str, size: int) -> Font:
-    """Pillow's own font if that will do, so that most drawings are the same on every computer."""
-    file = None if text.isascii() else _file_for(text)
-    return ImageFont.load_default(size) if file is None else ImageFont.truetype(file, size)
+def chosen_font(font: str | Path | None = None) -> str | None:
+    """The font that the user names, in an option or else in FFP_FONT."""
+    name = os.fspath(font or os.environ.get("FFP_FONT", ""))
+    if name and not _exists(name):
+        raise FfpError(f"{name}: no such font, or not a TrueType or OpenType file")
+    return name or None
 
 
-@functools.lru_cache(maxsize=4096)
-def _file_for(text: str) -> str | None:
-    letters = {letter for letter in text if unicodedata.category(letter)[0] not in "CZ"}
-    # Noto has a font for each script, named as Unicode names the script's letters.
-    scripts = sorted({unicodedata.name(letter, "?").split()[0].title() for letter in letters})
-    for name in (*_SYSTEM_FONTS, *(f"NotoSans{script}-Regular.ttf" for script in scripts)):
-        font = _installed(name)
-        if font and all(_drawn(font, letter) != _drawn(font, _NO_LETTER) for letter in letters):
-            return str(font.path)
-    warnings.warn(f"no installed font has the letters of {text!r}: install the Noto fonts to draw it", stacklevel=1)
-    return None
+def font_for(text: str, size: int, font: str | None = None) -> Font:
+    """Unless one is chosen, Pillow's own font draws ASCII, so that most drawings are the same on every computer."""
+    name = chosen_font(font) or (None if text.isascii() else DEFAULT_FONT)
+    if name and _exists(name) and _has_letters(name, text):
+        return _load(name, size)
+    if not text.isascii():
+        cause = f"the font {name} is missing, or lacks letters of {text!r}"
+        warnings.warn(f"{cause}: name another with --font or FFP_FONT", stacklevel=1)
+    return _load(None, size)
+
+
+@functools.lru_cache(maxsize=64)
+def _load(name: str | None, size: int) -> Font:
+    return ImageFont.truetype(name, size) if name else ImageFont.load_default(size)
 
 
 @functools.cache
-def _installed(name: str) -> ImageFont.FreeTypeFont | None:
+def _exists(name: str) -> bool:
     try:
-        return ImageFont.truetype(name, _SAMPLE_SIZE, layout_engine=ImageFont.Layout.BASIC)
+        return bool(_load(name, _SAMPLE_SIZE))
     except OSError:
-        return None
+        return False
 
 
-def _drawn(font: ImageFont.FreeTypeFont, letter: str) -> bytes:
-    return bytes(font.getmask(letter))
+@functools.lru_cache(maxsize=4096)
+def _has_letters(name: str, text: str) -> bool:
+    font = _load(name, _SAMPLE_SIZE)
+    letters = {letter for letter in text if unicodedata.category(letter)[0] not in "CZ"}
+    return all(bytes(font.getmask(letter)) != bytes(font.getmask(_NO_LETTER)) for letter in letters)

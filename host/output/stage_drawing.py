@@ -20,7 +20,7 @@ _SKIN, _OTHER, _REGION = (255, 60, 60), (60, 140, 255), (255, 230, 0)
 _LOG_ODDS_SHOWN = (-8, 4)  # from dark to bright
 
 
-def draw_stages(pixels: np.ndarray, analysis: Analysis) -> Image.Image:
+def draw_stages(pixels: np.ndarray, analysis: Analysis, font: str | None = None) -> Image.Image:
     """`analysis` must have kept its stages. One that did not run gets no panel."""
     stages, grey = analysis.stages, to_grey(pixels)
     zoom = _SIDE / max(grey.shape)
@@ -36,7 +36,7 @@ def draw_stages(pixels: np.ndarray, analysis: Analysis) -> Image.Image:
         panels["Eye match"] = _eye_match(matches, to_grey(small), zoom)
     if placed := [face for face in analysis.faces if face.eyes][:_MOST_FACES]:
         panels["Upright parts"] = _parts(grey, placed, size[1])
-    panels["Result"] = draw_faces(small, [_scaled(face, zoom) for face in analysis.faces])
+    panels["Result"] = draw_faces(small, [_scaled(face, zoom) for face in analysis.faces], font)
     return _side_by_side(panels)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, TextIO
 
 from tqdm import tqdm
 
+from ffp.console import printable
 from host.results import Analysis
 
 _MAX_SOURCE_COLUMN = 60
@@ -77,7 +78,7 @@ class Table:
 
 def _width(text: str) -> int:
     """In a terminal's cells: two for an East Asian letter, and none for an accent."""
-    letters = (letter for letter in text if unicodedata.category(letter) != "Mn")
+    letters = (letter for letter in printable(text) if unicodedata.category(letter) != "Mn")
     return sum(2 if unicodedata.east_asian_width(letter) in ("W", "F") else 1 for letter in letters)
 
 
@@ -90,5 +91,5 @@ def tell(message: object) -> None:
 
 
 def _print(line: str, file: TextIO) -> None:
-    tqdm.write(line, file)  # keeps clear of any progress bar
+    tqdm.write(printable(line), file)  # keeps clear of any progress bar
     file.flush()

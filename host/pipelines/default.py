@@ -17,7 +17,7 @@ from host.pipelines.eyes.distance import Rangefinder, Size
 from host.pipelines.eyes.geometry import Eyes, eyes_of_head
 from host.pipelines.eyes.locator import EyeLocator
 from host.pipelines.eyes.template import EyeTemplate
-from host.pipelines.grouping import PixelBox, group_boxes, smallest_face
+from host.pipelines.grouping import PixelBox, group_boxes
 from host.results import Analysis, Face
 
 
@@ -41,11 +41,22 @@ class Pipeline:
     def class_names(self) -> tuple[str, ...]:
         return self.model.class_names
 
-    def run(self, device: Device, frame: Frame, analysis: Analysis, *, cropped: bool) -> None:
+    def run(
+        self,
+        device: Device,
+        frame: Frame,
+        analysis: Analysis,
+        *,
+        cropped: bool,
+        given: Sequence[PixelBox] | None = None,
+    ) -> None:
+        """Nothing is detected if the frame is one `cropped` face, or if the boxes are `given`."""
         size = frame.grey.shape[1], frame.grey.shape[0]
         regions: Sequence[Box]
         if cropped:
             regions = boxes = [(0, 0, *size)]
+        elif given is not None:
+            boxes, regions = list(given), self.regions(given)
         else:
             levels = self.levels(size)
             boxes = self.boxes(analysis.record("detect", device.detect(frame, self.cascade, levels)), levels, size)
@@ -64,7 +75,7 @@ class Pipeline:
         )
 
     def levels(self, size: Size) -> Sequence[Level]:
-        return pyramid_levels(*size, self.cascade.window, self.scale_factor, smallest_face(self.min_size, *size))
+        return pyramid_levels(*size, self.cascade.window, self.scale_factor, self.min_size or 0)
 
     def boxes(self, hits: np.ndarray, levels: Sequence[Level], size: Size) -> list[PixelBox]:
         return group_boxes(hit_boxes(hits, levels, self.cascade.window), self.min_neighbors, *size)

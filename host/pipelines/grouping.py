@@ -7,10 +7,6 @@ PixelBox = tuple[int, int, int, int]  # x, y, width, height
 
 _SIMILARITY = 0.2  # hits whose edges differ by at most this share of their size are neighbours
 
-# In a photo of more pixels than this, faces under a fiftieth of the shorter side are skipped unless asked for.
-_LARGE_PHOTO_PIXELS = 2_000_000
-_SMALLEST_SHARE = 50
-
 
 def group_boxes(hits: np.ndarray, min_neighbors: int, width: int, height: int) -> list[PixelBox]:
     """OpenCV's grouping, clipped to the image: the largest box first, then from the top and from the left."""
@@ -21,9 +17,3 @@ def group_boxes(hits: np.ndarray, min_neighbors: int, width: int, height: int) -
 
 def largest_first(box: PixelBox) -> tuple[int, ...]:
     return -box[2] * box[3], box[1], box[0], box[2]
-
-
-def smallest_face(min_size: int | None, width: int, height: int) -> int:
-    if min_size is not None:
-        return min_size
-    return min(width, height) // _SMALLEST_SHARE if width * height > _LARGE_PHOTO_PIXELS else 0

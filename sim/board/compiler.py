@@ -80,6 +80,11 @@ def _compile(source: str, library: Path) -> None:
         write_atomically(library, (folder / library.name).read_bytes())
 
 
+def _is_built(library: Path) -> bool:
+    """A power cut can leave a new file empty."""
+    return library.is_file() and library.stat().st_size > 0
+
+
 def compiled_library(key: str, make: Callable[[], Any]) -> Path:
     """The library for the component that `make` gives. `key` must tell apart all that `make` might give.
 
@@ -94,12 +99,12 @@ def compiled_library(key: str, make: Callable[[], Any]) -> Path:
     index = cache / f"{_digest(key, tools, *map(Path.read_bytes, _sources()))}.index"
     index_lock = FileLock(cache / "index.lock")  # Windows cannot replace a file that another process is reading
     with index_lock:
-        library = cache / index.read_text(encoding="utf-8") if index.exists() else None
-    if not (library and library.is_file()):
+        library = cache / index.read_text(encoding="utf-8", errors="replace") if index.exists() else None
+    if not (library and _is_built(library)):
         source = _with_progress("elaborating", lambda: to_cxx(make()))
         library = cache / f"{_digest(source, tools)}.{'dll' if sys.platform == 'win32' else 'so'}"
         with FileLock(library.with_suffix(".lock")):
-            if not library.exists():  # so a library that is loaded is never replaced
+            if not _is_built(library):  # so a library that is loaded is never replaced
                 _compile(source, library)
         if all(path.stat().st_mtime < _SETTLED_BEFORE for path in _sources()):
             with index_lock:

@@ -3,11 +3,11 @@
 import shutil
 import wave
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from host.images import read_image
 from host.sample import PHOTO
 
 DISTANCES_CM = {"a.jpg": 40, "b.jpg": 60, "c.jpg": 90, "d.jpg": 150}
@@ -27,14 +27,6 @@ def write_photos(folder):
         view.save(folder / name, quality=95)
 
 
-def write_video(path):
-    frame = cv2.imdecode(np.fromfile(PHOTO, np.uint8), cv2.IMREAD_COLOR)
-    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 10, frame.shape[1::-1])
-    for shift in range(3):
-        video.write(np.roll(frame, 2 * shift, axis=1))
-    video.release()
-
-
 def write_voice(path, rate=16_000):
     time = np.arange(rate) / rate
     phase = 2 * np.pi * np.cumsum(150 + 40 * np.sin(9 * time)) / rate
@@ -45,10 +37,10 @@ def write_voice(path, rate=16_000):
 
 
 @pytest.fixture(scope="session")
-def samples(tmp_path_factory):
+def samples(tmp_path_factory, write_video):
     folder = tmp_path_factory.mktemp("samples")
     write_photos(folder)
-    write_video(folder / "clip.mp4")
+    write_video(folder / "clip.mp4", [np.roll(read_image(PHOTO), 2 * shift, axis=1) for shift in range(3)], rate=10)
     write_voice(folder / "call.wav")
     return folder
 

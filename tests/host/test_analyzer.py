@@ -1,3 +1,6 @@
+import io
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -45,6 +48,74 @@ def test_every_form_of_a_picture_gives_the_same_faces(analyzer):
     with Image.open(PHOTO) as image:
         for picture in (str(PHOTO), image, RGB, to_grey(RGB), np.asfortranarray(RGB), np.asfortranarray(to_grey(RGB))):
             assert analyzer.analyze(picture) == analyzer.analyze(PHOTO)
+
+
+def test_bytes_open_files_and_arrays_of_other_types_give_the_same_picture(analyzer):
+    content, just_written = PHOTO.read_bytes(), io.BytesIO()
+    just_written.write(content)
+    rgba = np.dstack([RGB, np.full(RGB.shape[:2], 255, np.uint8)])
+    arrays = [rgba, rgba / 255, RGB / np.float32(255), RGB.astype(float), RGB.astype(int), rgba.astype(np.uint16) * 257]
+    with PHOTO.open("rb") as file:
+        for picture in (content, bytearray(content), memoryview(content), just_written, file, *arrays):
+            assert np.array_equal(analyzer.read(picture), RGB)
+        assert analyzer.analyze(file) == analyzer.analyze(PHOTO)
+    assert analyzer.read(np.zeros((2, 2, 4), np.uint8)).tolist() == [[[255] * 3] * 2] * 2
+
+
+@pytest.mark.parametrize(
+    ("picture", "message"),
+    [
+        (b"text", "not an image"),
+        (io.StringIO("text"), "open for text"),
+        (RGB.transpose(2, 0, 1), "up to 4 channels"),
+        (RGB / 127.5 - 1, "from 0 to 1"),
+        (np.full((9, 9), np.nan), "from 0 to 1"),
+        (RGB.astype(int) - 128, "from 0 to 65535"),
+        (PHOTO.parent, "walk"),
+        (None, "NoneType"),
+    ],
+    ids=range(8),
+)
+def test_what_is_no_picture_is_refused(analyzer, picture, message):
+    with pytest.raises(FfpError, match=message):
+        analyzer.analyze(picture)
+
+
+@pytest.mark.parametrize("pipeline", ["default", "paper"])
+def test_a_user_s_boxes_are_classified_in_their_order_and_nothing_is_detected(analyzer, pipeline):
+    (found,) = analyzer.analyze(RGB)
+    boxes = [[-5, 200, 50, 50], found.box]
+    with Analyzer(pipeline=pipeline) as chosen:
+        analysis = chosen.examine(RGB, boxes=np.array(boxes, np.float32))
+        assert chosen.analyze(RGB, boxes=[]) == []
+    assert [face.box for face in analysis.faces] == boxes
+    assert analysis.faces[1].emotion == "happy" and not {"detect", "skin"} & set(analysis.ran_on)
+    if pipeline == "default":
+        assert analysis.faces[1].scores == found.scores
+
+
+@pytest.mark.parametrize("box", [5, (1, 2, 3), (0.1, 0.1, 0.5, 0.5), (320, 0, 9, 9), (0, 0, 9, 1e9), (np.nan, 0, 9, 9)])
+def test_a_wrong_box_is_refused(analyzer, box):
+    with pytest.raises(FfpError, match="box"):
+        analyzer.analyze(RGB, boxes=[box])
+
+
+def test_walking_a_folder_gives_each_image_and_frame_and_each_failure(analyzer, tmp_path, write_video):
+    shutil.copy(PHOTO, tmp_path / "a.jpg")
+    (tmp_path / "b.jpg").write_text("not an image")
+    write_video(tmp_path / "c.mkv", [RGB * 0, RGB], "ffv1", pixels="bgr0")
+    photo, failed, blank, frame = analyzer.walk(tmp_path)
+    assert (photo.source, photo.seconds, frame.frame, frame.seconds) == (str(tmp_path / "a.jpg"), None, 1, 0.04)
+    assert (blank.faces, photo.faces) == ([], frame.faces) and frame.faces == analyzer.analyze(RGB)
+    assert photo.draw() == analyzer.draw(PHOTO) == analyzer.draw(RGB, photo.faces) != analyzer.draw(RGB, [])
+    with pytest.raises(FfpError, match=r"b\.jpg: not an image"):
+        _ = failed.faces
+
+
+def test_a_small_face_in_a_large_photo_is_found(analyzer):
+    photo = np.full((2000, 2000), 128, np.uint8)
+    photo[:96, :128] = cv2.resize(to_grey(RGB), (128, 96), interpolation=cv2.INTER_AREA)
+    assert [face.box[2] < 2000 / 50 for face in analyzer.analyze(photo)] == [True]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (23, 500), (2500, 10), (1100, 1100)])
@@ -96,6 +167,7 @@ def test_groups_are_clipped_and_come_in_one_order():
         ({"scale_factor": float("nan")}, "scale factor"),
         ({"min_neighbors": -1}, "neighbours"),
         ({"min_size": 2.5}, "minimum size"),
+        ({"rotate": 45}, "rotated"),
         ({"baud": 0}, "baud"),
         ({"board": "nope"}, "no such board"),
     ],

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
+import ffp
 from host import Analyzer
 from host.cli import main
 from host.commands import demo
@@ -49,6 +50,37 @@ def test_help_imports_nothing_heavy():
     assert "numpy" not in finished.stderr
 
 
+def test_the_version(capsys):
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"ffp {ffp.__version__}\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no file there has such a name")
+def test_control_characters_in_names_do_not_reach_the_terminal(capsys):
+    copy_photo("in/a\x1b[2J\n\x9b\u202e.jpg")
+    assert main(["analyze", "in", "gone\x07\r.jpg"]) == 1
+    assert main(["analyze", "in", "--model", "\x1b]0;title\x07"]) == 2
+    printed = capsys.readouterr()
+    heading, face = printed.out.splitlines()
+    assert r"a\x1b[2J\n\x9b\u202e.jpg" in face and heading.index("expression") == face.index("happy")
+    assert [line.isprintable() for line in printed.err.split("\n")] == [True] * 3
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_rotate_turns_images_and_frames_clockwise_before_all_else(analyze, write_video, capsys, degrees):
+    upright = read_image(PHOTO)
+    cv2.imwrite("turned.png", np.rot90(upright, degrees // 90)[..., ::-1])
+    write_video("turned.mkv", [np.rot90(upright, degrees // 90)], "ffv1", pixels="bgr0")
+    faces = Analyzer().analyze(upright)
+    _, lines = analyze("turned.png", "turned.mkv", "--rotate", str(degrees), "--draw", "out")
+    assert [line["faces"] for line in lines] == [faces] * 2
+    assert np.array_equal(read_image("out/turned.png"), draw_faces(upright, faces))
+    assert main(["live", "turned.png", "--json", "--rotate", str(degrees)]) == 0
+    line = json.loads(capsys.readouterr().out)
+    assert (line["size"], line["faces"][0]["box"]) == ([320, 240], faces[0].box)
+
+
 def test_json(analyze):
     expected = {
         "source": "a.jpg",
@@ -86,8 +118,8 @@ def test_an_image_smaller_than_the_window_has_no_faces(analyze, pipeline):
     assert len(list(Path("out").iterdir())) == len(shapes)
 
 
-def test_photos_do_not_wait_for_the_video_library():
-    code = "import sys, host.commands.analyze; sys.exit('av' in sys.modules)"
+def test_photos_and_webcams_do_not_wait_for_the_video_library():
+    code = "import sys, host.cli, host.commands.live; host.cli.main(['analyze', '.']); sys.exit('av' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

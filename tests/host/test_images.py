@@ -47,6 +47,48 @@ def test_colour_of_16_bits(tmp_path, name, channels):
     assert np.array_equal(read_image(tmp_path / name), RGB)
 
 
+def widened(pixels, bits):
+    return np.rint(pixels / 255 * ((1 << bits) - 1)).astype(np.uint16)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+@pytest.mark.parametrize(
+    ("name", "channels"),
+    [("a.png", 1), ("a.tif", 1), ("a.pgm", 1), ("a.png", 3), ("a.tif", 3), ("a.ppm", 3), ("a.png", 4)],
+)
+def test_fewer_bits_in_a_16_bit_file(tmp_path, bits, name, channels):
+    pixels = GREY if channels == 1 else np.dstack([RGB[..., ::-1], np.full_like(GREY, 255)])[..., :channels]
+    (tmp_path / name).write_bytes(cv2.imencode(name, widened(pixels, bits))[1])
+    assert np.array_equal(read_image(tmp_path / name), GREY if channels == 1 else RGB)
+    with Image.open(tmp_path / name) as opened:
+        assert np.array_equal(from_pillow(opened), GREY if channels == 1 else RGB)
+
+
+def test_a_dark_picture_that_was_widened_to_16_bits_stays_dark(tmp_path):
+    for dark in (widened(GREY // 8, 16), (GREY // 8).astype(np.uint16) << 8):
+        assert np.array_equal(saved(tmp_path, dark, "a.png"), GREY // 8)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_12_bit_colour_is_turned_once_by_its_orientation(name):
+    content = cv2.imencode(name, widened(np.rot90(RGB)[..., ::-1], 12))[1].tobytes()
+    if name == "a.png":
+        exif = Image.Exif()
+        exif[274] = 6
+        chunk = b"eXIf" + exif.tobytes()[6:]
+        chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        content = content[:33] + chunk + content[33:]
+    else:  # in the place of a tag that states the default
+        content = content.replace(struct.pack("<HHIH", 284, 3, 1, 1), struct.pack("<HHIH", 274, 3, 1, 6))
+    assert np.array_equal(read_image(content), RGB)
+
+
+def test_a_bmp_with_unusual_bit_fields_is_not_called_damaged():
+    header = struct.pack("<2sI4xIIiiHHI20x3I", b"BM", 82, 66, 40, 2, 2, 1, 32, 3, 0x3FF00000, 0xFFC00, 0x3FF)
+    with pytest.raises(FfpError, match=r"^this kind of BMP is not supported"):
+        read_image(header + bytes(16))
+
+
 def test_a_pgm_is_scaled_by_its_own_white(tmp_path):
     samples = np.rint(GREY / 255 * 1023).astype(">u2")
     (tmp_path / "a.pgm").write_bytes(b"P5 128 96 1023\n" + samples.tobytes())
@@ -61,10 +103,11 @@ def test_a_progressive_jpeg_that_lacks_its_last_scan_is_an_error(tmp_path):
         read_image(tmp_path / "a.jpg")
 
 
-def test_real_samples_run_from_0_to_1(tmp_path):
+def test_real_samples_run_from_0_to_1_or_to_255(tmp_path):
     assert np.array_equal(saved(tmp_path, GREY / np.float32(255), "a.tif"), GREY)
-    with pytest.raises(FfpError, match="from 0 to 1"):
-        saved(tmp_path, GREY.astype(np.float32), "b.tif")
+    assert np.array_equal(saved(tmp_path, GREY.astype(np.float32), "b.tif"), GREY)
+    with pytest.raises(FfpError, match="from 0 to 1 or from 0 to 255"):
+        saved(tmp_path, (GREY - np.float32(128)) / 64, "c.tif")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def plot(name, path):
 
 def test_a_name_that_no_font_can_draw_is_numbered(tmp_path, caplog):
     assert "class 2" in plot("笑顔\U00016fe4\U0001b170", tmp_path / "plot.svg")
-    assert caplog.text.count("No installed font") == 1
+    assert caplog.text.count("No font has") == 1
 
 
 def test_a_name_is_drawn_in_a_font_that_has_its_letters(tmp_path, monkeypatch, caplog):

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from ffp.arguments import ArgumentParser
 from ffp.model_file import load_model
 from ffp.outputs import require_output_file
 from host.extras import require_extra
@@ -12,7 +13,7 @@ from training.data.sources import Source
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m training.identity", description="Measure how faces vary.")
+    parser = ArgumentParser(prog="python -m training.identity", description="Measure how faces vary.")
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="FER2013, or folders of cropped faces")
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the statistics to write")
     return exit_status(_measure, parser.parse_args())

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ffp.arguments import ArgumentParser
 from ffp.errors import FfpError, require_range
 from ffp.model_file import Model, save_model
 from ffp.outputs import Kind, model_kind, require_output_file
@@ -30,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m training.paper", description="Train the paper pipeline.")
+    parser = ArgumentParser(prog="python -m training.paper", description="Train the paper pipeline.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for run, summary in (
         (_networks, "train the three pyramids and the 12-5-7 network"),

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ffp.arguments import ArgumentParser
 from ffp.errors import require_range
 from ffp.outputs import model_kind, require_output_file
 from host.extras import require_extra
@@ -12,7 +13,7 @@ from training.cli import add_class_level_option, exit_status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m training.speech", description="Train a model for `ffp listen`.")
+    parser = ArgumentParser(prog="python -m training.speech", description="Train a model for `ffp listen`.")
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="a folder of recordings for each class, or EmoDB")
     add_class_level_option(add)

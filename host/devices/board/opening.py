@@ -13,8 +13,7 @@ from ffp.errors import FfpError
 from ffp.haar.cascade import Cascade
 from ffp.model_file import Model
 from host.devices.board.transport import SerialTransport, Transport
-from host.images import read_image
-from host.media.inputs import VIDEO_SUFFIXES
+from host.media.inputs import Source
 from host.sample import PHOTO
 
 SIM = "sim"
@@ -47,13 +46,12 @@ def open_transport(device: str, board: Board, model: Model, cascade: Cascade, sc
 
 def _played(scene: str | Path) -> Iterator[np.ndarray]:
     """What is on show in each of the camera's frames, without end."""
-    if Path(scene).suffix.lower() not in VIDEO_SUFFIXES:
-        yield from itertools.repeat(read_image(scene))
-    from host.media.video.reader import read_frames
-
+    source = Source.named(scene)
+    if not source.is_video:
+        yield from itertools.repeat(source.read_image())
     while True:
         shown = 0
-        for pixels, showing in read_frames(scene):
+        for pixels, showing in source.frames():
             while shown * ov7670.FRAME_SECONDS < showing.start + showing.duration:
                 shown += 1
                 yield pixels

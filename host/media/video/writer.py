@@ -13,7 +13,6 @@ from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTr
 
 from ffp.errors import FfpError
 from host.media.video import Showing
-from host.media.video.reader import ffmpeg_name
 
 MAX_SIDE = 16_384  # x264's
 
@@ -26,7 +25,8 @@ _ENCODER_OPTIONS = {"preset": "veryfast", "crf": "20", "bf": "0"}
 def video_writer(path: Path) -> Iterator[Callable[[np.ndarray, Showing], None]]:
     """Gives a function that adds a frame. Each frame keeps its own time, so a variable rate stays as it was."""
     options = {"movflags": "+faststart"}  # the index goes first, so that a page can play before all has arrived
-    with _as_os_errors(), av.open(ffmpeg_name(path), "w", "mp4", container_options=options) as container:
+    name = f"file:{path}"  # without the prefix, FFmpeg takes a name with a colon for an address
+    with _as_os_errors(), av.open(name, "w", "mp4", container_options=options) as container:
         track = _Track(container)
         yield track.add
         track.encode(None)
@@ -81,7 +81,7 @@ class _Track:
         stream = self.container.add_stream("libx264", rate, dict(_ENCODER_OPTIONS), time_base=self.tick)
         encoder = stream.codec_context
         encoder.width, encoder.height = (side + side % 2 for side in self.size)
-        encoder.pix_fmt, encoder.sample_aspect_ratio = "yuv420p", showing.pixel_aspect
+        encoder.pix_fmt = "yuv420p"
         encoder.colorspace, encoder.color_range = Colorspace.ITU709, ColorRange.MPEG
         encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         encoder.thread_type = "FRAME"

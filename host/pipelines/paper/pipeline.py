@@ -1,5 +1,6 @@
 """The paper's stages from a colour frame to its faces, written once for every device. No Haar scan runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from host.pipelines.eyes.distance import Rangefinder
 from host.pipelines.eyes.geometry import BOX_SPACINGS, Eyes
 from host.pipelines.eyes.locator import EyeLocator
 from host.pipelines.eyes.template import EyeTemplate
-from host.pipelines.grouping import PixelBox, largest_first, smallest_face
+from host.pipelines.grouping import PixelBox, largest_first
 from host.pipelines.paper.candidates import Candidate, best_of_each_face, find_candidates
 from host.pipelines.paper.parts import EXPRESSION, PARTS, UNITS, pool_slide
 from host.results import Analysis, Face
@@ -46,21 +47,28 @@ class PaperPipeline:
     def class_names(self) -> tuple[str, ...]:
         return self.model.networks[EXPRESSION].heads[0].labels
 
-    def run(self, device: Device, frame: Frame, analysis: Analysis, *, cropped: bool) -> None:
+    def run(
+        self,
+        device: Device,
+        frame: Frame,
+        analysis: Analysis,
+        *,
+        cropped: bool,
+        given: Sequence[PixelBox] | None = None,
+    ) -> None:
         locator = EyeLocator(self.template, frame, device, analysis)
         size = frame.grey.shape[1], frame.grey.shape[0]
         found: list[tuple[PixelBox, Eyes | None, _Reading]]
-        if cropped:
-            box = (0, 0, *size)
-            eyes = locator.in_box(box)
-            if not self.rangefinder.wants_face(eyes, size):
-                return
+        if cropped or given is not None:
+            located = [(box, locator.in_box(box)) for box in ([(0, 0, *size)] if given is None else given)]
+            wanted = [(box, eyes) for box, eyes in located if self.rangefinder.wants_face(eyes, size)]
             # Where the template finds nothing, the parts are cut at their typical places, and the eyes stay unknown.
-            found = [(box, eyes, self._read([eyes or Eyes.typical_of(box)], device, frame, analysis)[0])]
+            read = self._read([eyes or Eyes.typical_of(box) for box, eyes in wanted], device, frame, analysis)
+            found = [(box, eyes, reading) for (box, eyes), reading in zip(wanted, read, strict=True)]
         else:
             readings = self._find(locator, analysis)
             found = [(_pixel_box(eyes, size), eyes, reading) for eyes, reading in readings.items()]
-        found.sort(key=lambda face: largest_first(face[0]))
+            found.sort(key=lambda face: largest_first(face[0]))
         if not found:
             return
 
@@ -89,7 +97,7 @@ class PaperPipeline:
         skin_map: SkinMap = analysis.record("skin", device.find_skin(frame, self.search, skin))
         if analysis.stages:
             analysis.stages.skin = skin_map
-        min_spacing = smallest_face(self.min_size, *frame.grey.shape[::-1]) / BOX_SPACINGS
+        min_spacing = (self.min_size or 0) / BOX_SPACINGS
         candidates = find_candidates(skin_map, locator, self.rangefinder, min_spacing)
         readings = self._read([candidate.eyes for candidate in candidates], device, frame, analysis)
         judged = {

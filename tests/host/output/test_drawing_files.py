@@ -66,20 +66,20 @@ def test_the_frame_rate_is_the_source_s(write_video, name, rate):
         assert (container.streams.video[0].average_rate, container.streams.video[0].frames) == (rate, 7)
 
 
-def test_a_variable_rate_and_wide_pixels_are_kept(write_video):
+def test_a_variable_rate_is_kept_and_wide_pixels_are_drawn_square(write_video):
     def widen(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
 
     times = [0, 1, 2, 10, 11, 50]
-    assert draw(write_video("a.mp4", [PIXELS[:32, :32]] * 6, times=times, prepare=widen)) == 0
-    shown = [(showing.start * 25, showing.pixel_aspect) for _, showing in read_frames("вывод/a.mp4")]
-    assert shown == [(time, Fraction(4, 3)) for time in times]
+    assert draw(write_video("a.mp4", [PIXELS[:200, :150]] * 6, times=times, prepare=widen)) == 0
+    shown = [(showing.start * 25, pixels.shape) for pixels, showing in read_frames("вывод/a.mp4")]
+    assert shown == [(time, (200, 200, 3)) for time in times]
 
 
 def test_frames_of_another_size_take_the_first_one_s():
     with video_writer(Path("a.mp4")) as add:
         for number, size in enumerate([(64, 48), (32, 24), (129, 97)]):
-            add(cv2.resize(PIXELS, size), Showing(Fraction(number), *[Fraction(1)] * 3))
+            add(cv2.resize(PIXELS, size), Showing(Fraction(number), *[Fraction(1)] * 2))
     assert [frame.shape for frame, _ in read_frames("a.mp4")] == [(48, 64, 3)] * 3
 
 

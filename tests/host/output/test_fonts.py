@@ -4,24 +4,24 @@ import matplotlib
 import numpy as np
 import pytest
 
+from ffp.errors import FfpError
+from host import Analyzer
 from host.output import fonts
 from host.output.drawing import draw_faces
 from host.results import Face
 
+FOLDER = Path(matplotlib.get_data_path(), "fonts", "ttf")
+
 
 @pytest.fixture(autouse=True)
-def two_installed_fonts(monkeypatch):
-    """The first has Latin letters alone."""
-    folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
-    monkeypatch.setattr(fonts, "_SYSTEM_FONTS", ["gone.ttf", str(folder / "cmr10.ttf"), str(folder / "DejaVuSans.ttf")])
-    yield
-    fonts.font_for.cache_clear()
-    fonts._file_for.cache_clear()
+def with_the_default_font_installed(monkeypatch):
+    monkeypatch.delenv("FFP_FONT", raising=False)
+    monkeypatch.setattr(fonts, "DEFAULT_FONT", str(FOLDER / "DejaVuSans.ttf"))
 
 
-def drawn(identity, emotion):
+def drawn(identity, emotion, font=None):
     face = Face(Face.of([20, 40, 100, 100], {emotion: 1.0}), identity=identity)
-    return np.asarray(draw_faces(np.zeros((200, 300), np.uint8), [face]))
+    return np.asarray(draw_faces(np.zeros((200, 300), np.uint8), [face], font))
 
 
 @pytest.mark.parametrize(("one", "other"), [("да", "ад"), ("χα", "αχ"), ("אב", "בא")])
@@ -34,6 +34,19 @@ def test_a_name_is_drawn_alike_however_a_file_system_spells_its_accents():
     assert np.array_equal(drawn("\u0439", "a"), drawn("\u0438\u0306", "a"))
 
 
-def test_letters_that_no_font_has_are_reported():
-    with pytest.warns(UserWarning, match="no installed font has the letters of '顔'"):
-        drawn("顔", "a")
+def test_letters_that_the_font_lacks_are_reported():
+    with pytest.warns(UserWarning, match="lacks letters of 'の': name another with --font"):
+        drawn("の", "a")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_chosen_font_draws_them(monkeypatch):
+    stix = str(FOLDER / "STIXGeneral.ttf")
+    chosen = drawn("の", "a", stix)
+    monkeypatch.setenv("FFP_FONT", stix)
+    assert np.array_equal(drawn("の", "a"), chosen)
+
+
+def test_a_font_that_cannot_be_read_is_refused_at_once():
+    with pytest.raises(FfpError, match=r"gone\.ttf: no such font"):
+        Analyzer(font="gone.ttf")

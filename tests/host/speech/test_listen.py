@@ -3,6 +3,7 @@ import json
 import os
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import scipy.signal
@@ -48,6 +49,10 @@ def listen(capsys):
         ("b.wav", 44101, 2, "PCM_24"),
         ("b.wav", 8000, 1, "ULAW"),
         ("é b.WAV", 96000, 6, "FLOAT"),
+        ("b.wav", 16000, 1, "PCM_U8"),
+        ("b.wav", 16000, 2, "DOUBLE"),
+        ("b.ogg", 16000, 8, None),
+        ("b.aiff", 16000, 2, None),
         ("b.flac", 22050, 2, None),
         ("b.ogg", 48000, 2, None),
         ("b.mp3", 44100, 2, None),
@@ -61,6 +66,26 @@ def test_every_format_rate_and_layout_gives_the_same_sound(name, rate, channels,
     assert len(decoded) == len(original)
     assert np.corrcoef(decoded, original)[0, 1] > 0.99
     assert np.abs(decoded - original).max() < 0.1
+
+
+@pytest.mark.parametrize("length", [bytes(4), b"\xff" * 4])
+def test_a_wav_file_that_was_streamed_states_no_length(length):
+    content = Path("a.wav").read_bytes()
+    Path("streamed.wav").write_bytes(content[:4] + length + content[8:40] + length + content[44:] + b"\0")
+    np.testing.assert_array_equal(audio.read_audio("streamed.wav"), audio.read_audio("a.wav"))
+
+
+@pytest.mark.parametrize(("format", "codec"), [("ipod", "aac"), ("webm", "libopus"), ("adts", "aac")])
+def test_a_phone_s_or_a_browser_s_recording_is_known_by_its_content(format, codec):
+    Path("in").mkdir()
+    frame = av.AudioFrame.from_ndarray(voice()[None], "fltp", "mono")
+    frame.pts, frame.sample_rate = 0, RATE
+    with av.open("in/memo", "w", format) as container:
+        stream = container.add_stream(codec, RATE, layout="mono")
+        container.mux(stream.encode(frame) + stream.encode())
+    [source] = audio.find_recordings(["in"])
+    decoded = audio.read_audio(source.name)
+    assert scipy.signal.correlate(decoded, voice()).max() > 0.9 * np.linalg.norm(decoded) * np.linalg.norm(voice())
 
 
 def test_a_flac_file_that_was_streamed_states_no_length():
@@ -110,7 +135,7 @@ def test_bad_files_are_named_and_the_others_go_on(listen, monkeypatch):
     Path("empty").mkdir()
     soundfile.write("nan.wav", np.full(99, np.nan), RATE, "FLOAT")
     soundfile.write("long.wav", np.zeros(4 * RATE), RATE)
-    causes = {"text.wav": "not WAV", "no.wav": "No such", "empty": "no rec", "nan.wav": "finite", "long.wav": "limit"}
+    causes = {"text.wav": "not a rec", "no.wav": "No such", "empty": "no rec", "nan.wav": "finite", "long.wav": "limit"}
     status, [*failed, heard] = listen(*causes, "a.wav")
     assert status == 1
     for line, (name, cause) in zip(failed, causes.items(), strict=True):

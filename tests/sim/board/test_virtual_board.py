@@ -21,6 +21,20 @@ def test_a_warm_start_does_not_elaborate(echo_board, monkeypatch):
     assert echo_board().clocks > 0
 
 
+@pytest.mark.parametrize("emptied", ["*.index", "*.so *.dll", "*"])
+def test_an_emptied_cache_file_is_rebuilt(monkeypatch, tmp_path, emptied):
+    monkeypatch.setattr(compiler, "_SETTLED_BEFORE", math.inf)
+    monkeypatch.setattr(compiler, "_found", {})
+    monkeypatch.setattr(compiler.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(compiler, "to_cxx", str)
+    monkeypatch.setattr(compiler, "_compile", lambda source, library: library.write_bytes(source.encode()))
+    folder = compiler.compiled_library("any", lambda: "code").parent
+    for path in (path for pattern in emptied.split() for path in folder.glob(pattern)):
+        path.write_bytes(b"")
+    compiler._found.clear()
+    assert compiler.compiled_library("any", lambda: "code").read_bytes() == b"code"
+
+
 def test_a_missing_compiler_is_named_with_its_install_command(monkeypatch, tmp_path):
     monkeypatch.setenv("CXX", "absent-compiler")
     monkeypatch.setattr(compiler.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
