@@ -1,36 +1,39 @@
 """A first-in, first-out queue in block RAM."""
 
-from typing import Any
-
 from amaranth import Module, Signal
+from amaranth.hdl import ShapeLike
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from hdl.pipeline import delayed
+from hdl.pipeline import register
 from hdl.ram import Ram
 
 
 class Fifo(wiring.Component):
-    """Holds `depth` items, a power of two, and passes one a clock. An item takes three clocks to fall through.
+    """A queue that holds `depth` items, a power of two, and passes one a clock. Every output comes from a register.
 
-    Every output comes from a register. `level` counts the items in the RAM, for senders that cannot be stalled at
-    once; two more may be on their way out.
+    Ports:
+        input: Ready unless the RAM is full.
+        output: An item that enters an empty queue is offered `latency` clocks later.
+        level: Counts the items in the RAM, for senders that cannot stall at once. Two more may be on their way out.
     """
 
-    latency = 3
+    latency = 3  # the write, the read, the output register
 
-    def __init__(self, shape: Any, depth: int, *, name: str) -> None:
+    def __init__(self, shape: ShapeLike, depth: int, *, name: str) -> None:
         if depth < 2 or depth.bit_count() != 1:
             raise ValueError(f"a FIFO's depth must be a power of two, not {depth}")
         self.shape, self.depth, self.name = shape, depth, name
         items = stream.Signature(shape)
         super().__init__({"input": In(items), "output": Out(items), "level": Out(range(depth + 1))})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.ram = ram = Ram(self.shape, self.depth, name=self.name, latency=1)
-        tail, head = Signal(range(self.depth)), Signal(range(self.depth))
-        stored, fetched = Signal(), Signal()  # whether the RAM holds an item, and whether its output shows one
+        tail = Signal(range(self.depth))
+        head = Signal(range(self.depth))
+        stored = Signal()  # the RAM holds an item
+        fetched = Signal()  # the RAM's output shows one
 
         push = self.input.valid & self.input.ready
         advance = ~self.output.valid | self.output.ready
@@ -54,6 +57,5 @@ class Fifo(wiring.Component):
         m.d.sync += fetched.eq(pop | (fetched & ~advance))
         with m.If(advance):
             m.d.sync += self.output.valid.eq(fetched)
-            payload = delayed(m, ram.read[0].data)
-        m.d.comb += self.output.payload.eq(payload)
+        m.d.comb += self.output.payload.eq(register(m, "front", ram.read[0].data, enable=advance))
         return m

@@ -1,7 +1,6 @@
-"""The interfaces that join a core to the link and to the SDRAM."""
+"""The interfaces that join a core to the job runner and to the SDRAM."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from amaranth import Module, Signal, signed, unsigned
 from amaranth.hdl import ShapeLike
@@ -29,15 +28,10 @@ MEMORY_REQUEST = data.StructLayout({"address": frame_store.ADDRESS_BITS, "write"
 
 # A client's side of the SDRAM: a word a clock while rows stay open. Read words return in order, some clocks later,
 # and cannot be stalled, so a client asks only for what it has room for.
-MEMORY_PORT = wiring.Signature(
-    {
-        "request": Out(stream.Signature(MEMORY_REQUEST)),
-        "response": In(stream.Signature(16, always_ready=True)),
-    }
-)
+MEMORY_PORT = wiring.Signature({"request": Out(stream.Signature(MEMORY_REQUEST)), "response": In(strobe(16))})
 
 # A write to a core's on-chip table, from the link's side. A core ignores addresses outside its table.
-TABLE_WRITE = stream.Signature(data.StructLayout({"address": 16, "data": 32}), always_ready=True)
+TABLE_WRITE = strobe(data.StructLayout({"address": 16, "data": 32}))
 
 
 class JobEdit(wiring.Signature):
@@ -57,11 +51,16 @@ class JobEdit(wiring.Signature):
                 m.d.sync += job[field.offset : field.offset + field.width].eq(edit.value)
 
 
-def core_members(job: Record) -> dict[str, Any]:
+def core_members(job: Record) -> dict[str, wiring.Member]:
     """The ports that every core has.
 
-    A job stays valid, and so unchanged, while the core works: `job.ready` rises for one clock once the last result
-    byte has been taken and no read is in flight. Any job, however wrong, ends.
+    Ports:
+        job: Stays valid, and so unchanged, while the core works. `job.ready` rises for one clock once the last result
+            byte has been taken and no read is in flight. Any job, however wrong, ends.
+        result: The answer's bytes. `result.valid` is low while the core has no job.
+
+    A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))) and `table`
+    (In(TABLE_WRITE)). The top level connects those that it finds.
 
     A core is reset, even in the middle of a job, whenever the host starts afresh. So all control state needs a reset,
     and what a table write sets must survive one.
@@ -69,5 +68,17 @@ def core_members(job: Record) -> dict[str, Any]:
     A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))), `table`
     (In(TABLE_WRITE)) and, in one core at most, `job_edit` (Out(JobEdit(...))); the top level connects those that it
     finds.
+=======
     """
-    return {"job": In(stream.Signature(layout_of(job))), "result": Out(stream.Signature(8))}
+    return {"job": In(stream.Signature(layout_of(job))), "result": Out(BYTES)}
+
+
+def block_control(job: Record) -> wiring.Signature:
+    """A core's side of one of its blocks that does a part of each job.
+
+    Ports:
+        job: Steady while `run` is high.
+        run: Raising it starts the block, and lowering it readies the block for the next job.
+        finished: High from the end of the block's work until `run` falls.
+    """
+    return wiring.Signature({"job": Out(layout_of(job)), "run": Out(1), "finished": In(1)})

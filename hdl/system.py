@@ -59,11 +59,11 @@ class System(wiring.Component):
 
         life = Signal(self.spec.clock_hz.bit_length(), reset_less=True)
         m.d.sync += life.eq(life + 1)
-        leds = {"life": life[-1], "busy": link.busy, "error": link.error, "face": C(0, 1)}
+        leds = {"life": life[-1], "busy": link.status.busy, "error": link.status.error, "face": C(0, 1)}
         if self.spec.camera:
             camera = self.cores["camera"]
             wiring.connect(m, camera.pins, wiring.flipped(self.camera))
-            leds |= {"error": link.error | camera.fault, "face": camera.face}
+            leds |= {"error": link.status.error | camera.status.fault, "face": camera.status.face}
         m.d.comb += self.leds.eq(Cat(leds[name] for name in LEDS))
         return m
 
@@ -99,12 +99,12 @@ class System(wiring.Component):
         if self.spec.slot_words:
             m.submodules.frames = frames = FrameRam(self.spec.slot_words, len(ports))
             wiring.connect(m, arbiter.memory, frames.port)
-            m.d.comb += link.memory_ready.eq(1)
+            m.d.comb += link.memory_setup.ready.eq(1)
             return
         m.submodules.sdram = controller = Controller(self.spec.sdram, self.spec.clock_hz, len(ports))
         wiring.connect(m, arbiter.memory, controller.port)
         wiring.connect(m, controller.pins, wiring.flipped(self.sdram))
-        m.d.comb += [controller.capture.eq(link.capture), link.memory_ready.eq(controller.ready)]
+        wiring.connect(m, link.memory_setup, controller.setup)
 
     def _share_scratch(self, m: Module, active_core: Value) -> None:
         users = [core for core in self.cores.values() if hasattr(core, "scratch")]

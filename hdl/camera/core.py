@@ -1,7 +1,5 @@
 """The camera core's jobs."""
 
-from typing import Any
-
 from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
@@ -18,10 +16,18 @@ _FACE_FRAMES = 7  # the LED goes out this long after the last job that lit it
 
 
 class CameraCore(wiring.Component):
-    """Frames are stored in the background, from the first job that takes one until a reset.
+    """Stores the camera's frames in the background, from the first job that takes one until a reset.
 
     The slot changes only between frames, and only if a job is waiting. A frame that no job waited for is written
-    over by the next. `fault` says that the last frame had the wrong shape, or never came.
+    over by the next.
+
+    Ports:
+        job: A `ffp.camera.JOB`. One that takes a frame ends with that frame; one that sends ends after the bus's rest.
+        result: A `ffp.camera.REPORT` on the frame taken, or the last byte of a transmission as it stood on the bus.
+        memory[0]: Writes the frames, a row at a time.
+        pins: The camera's. `video` belongs to the `pixel` domain.
+        status.face: High for seven frames after a job that says so.
+        status.fault: High if the last frame had the wrong shape, or never came.
     """
 
     def __init__(self, sizes: CameraSizes, clock_hz: int) -> None:
@@ -31,12 +37,11 @@ class CameraCore(wiring.Component):
                 **core_members(JOB),
                 "memory": Out(MEMORY_PORT).array(1),
                 "pins": Out(CAMERA_PINS),
-                "face": Out(1),
-                "fault": Out(1),
+                "status": Out(wiring.Signature({"face": Out(1), "fault": Out(1)})),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.sampler = sampler = Sampler()
         m.submodules.framer = framer = Framer(self.sizes)
@@ -48,14 +53,17 @@ class CameraCore(wiring.Component):
         wiring.connect(m, writer.memory, wiring.flipped(self.memory[0]))
         wiring.connect(m, sccb.pins, wiring.flipped(self.pins.sccb))
 
-        ended, has_slot, face_frames = framer.ended, Signal(), Signal(range(_FACE_FRAMES + 1))
+        ended, store = framer.ended, writer.control
+        has_slot = Signal()
+        face_frames = Signal(range(_FACE_FRAMES + 1))
         fault = Signal(reset_less=True)
-        m.d.comb += [writer.restart.eq(ended.valid), self.fault.eq(fault), self.face.eq(face_frames.any())]
+        m.d.comb += [store.restart.eq(ended.valid), self.status.fault.eq(fault), self.status.face.eq(face_frames.any())]
         with m.If(ended.valid):
             m.d.sync += [fault.eq(~ended.payload.whole), face_frames.eq(face_frames - face_frames.any())]
-            m.d.sync += writer.storing.eq(has_slot & ended.payload.synced)
+            m.d.sync += store.enable.eq(has_slot & ended.payload.synced)
 
-        job, answer = self.job.payload, Signal(layout_of(REPORT), reset_less=True)
+        job = self.job.payload
+        answer = Signal(layout_of(REPORT), reset_less=True)
         unsent = Signal(range(REPORT.size), reset_less=True)
         m.d.comb += [sccb.send.payload.phases.eq(job.phases), sccb.send.payload.content.eq(job.content)]
         with m.FSM():
@@ -65,10 +73,10 @@ class CameraCore(wiring.Component):
                 with m.Else():
                     m.next = "send"
             with m.State("take"):
-                m.d.sync += [answer.eq(ended.payload), answer.whole.eq(ended.payload.whole & writer.complete)]
+                m.d.sync += [answer.eq(ended.payload), answer.whole.eq(ended.payload.whole & store.complete)]
                 m.d.sync += unsent.eq(REPORT.size - 1)
                 with m.If(ended.valid):
-                    m.d.sync += [writer.slot.eq(job.slot), has_slot.eq(1), writer.storing.eq(ended.payload.synced)]
+                    m.d.sync += [store.slot.eq(job.slot), has_slot.eq(1), store.enable.eq(ended.payload.synced)]
                     m.d.sync += face_frames.eq(job.face * _FACE_FRAMES)
                     m.next = "answer"
             with m.State("send"):

@@ -1,6 +1,4 @@
-"""Follows the camera's lines and frames, and judges each frame's shape."""
-
-from typing import Any
+"""Follows the camera's lines and frames, and checks each frame's shape."""
 
 from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
@@ -8,20 +6,30 @@ from amaranth.lib.wiring import In, Out
 
 from ffp.camera import REPORT, CameraSizes
 from hdl.camera.sampler import SAMPLE, SAMPLES
-from hdl.pipeline import delayed
-from hdl.ports import layout_of
+from hdl.pipeline import delay, register
+from hdl.ports import layout_of, strobe
+
+PAIR_HOLD_CLOCKS = 2
 
 
 def pairs(sizes: CameraSizes) -> stream.Signature:
-    """Two pixels of a line, summed. All but `valid` stays for some clocks after it, and `column` is there before."""
+    """The sum of two pixels of a line.
+
+    The payload stays for PAIR_HOLD_CLOCKS after `valid`. Its `column` comes early enough for the writer to read a RAM.
+    """
     members = {"luma": SAMPLE["luma"].shape, "column": range(sizes.width + 1), "odd_line": 1}
-    return stream.Signature(data.StructLayout(members), always_ready=True)
+    return strobe(data.StructLayout(members))
 
 
 class Framer(wiring.Component):
-    """`ended` gives a report as each frame ends, with `whole` set if its shape was right.
+    """Counts the pixels of each line and the lines of each frame, and says whether the frame had the right shape.
 
-    Nothing here is reset: frames are counted, and judged, whatever the host does.
+    Nothing here is reset: frames are counted, and checked, whatever the host does.
+
+    Ports:
+        samples: From the sampler, at least eight clocks apart.
+        pairs: Each sample that lies within a line, one clock later.
+        ended: A `ffp.camera.REPORT`, one clock after the sample in which VSYNC rises, or at the time limit.
     """
 
     def __init__(self, sizes: CameraSizes) -> None:
@@ -30,21 +38,25 @@ class Framer(wiring.Component):
             {
                 "samples": In(SAMPLES),
                 "pairs": Out(pairs(sizes)),
-                "ended": Out(stream.Signature(layout_of(REPORT), always_ready=True)),
+                "ended": Out(strobe(layout_of(REPORT))),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         sizes, sample, arrived = self.sizes, self.samples.payload, self.samples.valid
-        state, column = Signal(layout_of(REPORT), reset_less=True), Signal(range(sizes.width + 1), reset_less=True)
-        in_sync, in_line, overlong, ended = (Signal(reset_less=True) for _ in range(4))
-        line_full = delayed(m, column == sizes.width)
-        frame_full = delayed(m, state.lines == 2 * sizes.height)
+        state = Signal(layout_of(REPORT), name="report", reset_less=True)  # on the frame so far
+        column = Signal(range(sizes.width + 1), reset_less=True)
+        in_sync = Signal(reset_less=True)
+        in_line = Signal(reset_less=True)
+        overlong = Signal(reset_less=True)  # pixels came after the last line
+        ended = Signal(reset_less=True)
+        line_full = register(m, "line_full", column == sizes.width)
+        frame_full = register(m, "frame_full", state.lines == 2 * sizes.height)
 
         starts = arrived & sample.vsync & ~in_sync
-        pair = delayed(m, arrived & sample.full & ~sample.vsync)
-        gap = delayed(m, arrived & ~(sample.full & ~sample.vsync))
+        pair = register(m, "pair_valid", arrived & sample.full & ~sample.vsync)
+        gap = register(m, "gap", arrived & ~(sample.full & ~sample.vsync))
         m.d.sync += [
             ended.eq((starts | state.clocks[sizes.timeout_bits]) & ~ended),
             state.synced.eq(starts),
@@ -54,7 +66,7 @@ class Framer(wiring.Component):
             m.d.sync += [in_sync.eq(sample.vsync), state.clocked.eq(1)]
         with m.If(pair):
             m.d.sync += [in_line.eq(1), state.ragged.eq(state.ragged | line_full), overlong.eq(overlong | frame_full)]
-        with m.If(delayed(m, pair, 2)):
+        with m.If(delay(m, "pair_valid", pair, PAIR_HOLD_CLOCKS)):
             m.d.sync += column.eq(column + 1)
         with m.If(gap):
             m.d.sync += [in_line.eq(0), column.eq(0), state.lines.eq(state.lines + in_line)]

@@ -7,7 +7,7 @@ PIXEL_DOMAIN = "pixel"  # whoever joins the pins to a camera clocks this domain 
 
 VIDEO = data.StructLayout({"data": 8, "href": 1, "vsync": 1})
 
-# Both are low at rest, as a register is at power-up. `pull_data` drives the data line low; a resistor raises it.
+# Each `pull` takes its line low, so both are 0 at rest, as a register is at power-up. A resistor raises the data line.
 SCCB_PINS = wiring.Signature({"pull_clock": Out(1), "pull_data": Out(1), "data": In(1, init=1)})
 
 CAMERA_PINS = wiring.Signature({"video": In(VIDEO), "sccb": Out(SCCB_PINS)})

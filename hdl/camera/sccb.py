@@ -1,7 +1,5 @@
 """The master of the camera's control bus."""
 
-from typing import Any
-
 from amaranth import C, Cat, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
@@ -9,35 +7,45 @@ from amaranth.lib.wiring import In, Out
 
 from ffp.camera import JOB, MAX_PHASES, PHASE_BITS, SCCB_HZ, TRANSMISSION_BITS
 from hdl.camera.ports import SCCB_PINS
-from hdl.pipeline import delayed
+from hdl.pipeline import register
 
 TRANSMISSION = data.StructLayout({name: JOB.widths[name] for name in ("phases", "content")})
 
 
 class Sccb(wiring.Component):
-    """Sends a start, the phases and a stop, and rests. `ready` then rises, and `received` is the last phase's byte.
+    """Makes one transmission on the camera's control bus: a start, up to three bytes (SCCB's phases), and a stop.
 
     Nothing here is reset, so a transmission is never cut short: that could leave the camera holding the data line.
+
+    Ports:
+        send: Taken when the bus is free. `ready` then stays low for TRANSMISSION_BITS bit times, the rest included.
+        received: The last byte as it stood on the bus, once `send.ready` is high again.
+        pins: Change on the quarters of a bit time.
     """
 
     def __init__(self, clock_hz: int) -> None:
         self.quarter_clocks = -(-clock_hz // (4 * SCCB_HZ))
         super().__init__({"send": In(stream.Signature(TRANSMISSION)), "received": Out(8), "pins": Out(SCCB_PINS)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        timer, quarter = Signal(range(self.quarter_clocks), reset_less=True), Signal(2, reset_less=True)
-        elapsed = Signal(range(TRANSMISSION_BITS + 1), reset_less=True)
+        timer = Signal(range(self.quarter_clocks), reset_less=True)
+        quarter = Signal(2, reset_less=True)  # of a bit time
+        elapsed = Signal(range(TRANSMISSION_BITS + 1), reset_less=True)  # bit times
         bits = Signal(MAX_PHASES * PHASE_BITS, reset_less=True)  # sent from the top; what was on the bus enters below
         left = Signal(range(len(bits) + 2), reset_less=True)  # clock pulses: one a bit, and one for the stop
-        busy, pull_clock, pull_data = (Signal(reset_less=True) for _ in range(3))
+        busy = Signal(reset_less=True)
+        pull_clock = Signal(reset_less=True)
+        pull_data = Signal(reset_less=True)
         line = Signal()
         m.submodules.line = FFSynchronizer(self.pins.data, line, init=1)
         m.d.comb += [self.pins.pull_clock.eq(pull_clock), self.pins.pull_data.eq(pull_data)]
         m.d.comb += [self.send.ready.eq(~busy), self.received.eq(bits[1:PHASE_BITS])]
 
-        tick = delayed(m, timer == self.quarter_clocks - 2)
-        started, sending, stopping = (delayed(m, test) for test in (elapsed != 0, left > 1, left == 1))
+        tick = register(m, "tick", timer == self.quarter_clocks - 2)
+        started = register(m, "started", elapsed != 0)
+        sending = register(m, "sending", left > 1)
+        stopping = register(m, "stopping", left == 1)
         m.d.sync += timer.eq(timer + 1)
         with m.If(tick):
             m.d.sync += [timer.eq(0), quarter.eq(quarter + 1)]

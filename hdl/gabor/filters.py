@@ -1,91 +1,96 @@
 """The separable filter: one multiplier sums down the columns, and one sums those sums across."""
 
-from typing import Any
-
-from amaranth import Array, Cat, Const, Module, Mux, Signal, signed
-from amaranth.lib import data, stream, wiring
+from amaranth import Array, Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp import gabor
-from hdl.gabor.sequencer import DISTANCES, RING_BITS, beat_layout
-from hdl.pipeline import delayed, narrowed, timeline
+from hdl.gabor.ports import DISTANCES, RING_BITS, TERMS, schedule_port
+from hdl.pipeline import delay, delay_line, register
 from hdl.ports import layout_of
 from hdl.ram import Ram
 
-TERMS = stream.Signature(data.StructLayout({"factor": 2, "value": signed(gabor.TERM_BITS)}), always_ready=True)
-
-# Clocks from a beat's distance to the RAMs' words, to the sums of pairs, and to the products.
-_READ, _PAIRED, _MULTIPLIED = 3, 4, 5
-
 
 class Filters(wiring.Component):
-    """Both multipliers use the beat's factor, on pairs of values that lie equally far from the centre."""
+    """Applies a step's factor down one column of pixels and, at the same time, across the column sums so far.
+
+    A factor is symmetric or antisymmetric, so the two values at each distance from the centre are first added or
+    subtracted, and share one product.
+
+    Ports:
+        job: Holds the taps.
+        schedule: The sequencer's steps.
+        terms: The sum across, for each step that responds. It comes `latency` clocks after the step's last clock, and
+            its payload then stays for a whole step.
+    """
 
     def __init__(self, sizes: gabor.GaborSizes) -> None:
-        self.sizes = sizes
-        super().__init__(
-            {
-                "job": In(layout_of(gabor.JOB)),
-                "distance": In(range(gabor.RADIUS + 1)),
-                "beat": In(beat_layout(sizes)),
-                "terms": Out(TERMS),
-            }
-        )
+        self._lines = Ram(8, sizes.columns << RING_BITS, name="gabor lines", read_ports=2)
+        self._sums = Ram(signed(gabor.COLUMN_BITS), len(gabor.FACTORS) << RING_BITS, name="gabor sums", read_ports=2)
+        self._read_latency = 1 + self._lines.latency  # the address, then the RAM
+        self._product_latency = self._read_latency + 2  # the pair's sum, then the product
+        self.latency = self._product_latency + 2  # the total, then the rounding
+        super().__init__({"job": In(layout_of(gabor.JOB)), "schedule": In(schedule_port(sizes)), "terms": Out(TERMS)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        beat, distance = self.beat, self.distance
-        m.submodules.lines = lines = Ram(8, self.sizes.columns << RING_BITS, name="gabor lines", read_ports=2)
-        m.submodules.sums = sums = Ram(signed(gabor.COLUMN_BITS), 4 << RING_BITS, name="gabor sums", read_ports=2)
+        step, distance = self.schedule.step, self.schedule.distance
+        m.submodules.lines = lines = self._lines
+        m.submodules.sums = sums = self._sums
 
-        # What is needed of a beat during the one after it.
-        previous, opening = Signal.like(beat), delayed(m, distance == DISTANCES[-1])
-        with m.If(distance == DISTANCES[-1]):
-            m.d.sync += previous.eq(beat)
-        centres = timeline(m, distance == 0, _READ)
+        # A step's sums are complete only during the next.
+        first_clock = register(m, "first_clock", distance == DISTANCES[-1])
+        last_step = register(m, "last_step", step, enable=distance == DISTANCES[-1], reset=True)
+        centre = delay_line(m, "centre", distance == 0, self._read_latency)
 
         # Each ring is numbered by the centre of the window that an entry completes, which saves a subtraction.
-        behind = Mux(centres[0], gabor.RADIUS, -distance)
-        column = delayed(m, beat.column)
-        for port, offset in zip(lines.read, (behind, distance), strict=True):
-            m.d.comb += port.address.eq(Cat(column, narrowed(m, beat.row + offset, RING_BITS)))
-        m.d.comb += [lines.write.data.eq(beat.pixel), lines.write.enable.eq(centres[1] & beat.stores)]
+        above = Mux(centre[0], gabor.RADIUS, -distance)  # at the centre this port writes the newest pixel instead
+        column = delay(m, "column", step.column)
+        for port, name, offset in zip(lines.read, ("row_above", "row_below"), (above, distance), strict=True):
+            m.d.comb += port.address.eq(Cat(column, register(m, name, step.row + offset, shape=RING_BITS)))
+        m.d.comb += [lines.write.data.eq(step.pixel), lines.write.enable.eq(centre[1] & step.stores)]
 
-        source = Array(Const(factor, 2) for factor in gabor.DOWN_FACTOR)[beat.factor]
-        written = Cat(narrowed(m, previous.column + gabor.RADIUS + 1, RING_BITS), previous.factor)
-        before, after = (Cat((beat.column + offset)[:RING_BITS], source) for offset in (-distance, distance))
+        down_factor = Array(Const(factor, 2) for factor in gabor.DOWN_FACTOR)[step.factor]
+        newest_column = register(m, "newest_column", last_step.column + gabor.RADIUS + 1, shape=RING_BITS)
+        newest = Cat(newest_column, last_step.factor)
+        left, right = (Cat((step.column + offset)[:RING_BITS], down_factor) for offset in (-distance, distance))
         m.d.comb += [
-            sums.read[0].address.eq(delayed(m, Mux(centres[0], written, before))),
-            sums.read[1].address.eq(delayed(m, after)),
-            sums.write.enable.eq(centres[1] & previous.active),
+            sums.read[0].address.eq(register(m, "left_address", Mux(centre[0], newest, left))),
+            sums.read[1].address.eq(register(m, "right_address", right)),
+            sums.write.enable.eq(centre[1] & last_step.active),
         ]
 
-        factors = timeline(m, beat.factor, _READ - 1)
-        tap = self._tap(m, factors[-1], delayed(m, distance, _READ))
-        odd, first = delayed(m, factors[-1] == gabor.SLANT_SINE), delayed(m, opening, _MULTIPLIED)
+        factor = delay(m, "factor", step.factor, self._read_latency - 1)
+        tap = self._tap(m, factor, delay(m, "distance", distance, self._read_latency))
+        subtract = register(m, "subtract", factor == gabor.SLANT_SINE)  # the one antisymmetric factor
+        first_product = delay(m, "first_clock", first_clock, self._product_latency)
 
-        def weighted_sum(ram: Ram, bits: int) -> Signal:
+        def weighted_sum(name: str, ram: Ram, bits: int) -> Signal:
             near, far = (port.data for port in ram.read)
             width = len(near) + 1 + (not near.shape().signed)
-            other = Mux(centres[_READ], 0, near) ^ odd.as_signed()
-            pair = narrowed(m, (far << 1 | 1) + (other << 1 | odd) >> 1, signed(width))  # with `odd` as a carry in
-            product, total = delayed(m, pair * tap), Signal(signed(bits), reset_less=True)
-            m.d.sync += total.eq(Mux(first, product, total + product))
+            other = Mux(centre[-1], 0, near) ^ subtract.as_signed()
+            with_carry = (far << 1 | 1) + (other << 1 | subtract) >> 1  # the extra low bit carries `subtract` in
+            pair = register(m, f"{name}_pair", with_carry, shape=signed(width))
+            product = register(m, f"{name}_product", pair * tap)
+            total = Signal(signed(bits), name=f"{name}_total", reset_less=True)
+            m.d.sync += total.eq(Mux(first_product, product, total + product))
             return total
 
-        down = weighted_sum(lines, gabor.COLUMN_SHIFT + gabor.COLUMN_BITS)
-        across = weighted_sum(sums, gabor.TERM_SHIFT + gabor.TERM_BITS)
+        down = weighted_sum("down", lines, gabor.COLUMN_SHIFT + gabor.COLUMN_BITS)
+        across = weighted_sum("across", sums, gabor.TERM_SHIFT + gabor.TERM_BITS)
         m.d.comb += sums.write.data.eq(down >> gabor.COLUMN_SHIFT)
 
-        # The term then stays for a beat.
-        m.d.sync += self.terms.valid.eq(first & previous.answers)
-        term = Signal.like(self.terms.payload, reset_less=True)
-        with m.If(first):
-            m.d.sync += [term.factor.eq(previous.factor), term.value.eq((across >> gabor.TERM_SHIFT - 1) + 1 >> 1)]
+        m.d.sync += self.terms.valid.eq(first_product & last_step.responds)
+        term = Signal.like(self.terms.payload, name="term", reset_less=True)
+        with m.If(first_product):
+            m.d.sync += [term.factor.eq(last_step.factor), term.value.eq((across >> gabor.TERM_SHIFT - 1) + 1 >> 1)]
         m.d.comb += self.terms.payload.eq(term)
         return m
 
-    def _tap(self, m: Module, factor: Any, distance: Any) -> Any:
-        """Picked by `factor` and, a clock later, by `distance`."""
-        choices = (Array(self.job[f"tap_{k}_{away}"] for k in gabor.FACTORS) for away in range(gabor.RADIUS + 1))
-        return delayed(m, Array([delayed(m, taps[factor]) for taps in choices])[distance])
+    def _tap(self, m: Module, factor: Value, distance: Value) -> Signal:
+        """One of the job's taps. `factor` chooses six of them, and `distance` one of those a clock later."""
+        taps = []
+        for away in range(gabor.RADIUS + 1):
+            choices = Array(self.job[f"tap_{number}_{away}"] for number in gabor.FACTORS)
+            taps.append(register(m, f"tap_at_{away}", choices[factor]))
+        return register(m, "tap", Array(taps)[distance])

@@ -1,7 +1,5 @@
 """Carries out requests, in order, and answers each."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -9,6 +7,9 @@ from amaranth.lib.wiring import In, Out
 from ffp.wire import REPLY_HEADER, REQUEST_HEADER, SETTINGS, TABLE_WORD_BYTES, Kind, Operation
 from hdl.link.ports import PACKETS
 from hdl.ports import MEMORY_PORT, TABLE_WRITE, layout_of, strobe
+
+_SETTINGS = wiring.Signature({"change": Out(strobe(SETTINGS.bits)), "current": In(layout_of(SETTINGS))})
+_BAUD = wiring.Signature({"divisor": Out(strobe(REQUEST_HEADER.widths["argument"])), "all_sent": In(1)})
 
 
 def _job_request(cores: int) -> wiring.Signature:
@@ -18,11 +19,22 @@ def _job_request(cores: int) -> wiring.Signature:
 
 
 class Dispatcher(wiring.Component):
-    """Every request takes one path: its header, the reply's header, a step for each payload byte, the reply's end.
+    """Carries out the host's requests, one at a time, and answers each with OK or REFUSED.
 
-    Each state waits only for the rest of a packet that is already queued, or for something that must finish, so no
-    request can wedge it. `opened` rises at the first HELLO; until then all else is refused. `sent` says that the last
-    byte of the replies has left the UART.
+    Every request takes the same path through the states: its header, the reply's header, a step for each payload byte,
+    and the reply's end. Each state waits only for the rest of a packet that is already queued, or for something that
+    must finish, so no request can leave it stuck.
+
+    Ports:
+        requests: Packets that have passed their CRC. An empty one stands for a damaged request.
+        replies: One packet for each request.
+        memory: For READ and WRITE. A read is answered before the next is asked.
+        tables[i]: For TABLE: a word on the clock after its fourth byte.
+        job: For RUN and TABLE. A job's bytes go to `load` as they come, and `start` follows the reply.
+        settings: For CONFIGURE. `change` follows the reply, and each reply shows `current.marked`.
+        baud: For BAUD. `divisor` waits for `all_sent`, so that the reply leaves at the old rate.
+        status.greeted: Rises at the first HELLO. Until then every other request is refused.
+        status.refused: Says whether the latest request was.
     """
 
     def __init__(self, info: bytes, cores: int) -> None:
@@ -34,50 +46,47 @@ class Dispatcher(wiring.Component):
                 "memory": Out(MEMORY_PORT),
                 "tables": Out(TABLE_WRITE).array(cores),
                 "job": Out(_job_request(cores)),
-                "settings": Out(strobe(SETTINGS.bits)),
-                "divisor": Out(strobe(REQUEST_HEADER.widths["argument"])),
-                "marked": In(1),
-                "sent": In(1),
-                "opened": Out(1),
-                "refused": Out(1),
+                "settings": Out(_SETTINGS),
+                "baud": Out(_BAUD),
+                "status": Out(wiring.Signature({"greeted": Out(1), "refused": Out(1)})),
             }
         )
         self._header = Signal(layout_of(REQUEST_HEADER), name="header", reset_less=True)
         self._word = Signal(8 * TABLE_WORD_BYTES, name="word", reset_less=True)  # payload bytes enter at the top
-        self._doing = Signal(len(Operation), name="doing", reset_less=True)  # one-hot; none if refused
+        self._doing = Signal(len(Operation), name="operation", reset_less=True)  # one-hot; none if refused
         self._ended = Signal(name="ended")  # the request's end mark has been taken
-        self._step = Signal(name="step")  # on to the next address
+        self._next_address = Signal(name="next_address")
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         header = self._header
         # A reset leaves the tables as they are, so this must outlive one.
         table_written = Signal(reset_less=True)
         m.d.sync += [
             table_written.eq(table_written | Cat(table.valid for table in self.tables).any()),
-            self._step.eq(0),
+            self._next_address.eq(0),
         ]
-        with m.If(self._step):
+        with m.If(self._next_address):
             m.d.sync += header.argument.eq(header.argument + 1)
         reply = Signal(layout_of(REPLY_HEADER))
         m.d.comb += [
             reply.sequence.eq(header.sequence),
-            reply.kind.eq(Mux(self.refused, Kind.REFUSED, Kind.OK)),
-            reply.marked.eq(self.marked),
+            reply.kind.eq(Mux(self.status.refused, Kind.REFUSED, Kind.OK)),
+            reply.marked.eq(self.settings.current.marked),
             reply.table_written.eq(table_written),
         ]
-        self._share_registers(m)
+        self._drive_payloads(m)
 
         with m.FSM():
-            self._admit(m)
-            self._say(m, "sequence", reply.as_value()[:8], then="kind")
-            self._say(m, "kind", reply.as_value()[8:], then="payload")
+            self._take_header(m)
+            self._send_byte(m, "sequence", reply.as_value()[:8], then="kind")
+            self._send_byte(m, "kind", reply.as_value()[8:], then="payload")
             self._take_payload(m)
             self._read(m)
             self._finish(m)
         return m
 
-    def _share_registers(self, m: Module) -> None:
+    def _drive_payloads(self, m: Module) -> None:
         header, word, request = self._header, self._word, self.memory.request.payload
         m.d.comb += [
             request.address.eq(header.argument),
@@ -86,45 +95,49 @@ class Dispatcher(wiring.Component):
             self.job.load.payload.eq(word[-8:]),
             self.job.start.payload.core.eq(header.core),
             self.job.start.payload.sequence.eq(header.sequence),
-            self.settings.payload.eq(header.argument),
-            self.divisor.payload.eq(header.argument),
+            self.settings.change.payload.eq(header.argument),
+            self.baud.divisor.payload.eq(header.argument),
         ]
         for table in self.tables:
             m.d.comb += [table.payload.address.eq(header.argument), table.payload.data.eq(word)]
-        strobes = [self.job.load.valid, self.job.start.valid, self.settings.valid, self.divisor.valid]
+        # Each strobe falls again unless a state raises it.
+        strobes = [self.job.load.valid, self.job.start.valid, self.settings.change.valid, self.baud.divisor.valid]
         m.d.sync += Cat(*strobes, *(table.valid for table in self.tables)).eq(0)
 
-    def _say(self, m: Module, state: str, byte: Value, then: str) -> None:
+    def _send_byte(self, m: Module, state: str, byte: Value, then: str) -> None:
         with m.State(state):
             m.d.comb += [self.replies.valid.eq(1), self.replies.payload.byte.eq(byte)]
             with m.If(self.replies.ready):
                 m.next = then
 
-    def _admit(self, m: Module) -> None:
+    def _take_header(self, m: Module) -> None:
         header, item, doing = self._header, self.requests.payload, self._doing
-        field = Signal(REQUEST_HEADER.size, init=1)  # one-hot: the header's next byte
-        expected, allowed = Signal(8, reset_less=True), Signal(reset_less=True)
+        header_byte = Signal(REQUEST_HEADER.size, init=1)  # one-hot: the header's next byte
+        expected_sequence = Signal(8, reset_less=True)
+        in_order = Signal(reset_less=True)
         with m.State("header"):
             m.d.comb += self.requests.ready.eq(1)
             with m.If(self.requests.valid):
-                m.d.sync += [field.eq(Mux(item.end, 1, field.rotate_left(1))), self._ended.eq(item.end)]
-                with m.If(item.end | field[-1]):
+                m.d.sync += [header_byte.eq(Mux(item.end, 1, header_byte.rotate_left(1))), self._ended.eq(item.end)]
+                with m.If(item.end | header_byte[-1]):
                     m.next = "compare"
             for number in range(REQUEST_HEADER.size):
-                with m.If(field[number]):
+                with m.If(header_byte[number]):
                     m.d.sync += header.as_value().word_select(number, 8).eq(item.byte)
         with m.State("compare"):
             m.d.sync += [
-                allowed.eq(self.opened & (header.sequence == expected)),
+                in_order.eq(self.status.greeted & (header.sequence == expected_sequence)),
                 doing.eq(Cat(header.operation == operation for operation in Operation)),
-                self.refused.eq(self._ended | (header.operation >= len(Operation)) | (header.core >= self.cores)),
+                self.status.refused.eq(
+                    self._ended | (header.operation >= len(Operation)) | (header.core >= self.cores)
+                ),
             ]
-            m.next = "judge"
-        with m.State("judge"):
-            with m.If(self.refused | ~(allowed | doing[Operation.HELLO])):
-                m.d.sync += [self.refused.eq(1), doing.eq(0)]
+            m.next = "accept"
+        with m.State("accept"):
+            with m.If(self.status.refused | ~(in_order | doing[Operation.HELLO])):
+                m.d.sync += [self.status.refused.eq(1), doing.eq(0)]
             with m.Else():
-                m.d.sync += [expected.eq(header.sequence + 1), self.opened.eq(1)]
+                m.d.sync += [expected_sequence.eq(header.sequence + 1), self.status.greeted.eq(1)]
                 m.d.sync += self.job.claim.eq(doing[Operation.RUN] | doing[Operation.TABLE])
             m.next = "wait"
         with m.State("wait"), m.If(self.job.free | ~self.job.claim):
@@ -132,29 +145,29 @@ class Dispatcher(wiring.Component):
 
     def _take_payload(self, m: Module) -> None:
         item, doing, word = self.requests.payload, self._doing, self._word
-        taken = Signal(range(TABLE_WORD_BYTES))
+        word_bytes = Signal(range(TABLE_WORD_BYTES))
         with m.State("payload"):
             m.d.comb += self.requests.ready.eq(~self._ended)
             with m.If(self._ended | (self.requests.valid & item.end)):
-                m.d.sync += taken.eq(0)
+                m.d.sync += word_bytes.eq(0)
                 m.next = "end"
             with m.Elif(self.requests.valid):
-                m.d.sync += [word.eq(Cat(word[8:], item.byte)), taken.eq(taken + 1)]
+                m.d.sync += [word.eq(Cat(word[8:], item.byte)), word_bytes.eq(word_bytes + 1)]
                 m.d.sync += self.job.load.valid.eq(doing[Operation.RUN])
-                with m.If(doing[Operation.TABLE] & taken.all()):
+                with m.If(doing[Operation.TABLE] & word_bytes.all()):
                     m.d.sync += [table.valid.eq(self._header.core == n) for n, table in enumerate(self.tables)]
-                    m.d.sync += self._step.eq(1)
-                with m.If(doing[Operation.WRITE] & taken[0]):
+                    m.d.sync += self._next_address.eq(1)
+                with m.If(doing[Operation.WRITE] & word_bytes[0]):
                     m.next = "access"
                 with m.Elif(doing[Operation.HELLO]):
                     m.next = "echo"
                 with m.Elif(doing[Operation.READ] | doing[Operation.INFO]):
                     m.next = "count"
-        self._say(m, "echo", word[-8:], then="payload")
+        self._send_byte(m, "echo", word[-8:], then="payload")
         with m.State("access"):
             m.d.comb += self.memory.request.valid.eq(1)
             with m.If(self.memory.request.ready):
-                m.d.sync += self._step.eq(1)
+                m.d.sync += self._next_address.eq(1)
                 with m.If(doing[Operation.WRITE]):
                     m.next = "payload"
                 with m.Else():
@@ -174,14 +187,14 @@ class Dispatcher(wiring.Component):
                 m.next = "info"
         with m.State("info"):
             m.d.sync += word[:16].eq(Const(int.from_bytes(self.info, "little")).word_select(index, 16))
-            m.d.sync += self._step.eq(1)
+            m.d.sync += self._next_address.eq(1)
             m.next = "low"
         with m.State("response"):
             m.d.sync += word[:16].eq(response.payload)
             with m.If(response.valid):
                 m.next = "low"
-        self._say(m, "low", word[:8], then="high")
-        self._say(m, "high", word[8:16], then="count")
+        self._send_byte(m, "low", word[:8], then="high")
+        self._send_byte(m, "high", word[8:16], then="count")
 
     def _finish(self, m: Module) -> None:
         doing = self._doing
@@ -192,11 +205,11 @@ class Dispatcher(wiring.Component):
         with m.State("act"):
             m.d.sync += [
                 self.job.start.valid.eq(doing[Operation.RUN]),
-                self.settings.valid.eq(doing[Operation.CONFIGURE]),
+                self.settings.change.valid.eq(doing[Operation.CONFIGURE]),
             ]
-            with m.If(~doing[Operation.BAUD] | self.sent):  # the reply leaves at the old rate
-                m.d.sync += self.divisor.valid.eq(doing[Operation.BAUD])
-                m.next = "rest"
-        with m.State("rest"):  # the strobes see the header as it was
+            with m.If(~doing[Operation.BAUD] | self.baud.all_sent):
+                m.d.sync += self.baud.divisor.valid.eq(doing[Operation.BAUD])
+                m.next = "hold"
+        with m.State("hold"):  # keeps the header steady for the strobes that "act" raised
             m.d.sync += self.job.claim.eq(0)
             m.next = "header"

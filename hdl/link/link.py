@@ -2,7 +2,7 @@
 
 from amaranth import Module, ResetInserter, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Out
 
 from ffp import wire
 from ffp.gateware import GatewareSpec
@@ -12,6 +12,7 @@ from hdl.link.ports import serial_port
 from hdl.link.receiver import RequestQueue, Unstuffer
 from hdl.link.reporter import Reporter
 from hdl.link.sender import Sender
+from hdl.memory.ports import MEMORY_SETUP
 from hdl.pipeline import register
 from hdl.ports import MEMORY_PORT, TABLE_WRITE, layout_of
 
@@ -24,13 +25,12 @@ class Link(wiring.Component):
     Ports:
         serial: The UART's bytes and its rate.
         memory: For READ and WRITE, one word at a time.
-        memory_ready: The link stays in reset until this rises.
-        capture: The clock on which the SDRAM's read data is taken, as CONFIGURE last set it.
+        memory_setup: The link stays in reset until `ready`. `capture` is as CONFIGURE last set it.
         jobs: For RUN. The cores are claimed for each RUN or TABLE. `stop` is high from a reset or an attention signal
             until the next HELLO.
         tables[i]: For TABLE. A word is written only while the link has the cores and no job runs.
-        busy: High from the start of the host's job until its DONE is on its way.
-        error: High from a refused request until the next request.
+        status.busy: High from the start of the host's job until its DONE is on its way.
+        status.error: High from a refused request until the next request.
     """
 
     def __init__(self, spec: GatewareSpec, cores: int) -> None:
@@ -39,12 +39,10 @@ class Link(wiring.Component):
             {
                 "serial": Out(serial_port(spec.start_divisor)),
                 "memory": Out(MEMORY_PORT),
-                "memory_ready": In(1),
-                "capture": Out(range(wire.CAPTURES)),
+                "memory_setup": Out(MEMORY_SETUP),
                 "jobs": Out(job_port(cores)),
                 "tables": Out(TABLE_WRITE).array(cores),
-                "busy": Out(1),
-                "error": Out(1),
+                "status": Out(wiring.Signature({"busy": Out(1), "error": Out(1)})),
             }
         )
 
@@ -54,7 +52,7 @@ class Link(wiring.Component):
         dispatcher = Dispatcher(self.spec.info.to_bytes(), len(self.tables))
         m.submodules.unstuffer = unstuffer = Unstuffer()
         clear = Signal(init=1)
-        m.d.sync += clear.eq(unstuffer.attention | ~self.memory_ready)
+        m.d.sync += clear.eq(unstuffer.attention | ~self.memory_setup.ready)
         for name, part in {"queue": queue, "dispatcher": dispatcher, "sender": sender}.items():
             m.submodules[name] = ResetInserter(clear)(part)
         reporter = self._give_jobs(m, dispatcher, clear)
@@ -70,18 +68,18 @@ class Link(wiring.Component):
             wiring.connect(m, dispatchers, wiring.flipped(ours))
 
         settings = Signal(layout_of(wire.SETTINGS), init={"capture": wire.NOMINAL_CAPTURE})
-        with m.If(dispatcher.settings.valid):
-            m.d.sync += settings.eq(dispatcher.settings.payload)
+        with m.If(dispatcher.settings.change.valid):
+            m.d.sync += settings.eq(dispatcher.settings.change.payload)
         all_sent = register(m, "all_sent", sender.idle & self.serial.send.ready & ~dispatcher.replies.valid)
         m.d.comb += [
-            dispatcher.marked.eq(settings.marked),
-            dispatcher.sent.eq(all_sent),
-            self.serial.divisor.valid.eq(dispatcher.divisor.valid),
-            self.serial.divisor.payload.eq(dispatcher.divisor.payload),
+            dispatcher.settings.current.eq(settings),
+            dispatcher.baud.all_sent.eq(all_sent),
+            self.serial.divisor.valid.eq(dispatcher.baud.divisor.valid),
+            self.serial.divisor.payload.eq(dispatcher.baud.divisor.payload),
             self.serial.room.eq(queue.room),
-            self.capture.eq(settings.capture),
-            self.busy.eq(reporter.busy),
-            self.error.eq(dispatcher.refused),
+            self.memory_setup.capture.eq(settings.capture),
+            self.status.busy.eq(reporter.busy),
+            self.status.error.eq(dispatcher.status.refused),
         ]
         return m
 
@@ -92,7 +90,7 @@ class Link(wiring.Component):
         reporter = Reporter(wire.heartbeat_bit(self.spec.clock_hz))
         m.submodules.reporter = ResetInserter(stop)(reporter)
         m.d.sync += [
-            stop.eq(clear | ~dispatcher.opened),
+            stop.eq(clear | ~dispatcher.status.greeted),
             # The cores of a stopped job are kept until the HELLO, by when its memory reads have long returned.
             jobs.claim.eq(given.claim | reporter.busy | (jobs.claim & stop)),
         ]

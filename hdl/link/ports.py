@@ -14,7 +14,14 @@ ARRIVING_PACKETS = strobe(PACKET_ITEM)
 
 
 def serial_port(start_divisor: int) -> wiring.Signature:
-    """The link's side of the UART. `room` is for a sender that, unlike a UART, can wait: the virtual board's."""
+    """The link's side of the UART.
+
+    Ports:
+        received: Bytes from the host, at least two clocks apart.
+        room: Low while the request queue is nearly full. A UART cannot wait, but the virtual board's host does.
+        send: Bytes for the host.
+        divisor: A new number of clocks for each bit.
+    """
     return wiring.Signature(
         {
             "received": In(ARRIVING_BYTES),

@@ -2,17 +2,16 @@
 
 from functools import reduce
 from operator import or_
-from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from hdl.memory.ports import tagged_port
-from hdl.pipeline import delayed
+from hdl.pipeline import register
 from hdl.ports import MEMORY_PORT
 
-LONGEST_RUN = 32  # turns; long enough that a row miss at each change of client costs a sixth at most
+LONGEST_RUN = 32  # words; long enough that a row miss at each change of client costs a sixth at most
 
 
 def _next_in_turn(grant: Value, waiting: Value) -> Value:
@@ -27,22 +26,28 @@ def _next_in_turn(grant: Value, waiting: Value) -> Value:
 
 
 class Arbiter(wiring.Component):
-    """Round robin. A client keeps the grant until it pauses, or has had LONGEST_RUN words while another waits."""
+    """Serves the clients in turn. Each keeps the grant until it pauses or, if others wait, for LONGEST_RUN words.
+
+    Ports:
+        clients[i]: The granted client may give a request on every clock. A client that pauses costs one idle clock.
+        memory: Has each request one clock later, with its client's number. Answers go back with no delay.
+    """
 
     def __init__(self, clients: int) -> None:
         super().__init__({"clients": In(MEMORY_PORT).array(clients), "memory": Out(tagged_port(clients))})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         request = self.memory.request
-        grant, run = Signal(len(self.clients), init=1), Signal(range(LONGEST_RUN))
+        grant = Signal(len(self.clients), init=1)  # one-hot
+        run = Signal(range(LONGEST_RUN))  # the words since the grant last moved
         asking = Cat(client.request.valid for client in self.clients)
         owner_asks = (asking & grant).any()
-        waiting = delayed(m, asking)  # a clock late, which does no harm: a request stays until it is taken
+        waiting = register(m, "waiting", asking)  # a clock late, which does no harm: a request stays until taken
         last_turn = Signal()
 
         payloads = [Cat(client.request.payload, Value.cast(number)) for number, client in enumerate(self.clients)]
-        chosen = Signal.like(request.payload, reset_less=True)
+        chosen = Signal.like(request.payload, name="chosen", reset_less=True)
         m.d.comb += request.payload.eq(chosen)
         with m.If(request.ready):
             m.d.sync += [

@@ -1,10 +1,14 @@
-"""The controller's two sides: the chip's pins, and the arbiter."""
+"""The controller's sides: the chip's pins, the arbiter, and the link."""
 
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.sdram import SdramSpec
+from ffp.wire import CAPTURES, NOMINAL_CAPTURE
 from hdl.ports import MEMORY_REQUEST
+
+# The link's side. `capture` picks the clock on which read data is taken, and `ready` rises once after power-up.
+MEMORY_SETUP = wiring.Signature({"capture": Out(range(CAPTURES), init=NOMINAL_CAPTURE), "ready": In(1)})
 
 
 def sdram_pins(chip: SdramSpec) -> wiring.Signature:

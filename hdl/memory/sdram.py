@@ -1,7 +1,5 @@
 """The SDRAM controller: one read or write a clock while rows stay open."""
 
-from typing import Any
-
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -10,8 +8,8 @@ from ffp.errors import FfpError
 from ffp.frame_store import ADDRESS_BITS
 from ffp.sdram import ALL_BANKS, MODE_CLOCKS, POWER_UP_REFRESHES, Command, SdramSpec
 from ffp.wire import CAPTURES, NOMINAL_CAPTURE
-from hdl.memory.ports import sdram_pins, tagged_port
-from hdl.pipeline import delayed, timeline
+from hdl.memory.ports import MEMORY_SETUP, sdram_pins, tagged_port
+from hdl.pipeline import delay, delay_line, register
 
 _PIN_REGISTERS = 2  # one out, one in
 
@@ -28,11 +26,16 @@ def _countdown(m: Module, longest: int, name: str) -> Signal:
 
 
 class Controller(wiring.Component):
-    """Serves requests in order, with a row open in each bank. Addresses walk columns, then banks, then rows.
+    """Serves requests in order, and keeps a row open in each bank. Addresses walk columns, then banks, then rows.
 
     A request passes two stages: `checked`, which knows whether its row is the one last used in its bank, and `head`,
-    which is on the pins. Both move on every clock unless the head needs other commands first. A row miss costs
-    tRP + tRCD + 1 clocks. `capture` picks the clock on which read data is taken; `ready` rises after power-up.
+    which is on the pins. Both move on every clock, unless the head needs other commands first.
+
+    Ports:
+        port: Takes a request a clock while rows stay open. A row miss costs tRP + tRCD + 1 clocks. With no miss, a read
+            is answered `latency` clocks after it is taken, at the nominal capture.
+        pins: Each needs exactly one register between here and the chip.
+        setup: See MEMORY_SETUP. Requests wait until `ready`.
     """
 
     def __init__(self, chip: SdramSpec, clock_hz: int, clients: int = 1) -> None:
@@ -44,12 +47,12 @@ class Controller(wiring.Component):
         self.refresh_period = clocks.refi - longest_wait
         if self.refresh_period < 2 * (longest_wait + clocks.rfc):
             raise FfpError(f"at {clock_hz / 1e6:g} MHz the SDRAM's refreshes would leave no time for work")
+        self.latency = 2 + chip.cas_latency + _PIN_REGISTERS + 1  # the two stages; then `read_word`
         super().__init__(
             {
                 "port": In(tagged_port(clients)),
                 "pins": Out(sdram_pins(chip)),
-                "capture": In(range(CAPTURES), init=NOMINAL_CAPTURE),
-                "ready": Out(1),
+                "setup": In(MEMORY_SETUP),
             }
         )
         self._advance = Signal(name="advance")
@@ -64,70 +67,77 @@ class Controller(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         checked, checked_valid, same_row = self._check_rows(m)
-        head, head_valid = Signal(self._stage, reset_less=True), Signal()
+        head = Signal(self._stage, reset_less=True)
+        head_valid = Signal()
         with m.If(self._advance):
             m.d.sync += [head.eq(checked), head_valid.eq(checked_valid)]
         issue = self._advance & head_valid
         read, write = issue & ~head.write, issue & head.write
         command, all_banks = self._sequence(m, checked, checked_valid, same_row, head, head_valid)
 
-        pins, loading_mode = self.pins, ~self.ready & ~all_banks
+        pins, loading_mode = self.pins, ~self.setup.ready & ~all_banks
         address = Mux(command[0], head.row, head.column | all_banks << ALL_BANKS)  # an activate's WE# is high
         m.d.comb += [
             pins.cke.eq(1),
             Cat(pins.we_n, pins.cas_n, pins.ras_n).eq(command & ~Cat(write, issue, 0)),
-            pins.ba.eq(Mux(self.ready, head.bank, 0)),
+            pins.ba.eq(Mux(self.setup.ready, head.bank, 0)),
             pins.a.eq(Mux(loading_mode, self.chip.mode, Mux(self._advance, head.column, address))),
-            pins.dqm.eq((~self.ready).replicate(2)),
+            pins.dqm.eq((~self.setup.ready).replicate(2)),
             pins.dq_out.eq(head.data),
             pins.dq_enable.eq(write),
         ]
         self._return_reads(m, read, head.client)
         return m
 
-    def _check_rows(self, m: Module) -> tuple[Any, Signal, Signal]:
+    def _check_rows(self, m: Module) -> tuple[data.View, Signal, Signal]:
         request = self.port.request
         incoming = data.View(self._stage, request.payload.as_value())
-        checked, valid = Signal(self._stage, reset_less=True), Signal()
+        checked = Signal(self._stage, reset_less=True)
+        checked_valid = Signal()
         same_row = Signal(self.chip.banks, reset_less=True)  # set for the request's own bank alone
         m.d.comb += request.ready.eq(self._advance)
         with m.If(self._advance):
-            m.d.sync += [checked.eq(incoming), valid.eq(request.valid)]
+            m.d.sync += [checked.eq(incoming), checked_valid.eq(request.valid)]
             for bank in range(self.chip.banks):
                 last_row = Signal.like(incoming.row, name=f"last_row{bank}", reset_less=True)
                 m.d.sync += same_row[bank].eq((incoming.bank == bank) & (incoming.row == last_row))
                 with m.If(request.valid & (incoming.bank == bank)):
                     m.d.sync += last_row.eq(incoming.row)
-        return checked, valid, same_row
+        return checked, checked_valid, same_row
 
     def _schedule(self, m: Module) -> tuple[Signal, Signal]:
-        """Flags that rise when a refresh is due, and once when the mode is. Power-up is paced by the same timer."""
-        timer = Signal(range(-1, self.refresh_period), init=self.refresh_period - 2)
+        """Flags that rise when a refresh is due, and once when the mode must be set. One timer paces both."""
+        timer = Signal(range(-1, self.refresh_period), name="refresh_timer", init=self.refresh_period - 2)
         tick = timer[-1]
         m.d.sync += timer.eq(Mux(tick, timer.init, timer - 1))
 
         idle_ticks = -(-self.clocks.power_up // self.refresh_period)
-        ticks = Signal(range(idle_ticks + POWER_UP_REFRESHES + 1))
-        powered = delayed(m, ticks >= idle_ticks - 1)
-        refreshed = delayed(m, ticks == idle_ticks + POWER_UP_REFRESHES - 1)
-        refresh_due, mode_due = Signal(), Signal()
+        ticks = Signal(range(idle_ticks + POWER_UP_REFRESHES + 1), name="power_up_ticks")
+        powered = register(m, "powered", ticks >= idle_ticks - 1)
+        refreshed = register(m, "refreshed", ticks == idle_ticks + POWER_UP_REFRESHES - 1)
+        refresh_due = Signal()
+        mode_due = Signal()
         with m.If(tick):
             m.d.sync += [refresh_due.eq(powered), mode_due.eq(refreshed)]
-            with m.If(~self.ready):
+            with m.If(~self.setup.ready):
                 m.d.sync += ticks.eq(ticks + 1)
         return refresh_due, mode_due
 
     def _sequence(
-        self, m: Module, checked: Any, checked_valid: Value, same_row: Value, head: Any, head_valid: Value
+        self, m: Module, checked: data.View, checked_valid: Value, same_row: Value, head: data.View, head_valid: Value
     ) -> tuple[Signal, Signal]:
         """Stop the stages for whatever is not a row hit, and give the commands that it needs, one at a time."""
         clocks, advance = self.clocks, self._advance
-        command, all_banks = Signal(3, init=Command.NOP), Signal()
+        command = Signal(3, init=Command.NOP)  # any but a read or a write
+        all_banks = Signal()
         open_banks = Signal(self.chip.banks, init=_ones(self.chip.banks))  # unknown at first, so they get closed
-        head_open, head_hit, writing, closed = Signal(), Signal(), Signal(), Signal()
+        head_open = Signal()  # the head's bank has a row open
+        head_hit = Signal()  # and it is the head's row
+        writing = Signal()  # the last request was a write, so another needs no bus turnaround
+        closed = Signal()  # every bank is
         busy = _countdown(m, max(self.rcd, clocks.rp, clocks.rfc, MODE_CLOCKS) - 1, "busy")
         keep_open = _countdown(m, max(self.ras, clocks.wr) - 2, "keep_open")
         reading = _countdown(m, self.chip.cas_latency, "reading")  # the chip still has the data pins
@@ -144,7 +154,7 @@ class Controller(wiring.Component):
             with m.Else():
                 m.d.sync += reading.eq(-1)
         with m.If(command == Command.LOAD_MODE):
-            m.d.sync += self.ready.eq(1)
+            m.d.sync += self.setup.ready.eq(1)
 
         refresh_due, mode_due = self._schedule(m)
         with m.If(advance):
@@ -165,7 +175,7 @@ class Controller(wiring.Component):
             with m.Elif(~keep_open[0]):
                 give(Command.PRECHARGE, clocks.rp)
                 m.d.sync += [all_banks.eq(1), closed.eq(1), open_banks.eq(0), head_open.eq(0), head_hit.eq(0)]
-        with m.Elif(~self.ready):
+        with m.Elif(~self.setup.ready):
             with m.If(mode_due):
                 give(Command.LOAD_MODE, MODE_CLOCKS)
         with m.Elif(~head_valid | head_hit):
@@ -181,7 +191,10 @@ class Controller(wiring.Component):
         return command, all_banks
 
     def _return_reads(self, m: Module, read: Value, client: Value) -> None:
-        tag = delayed(m, Cat(read, client), self.chip.cas_latency + _PIN_REGISTERS - NOMINAL_CAPTURE - 1, reset=True)
-        due = delayed(m, Array(timeline(m, tag, CAPTURES - 1, reset=True))[self.capture], reset=True)
-        m.d.sync += self.port.answered.eq(due[0] << due[1:])
-        m.d.comb += self.port.word.eq(delayed(m, self.pins.dq_in))
+        """Each read's client number travels beside it, and is picked off on the clock that `capture` chooses."""
+        until_pins = self.chip.cas_latency + _PIN_REGISTERS - NOMINAL_CAPTURE  # at the earliest capture
+        tag = delay(m, "read_tag", Cat(read, client), until_pins - 1, reset=True)
+        candidates = Array(delay_line(m, "capture_tag", tag, CAPTURES - 1, reset=True))
+        on_pins = register(m, "tag_on_pins", candidates[self.setup.capture], reset=True)
+        m.d.sync += self.port.answered.eq(on_pins[0] << on_pins[1:])
+        m.d.comb += self.port.word.eq(register(m, "read_word", self.pins.dq_in))

@@ -8,7 +8,7 @@ from ffp import gabor
 from ffp.gabor import GaborBank, GaborSizes
 from ffp.records import Record
 from hdl.gabor import GaborCore
-from hdl.gabor.sequencer import DISTANCES
+from hdl.gabor.ports import DISTANCES
 from hdl.standalone.packets import Gatherer
 from hdl.standalone.pictures import grey_portrait, noise
 from hdl.standalone.setup import SLOT, Setup

@@ -10,7 +10,7 @@ from amaranth.lib.wiring import In, Out
 from ffp.frame_store import ADDRESS_BITS
 from ffp.sdram import ALL_BANKS, MODE_CLOCKS, POWER_UP_REFRESHES, Command, SdramSpec
 from hdl.memory.ports import sdram_pins
-from hdl.pipeline import delayed
+from hdl.pipeline import delay
 
 # On a clock with `read`, the simulator sets `read_data` for the next clock. Storage starts as garbage.
 STORAGE = wiring.Signature(
@@ -118,8 +118,8 @@ class SdramChip(wiring.Component):
         rows = Array(Signal.like(pins.a, name=f"row{bank}") for bank in range(self.chip.banks))
         with m.If(given[Command.ACTIVATE]):
             m.d.sync += rows[pins.ba].eq(pins.a)
-        driving = delayed(m, storage.read, latency)
-        word = delayed(m, storage.read_data, latency - 1)
+        driving = delay(m, "read", storage.read, latency)
+        word = delay(m, "read_data", storage.read_data, latency - 1)
         m.d.comb += [
             storage.address.eq(Cat(pins.a[: self.chip.column_bits], pins.ba, rows[pins.ba])),
             storage.read.eq(given[Command.READ]),
@@ -159,7 +159,10 @@ class WithSdram(wiring.Component):
         m.submodules.design, m.submodules.chip = self.design, self.chip
         for name in self.chip.pins.signature.members:
             ours, chips = getattr(self.pins, name), getattr(self.chip.pins, name)
-            m.d.comb += ours.eq(delayed(m, chips, 1 + self.lateness)) if name == "dq_in" else chips.eq(delayed(m, ours))
+            if name == "dq_in":
+                m.d.comb += ours.eq(delay(m, name, chips, 1 + self.lateness))
+            else:
+                m.d.comb += chips.eq(delay(m, name, ours))
         wiring.connect(m, self.chip.storage, wiring.flipped(self.storage))
         m.d.comb += self.violation.eq(self.chip.violation)
         return m

@@ -32,7 +32,7 @@ def receiver_claims(proof, module):
     # Each stage is as new before the next packet's first byte can reach it, even with no pause on the line.
     for clocks, registers in (
         (2, [framing.at_count, framing.zero_due]),
-        (4, [ring.state, ring.stored, ring.overflowed]),
+        (4, [ring.crc_state, ring.stored, ring.overflowed]),
     ):
         for register in registers:
             proof.claim(register == register.init, when=past(zero, clocks))
@@ -42,7 +42,7 @@ def receiver_claims(proof, module):
     # The reader is shown more only when a packet ends, and of a damaged packet only the end mark.
     shown = (ring.committed - past(ring.committed)) % QUEUE_BYTES
     proof.claim(shown == 0, when=~past(zero, 5))
-    proof.claim(shown <= 1, when=past((ring.state != crc.RESIDUE) | ring.overflowed, 3))
+    proof.claim(shown <= 1, when=past((ring.crc_state != crc.RESIDUE) | ring.overflowed, 3))
     proof.claim_steady(queue.output)
 
     zeros = Signal(range(ATTENTION_ZEROS + 1))

@@ -25,7 +25,7 @@ def simulate(test, camera=None, ratio=100 / 24, bus=None, **options):
             return (await ctx.tick().sample(harness.watch))[-1]
 
         bench = CoreBench(harness, lambda name, value: ctx.set(getattr(harness, name), value), tick, **options)
-        bench.lit = lambda name: ctx.get(getattr(harness.core, name))
+        bench.lit = lambda name: ctx.get(getattr(harness.core.status, name))
 
         async def stopped(job, clocks):
             with pytest.raises(CoreError, match="did not end"):

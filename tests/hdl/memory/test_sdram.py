@@ -38,8 +38,8 @@ def serve(scripts, chip=QUICK, mhz=100, lateness=0, capture=NOMINAL_CAPTURE):
     expected, answers = [[] for _ in scripts], [[] for _ in scripts]
 
     async def bench(ctx):
-        ctx.set(board.capture, capture)
-        await ctx.tick().until(board.ready)
+        ctx.set(board.setup.capture, capture)
+        await ctx.tick().until(board.setup.ready)
         queues, port = [deque(script) for script in scripts], board.storage
         for clock in range(30 * sum(map(len, scripts)) + 100):
             for number, (client, queue) in enumerate(zip(arbiter.clients, queues, strict=True)):

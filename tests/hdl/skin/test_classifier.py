@@ -24,13 +24,13 @@ def test_hsl_at_a_pixel_a_clock(words):
     converter, seen = RgbToHsl(), []
 
     async def testbench(ctx):
-        for word in [*words.tolist(), *[0] * RgbToHsl.LATENCY]:
+        for word in [*words.tolist(), *[0] * RgbToHsl.latency]:
             ctx.set(converter.word, word)
             *_, value = await ctx.tick().sample(converter.hsl)
             seen.append([value.hue, value.saturation, value.lightness])
 
     run(converter, testbench)
-    assert seen[RgbToHsl.LATENCY :] == np.transpose(hsl(words)).tolist()
+    assert seen[RgbToHsl.latency :] == np.transpose(hsl(words)).tolist()
 
 
 def test_the_table_classifies_a_pixel_a_clock_and_ignores_other_addresses():
@@ -43,7 +43,7 @@ def test_the_table_classifies_a_pixel_a_clock_and_ignores_other_addresses():
             ctx.set(classifier.table.payload, {"address": address, "data": word})
             await ctx.tick()
         ctx.set(classifier.table.valid, 0)
-        for word in [*SOME.tolist(), *[None] * 12]:
+        for word in [*SOME.tolist(), *[None] * classifier.latency]:
             ctx.set(classifier.pixels.valid, word is not None)
             ctx.set(classifier.pixels.payload, word or 0)
             *_, valid, skin = await ctx.tick().sample(classifier.skin.valid, classifier.skin.payload)
