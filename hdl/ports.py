@@ -59,16 +59,12 @@ def core_members(job: Record) -> dict[str, wiring.Member]:
             byte has been taken and no read is in flight. Any job, however wrong, ends.
         result: The answer's bytes. `result.valid` is low while the core has no job.
 
-    A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))) and `table`
-    (In(TABLE_WRITE)). The top level connects those that it finds.
-
     A core is reset, even in the middle of a job, whenever the host starts afresh. So all control state needs a reset,
     and what a table write sets must survive one.
 
     A core may add `memory` (an array of Out(MEMORY_PORT)), `scratch` (Out(scratch_port(...))), `table`
     (In(TABLE_WRITE)) and, in one core at most, `job_edit` (Out(JobEdit(...))); the top level connects those that it
     finds.
-=======
     """
     return {"job": In(stream.Signature(layout_of(job))), "result": Out(BYTES)}
 
