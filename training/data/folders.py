@@ -1,8 +1,7 @@
 """The images in a data set's folders, and their crops."""
 
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,15 @@ import numpy as np
 from ffp.crop import Box, Crop
 from ffp.errors import FfpError
 from host.images import IMAGE_SUFFIXES, read_image, to_grey
+from host.media.folders import files_below
+from host.media.kinds import Kind, is_still
 from training.data.layout import Example, Layout
 from training.dataset import Dataset
 from training.progress import progress_of
 
 Locator = Callable[[np.ndarray], Box | None]  # where to crop a grey image; None leaves it out
+
+IMAGES = Kind("image", IMAGE_SUFFIXES, is_still)
 
 _MAX_LISTED = 10
 _MAX_LINKS_TO_A_FOLDER = 16  # links that fan out and join again would otherwise be followed without end
@@ -26,31 +29,28 @@ def whole_image(grey: np.ndarray) -> Box:
     return 0, 0, grey.shape[1], grey.shape[0]
 
 
-def find_images(root: Path) -> list[Path]:
-    """Linked folders are followed, unless they lead back to a folder above them."""
-    visits: Counter[Path] = Counter()
+def find_files(root: Path, kind: Kind = IMAGES) -> list[Path]:
+    """A linked folder counts under each of its names, since a split may be made of links into the same data."""
 
-    def walk(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
-        real = folder.resolve()
-        visits[real] += 1
-        if real in above or visits[real] > _MAX_LINKS_TO_A_FOLDER:
-            return
-        for path in _entries(folder):
-            if path.is_dir():
-                yield from walk(path, above | {real, *real.parents})
-            elif path.suffix.lower() in IMAGE_SUFFIXES:
-                yield path
-            elif not path.exists():
-                raise FfpError(f"{path}: this link leads nowhere; mend it or remove it")
+    def refuse(error: OSError) -> None:
+        raise FfpError(f"{error.filename}: {error.strerror}")
 
-    return list(walk(root, frozenset()))
+    found = []
+    for below in files_below(root, refuse, most_visits=_MAX_LINKS_TO_A_FOLDER):
+        if any(map(_is_clutter, below.parts)):
+            continue
+        if kind.takes(path := root / below):
+            found.append(path)
+        elif not path.exists():
+            raise FfpError(f"{path}: this link leads nowhere; mend it or remove it")
+    return found
 
 
 def require_no_empty_class(layout: Layout) -> None:
     filled = {example.name.partition("/")[0] for example in layout.training}
     for parent in layout.class_folders:
-        for folder in _entries(parent):
-            if folder.name not in filled and folder.is_dir():
+        for folder in sorted(parent.iterdir()):
+            if folder.name not in filled and not _is_clutter(folder.name) and folder.is_dir():
                 raise FfpError(f"{folder}: the class {folder.name!r} is empty; add images or remove the folder")
 
 
@@ -73,13 +73,6 @@ def read_examples(examples: Sequence[Example], size: tuple[int, int], locate: Lo
         raise FfpError("\n  ".join(["replace or remove the images that cannot be read:", *faults[:_MAX_LISTED], *more]))
     class_names, labels = np.unique([example.class_name for example in examples], return_inverse=True)
     return Dataset.of_classes(crops, labels, class_names.tolist(), [example.name for example in examples]), boxes
-
-
-def _entries(folder: Path) -> list[Path]:
-    try:
-        return sorted(path for path in folder.iterdir() if not _is_clutter(path.name))
-    except OSError as error:
-        raise FfpError(f"{folder}: {error.strerror}") from None
 
 
 def _is_clutter(name: str) -> bool:

@@ -15,7 +15,7 @@ from ffp.network import Network
 from host.analyzer import Analyzer
 from host.images import IMAGE_SUFFIXES
 from training.data import fer
-from training.data.folders import find_images, read_examples, require_no_empty_class, whole_image
+from training.data.folders import find_files, read_examples, require_no_empty_class, whole_image
 from training.data.labels import with_labels
 from training.data.layout import Example, Layout, NoClassesError, find_layout
 from training.data.matching import Images
@@ -82,7 +82,7 @@ class Source:
 
     @cached_property
     def _images(self) -> list[Path]:
-        if images := find_images(self.path):
+        if images := find_files(self.path):
             return images
         raise FfpError(f"{self.path}: found no images; expected a folder of images for each class, or {fer.IMAGES}")
 

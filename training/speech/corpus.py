@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from ffp.errors import FfpError
-from host.speech.audio import find_recordings, read_audio
+from host.media.kinds import RECORDINGS
+from host.speech.audio import read_audio
 from host.speech.features import describe
+from training.data.folders import find_files
 from training.data.layout import find_layout
 from training.progress import progress_of
 from training.speech.variation import varied
@@ -56,10 +58,7 @@ def read_corpus(folder: Path, rng: np.random.Generator, class_level: int | None 
 
 def _classes_of_recordings(folder: Path, class_level: int | None) -> dict[Path, str]:
     """Those of the training part, if the folder is split."""
-    sources = find_recordings([str(folder)])
-    if error := next((source.error for source in sources if source.error), None):
-        raise FfpError(error)
-    paths = [folder / source.short_name for source in sources]
+    paths = find_files(folder, RECORDINGS)
     classes = {path: _EMODB[match[1]] for path in paths if (match := _EMODB_NAME.fullmatch(path.stem))}
     if others := [path for path in paths if path not in classes]:
         if loose := [path for path in others if path.parent == folder]:

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from ffp.errors import FfpError
-from training.data.folders import find_images
+from training.data.folders import find_files
 from training.data.layout import find_layout
 from training.data.names import matching_class
 
@@ -99,11 +99,11 @@ def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
     links = {"set/sad": "elsewhere", "set/happy/bo": "elsewhere/ann", "set/happy/up": ".", "elsewhere/ann/back": "set"}
     for link, target in links.items():
         (tmp_path / link).symlink_to(tmp_path / target)
-    found = [path.relative_to(tmp_path / "set").as_posix() for path in find_images(tmp_path / "set")]
+    found = [path.relative_to(tmp_path / "set").as_posix() for path in find_files(tmp_path / "set")]
     assert found == ["happy/1.png", "happy/bo/2.png", "sad/ann/2.png"]
     (tmp_path / "set/fear").symlink_to("unplugged")
     with pytest.raises(FfpError, match="fear: this link leads nowhere"):
-        find_images(tmp_path / "set")
+        find_files(tmp_path / "set")
 
 
 @pytest.mark.parametrize("name", ["3 happy", "03_Happiness", "3-happy", "3. happy", "(3) happy", "happy_3", "3happy"])

@@ -99,6 +99,11 @@ def test_class_folders_with_clutter(shape_folders):
     assert (dataset.inputs[dataset.names == "blob/more/WIDE.JPG"] == np.full((1, 48, 48), 200)).all()
 
 
+def test_an_image_is_known_by_its_content(shape_folders):
+    (shape_folders / "band" / "person0_0.png").rename(shape_folders / "band" / "download")
+    assert "band/download" in Source(shape_folders).training(NETWORK).names
+
+
 def test_train_and_test_folders(shape_folders, tmp_path):
     shutil.copytree(shape_folders, tmp_path / "set" / "train")
     shutil.copytree(shape_folders / "blob", tmp_path / "set" / "Test" / "blob")
