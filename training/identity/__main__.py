@@ -24,7 +24,7 @@ def _measure(options: argparse.Namespace) -> None:
     from training.identity.crowd import CROWD_KIND, Crowd
 
     require_output_file(options.out, CROWD_KIND)
-    Crowd.fit(Source(options.data, class_level=1).training(load_model("default").classifier).inputs).save(options.out)
+    Crowd.fit(Source(options.data, unlabelled=True).training(load_model("default").classifier).inputs).save(options.out)
 
 
 if __name__ == "__main__":
