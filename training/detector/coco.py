@@ -13,11 +13,11 @@ from typing import Any
 
 import cv2
 from PIL import Image
-from tqdm import tqdm
 
 from ffp.errors import FfpError
 from host.images import from_pillow, to_grey
 from training.detector.photos import Mark, Photo
+from training.progress import progress_of
 
 MAX_SIDE = 640  # a larger photo is reduced as it is read, since all are held in memory
 _SMALLEST_SIDE = 10  # a smaller face is a smudge, however much it is enlarged
@@ -43,7 +43,7 @@ def read_coco(path: Path, category: str | None = None, source: int = 0) -> list[
     for place, coco in _coco_files(path, files):
         try:
             marks = _Marks(coco, category)
-            for image in tqdm(coco["images"], desc=f"Reading {path.name}", leave=False, disable=None):
+            for image in progress_of(coco["images"], f"Reading {path.name}", "photos"):
                 picture = _locate(image["file_name"], place.parent, by_name)
                 photos.append(_photo(f"{path.name}/{picture}", files[picture], image, marks.of(image), source))
         except FfpError as error:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from ffp.detector import Detection, Detector
 from ffp.detector.detector import LOGIT_BITS, SCORE_RANGE
 from ffp.detector.square import SUBPIXEL_BITS
 from training.detector.photos import Mark, Photo
+from training.progress import progress_of
 
 DEFAULT_CONFIDENCE = 0.5
 _LEAST_SIDE = 20  # a face 16 pixels wide; missing a smaller one is no fault
@@ -75,7 +75,7 @@ def _views(photos: Sequence[Photo]) -> Iterator[Photo]:
 
 def tally(detector: Detector, photos: Sequence[Photo], threshold: int) -> Tally:
     true, false, faces = [], [], 0
-    for photo in tqdm(photos, desc="Judging", leave=False, disable=None):
+    for photo in progress_of(photos, "Judging", "photos"):
         wanted = [mark for mark in photo.marks if not mark.doubtful and mark.side >= _LEAST_SIDE]
         allowed = [mark for mark in photo.marks if mark not in wanted]
         faces += len(wanted)
