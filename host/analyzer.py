@@ -233,7 +233,7 @@ def _pixels(image: Picture) -> np.ndarray:
     if isinstance(image, str | os.PathLike):
         source = Source.named(image)
         if os.path.isdir(image) or (source.is_video and not source.address and PICTURES.holds(Path(image))):  # noqa: PTH112
-            raise FfpError(f"{source.name}: this is a folder or a video: use `walk` for its pictures")
+            raise FfpError(f"{source.name}: this is a folder or a video, not one image (in Python, `walk` reads those)")
         return source.read_image()
     if isinstance(image, bytes | bytearray | memoryview) or hasattr(image, "read"):
         return read_image(image)

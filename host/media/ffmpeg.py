@@ -1,5 +1,6 @@
 """Opens a file or an address with FFmpeg, for video and sound alike."""
 
+import errno
 import ssl
 import tempfile
 from collections.abc import Iterator
@@ -79,7 +80,13 @@ def _open_address(address: str, format: str | None = None) -> InputContainer:
     options["rtsp_flags"] = "prefer_tcp"  # which loses no packets while a frame is analysed
     if certificates := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = certificates
-    return av.open(f"{scheme.lower()}:{rest}", "r", format, options, metadata_errors="ignore", timeout=PATIENCE_SECONDS)
+    name = f"{scheme.lower()}:{rest}"
+    try:
+        return av.open(name, "r", format, options, metadata_errors="ignore", timeout=PATIENCE_SECONDS)
+    except OSError as error:
+        if error.errno == errno.EIO and scheme.lower().endswith("s"):  # FFmpeg gives no closer cause
+            raise FfpError("no such server, or its certificate is not trusted: SSL_CERT_FILE can name one") from None
+        raise
 
 
 def _may_need_to_go_back(container: InputContainer) -> bool:

@@ -51,8 +51,8 @@ class Source:
             raise FfpError(f"{self.name}: {error}") from None
 
     def frames(self) -> Iterator[tuple[np.ndarray, Showing]]:
-        """A video's frames, or an image as a video of one frame."""
-        if not self.is_video:
+        """The frames of a video or an animated GIF, or an image as a video of one frame."""
+        if not (self.is_video or self.short_name.lower().endswith(".gif")):
             yield self.read_image(), Showing.of_still()
             return
         # FFmpeg takes a tenth of a second to load, which photos need not wait for.

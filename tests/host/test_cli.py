@@ -15,6 +15,7 @@ from host.cli import main
 from host.commands import demo
 from host.devices.device import StageResult
 from host.devices.model import ModelDevice
+from host.identity.gallery_file import load_gallery
 from host.images import read_image
 from host.output.drawing import draw_faces
 from host.parallel import ordered_map
@@ -79,6 +80,14 @@ def test_rotate_turns_images_and_frames_clockwise_before_all_else(analyze, write
     assert main(["live", "turned.png", "--json", "--rotate", str(degrees)]) == 0
     line = json.loads(capsys.readouterr().out)
     assert (line["size"], line["faces"][0]["box"]) == ([320, 240], faces[0].box)
+
+
+def test_rotate_turns_the_photos_that_are_enrolled():
+    for folder, quarters in (("upright", 0), ("sideways", 1)):
+        Path(folder, "Ann").mkdir(parents=True)
+        cv2.imwrite(f"{folder}/Ann/1.png", np.rot90(read_image(PHOTO), quarters)[..., ::-1])
+        assert main(["enroll", f"{folder}.gallery", folder, "--rotate", str(90 * quarters)]) == 0
+    assert np.array_equal(load_gallery("upright.gallery").portraits, load_gallery("sideways.gallery").portraits)
 
 
 def test_json(analyze):

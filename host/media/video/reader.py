@@ -1,5 +1,6 @@
 """Video files and streams to RGB frames, as a player shows them: upright, and with square pixels."""
 
+import errno
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -77,7 +78,7 @@ def _decode(container: InputContainer, stream: av.VideoStream, *, is_live: bool)
     # Where two recordings were joined, FFmpeg marks a whole MPEG-TS packet as corrupt. The decoder finds real damage.
     trusts_marks = container.format.name not in ("mpegts", "hls")
     has_started = False
-    for packet in _packets(container, stream):
+    for packet in (_live_packets if is_live else _packets)(container, stream):
         has_started |= packet.is_keyframe
         try:
             if packet.is_corrupt and trusts_marks:
@@ -90,6 +91,18 @@ def _decode(container: InputContainer, stream: av.VideoStream, *, is_live: bool)
         except (_BrokenError, av.InvalidDataError):
             if has_started and not is_live:
                 raise
+
+
+def _live_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """A stream of no stated length ends when its server hangs up, which FFmpeg reports as an I/O error."""
+    try:
+        yield from container.demux(stream)
+    except OSError as error:
+        if error.errno != errno.EIO:
+            raise
+        empty = av.Packet()  # brings out the frames that the decoder still holds
+        empty.stream = stream
+        yield empty
 
 
 def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:

@@ -83,9 +83,10 @@ def test_faces_equal_the_model_s_and_a_picture_crosses_only_on_request(virtual, 
         assert seen[0].analysis.ran_on == {"detect": "PORT", "classify": "PORT"}
 
 
-def test_mirror_flip_and_exposure(virtual, portrait, plug):
+@pytest.mark.parametrize("turn", [{"mirror": True, "flip": True}, {"rotate": 180}], ids=["mirror and flip", "rotate"])
+def test_mirror_flip_and_exposure(virtual, portrait, plug, turn):
     plug(virtual)
-    with Camera("PORT", mirror=True, flip=True, exposure=5) as camera:
+    with Camera("PORT", exposure=5, **turn) as camera:
         camera.request_preview()
         pixels = next(each.preview.pixels for each in camera if each.preview)
         assert "face" not in virtual.leds
@@ -190,6 +191,7 @@ def test_live_prints_the_simulated_camera_s_faces(board_file, portrait, tmp_path
     [
         ("--camera", "serial port or sim"),
         ("--mirror", "needs --camera"),
+        ("--camera --device sim --rotate 90", "only by --rotate 180"),
         ("--camera --device PORT clip.mp4", "only a simulated camera"),
         ("--camera --device sim absent.jpg", "absent.jpg"),
         ("--camera --device sim --board icebreaker", "takes no camera"),

@@ -125,6 +125,21 @@ def test_a_server_s_playlist_opens_no_local_file(host, write_video, tmp_path):
         next(read_frames(f"http://{host}/a.m3u8"))
 
 
+@pytest.mark.parametrize("format", ["mpjpeg", "mpegts"])
+def test_a_stream_of_no_stated_length_ends_when_its_server_hangs_up(write_video, format):
+    jpeg = PHOTO.read_bytes()
+    part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(jpeg), jpeg)
+    content = part * 9 if format == "mpjpeg" else write_video(Path("a.ts"), [PIXELS] * 9).read_bytes()
+
+    class Camera(socketserver.StreamRequestHandler):
+        def handle(self):
+            list(iter(self.rfile.readline, b"\r\n"))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + content)
+
+    with serving(Camera) as host:
+        assert len(list(read_frames(f"http://{host}/stream"))) == 9
+
+
 def test_an_rtsp_camera(run, write_video):
     with av.open(write_video("a.h264", [PIXELS] * 5)) as container:
         frames = [re.split(b"\0?\0\0\1", bytes(packet))[1:] for packet in container.demux() if packet.size]
