@@ -1,5 +1,6 @@
 """A detect job for the gateware: what the host writes, and how it reads the answer. docs/detector-core.md has more."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ import numpy as np
 from ffp import frame_store
 from ffp.crop import FRACTION_BITS
 from ffp.detector.detector import CHECK_OUTPUTS, SCORE_RANGE, Detection, Detector, check_limit
+from ffp.detector.proposer import MIN_SIDE
 from ffp.detector.square import SHARE_BITS, SUBPIXEL_BITS, Framing, Square
 from ffp.engine.formats import JOB, POSITION_BITS
 from ffp.engine.program import Program
@@ -59,10 +61,11 @@ class DetectJob:
         height, width = self.frame_shape
         if not frame_store.fits(width, height):
             raise FfpError(f"a frame of {width}x{height} does not fit a slot")
+        require_range("a frame's shorter side", min(height, width), MIN_SIDE, frame_store.MAX_SIDE)
         require_range("the detector's threshold", self.threshold, *SCORE_RANGE)
         require_range("the number of the proposer's heads", len(self._grids), 1, MAX_HEADS)
         require_range("the cells in a row of the proposer's maps", self._grids[0][1], 1, 1 << COUNT_BITS)
-        require_range("the cells in the proposer's maps", sum(map(np.prod, self._grids)), 1, LIMITS_CELL)
+        require_range("the cells in the proposer's maps", sum(map(math.prod, self._grids)), 1, LIMITS_CELL)
         if not np.array_equal(self.check.output_places, np.arange(len(CHECK_OUTPUTS.labels))):
             raise FfpError("the board needs a check whose last layer has one position")
         _ = self.settings  # packing them refuses what is out of range

@@ -63,6 +63,7 @@ class _Detect:
         do.label("next head")
         self.move(Transfer.READ_WORDS, head, head_cell)
         do.jump_if_less(head.last_row, 0, "listed")
+        do.jump_if_at_least(head_cell, job.LIST_CELL, "listed")  # so that a job with no settings ends too
         do.set(head_cell, head_cell + 1)
         do.set(cell_y, 0)
         do.set(column, 0)

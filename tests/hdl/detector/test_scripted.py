@@ -128,8 +128,19 @@ def check_all(cases, **options):
 
 def test_full_range_values_with_stalls():
     jobs = [detect_job((37, 75), 40), detect_job((64, 50), 90, expression=EXPRESSION)]
-    counts = check_all([Case.random(job, seed, 4) for seed, job in enumerate(jobs)], latency=(1, 30))
+    counts = check_all([Case.random(job, seed, 2) for seed, job in enumerate(jobs)], latency=(1, 20))
     assert all(0 < faces < checks for faces, checks in counts)
+
+
+@pytest.mark.slow
+def test_many_random_frames():
+    rng, cases = np.random.default_rng(0), []
+    for seed in range(8):
+        shape, threshold = tuple(rng.integers(8, 120, 2).tolist()), int(rng.integers(-50, 150))
+        job = detect_job(shape, threshold, expression=EXPRESSION if seed % 2 else None)
+        values = range(-128, 128) if seed % 3 else range(-8, 48)
+        cases.append(Case.random(job, seed, 8, values, range(LEAST, 128 if seed % 4 else LEAST + 3)))
+    assert sum(faces for faces, _ in check_all(cases)) > len(cases)
 
 
 def test_extreme_values_at_the_far_corner_of_the_largest_frames():
@@ -141,12 +152,13 @@ def test_extreme_values_at_the_far_corner_of_the_largest_frames():
     assert all(faces > 1 for faces, _ in check_all(cases, stalls=0, latency=(3, 3)))
 
 
-def test_ties_go_by_head_then_row_then_column_up_to_the_limit_of_checks():
-    case = Case.empty(detect_job((24, 40), LEAST, (8, 16)))
+def test_ties_go_by_head_then_row_then_column_up_to_the_limit_of_checks(monkeypatch):
+    monkeypatch.setattr("ffp.detector.detector._FEWEST_CHECKS", 7)
+    case = Case.empty(detect_job((16, 24), LEAST, (8, 16)))
     for cells in case.maps:
         cells[...] = (LEAST, 8, 8, 5, 1, 0)  # too small to drop a neighbour, or itself
-    case.maps[1][1, 1:, 0] = LEAST + 1
-    assert check_all([case], stalls=0, latency=(1, 1)) == [(16, 16)]
+    case.maps[0][1, 1, 0] = case.maps[1][0, 1, 0] = LEAST + 1
+    assert check_all([case], stalls=0, latency=(1, 1)) == [(7, 7)]
 
 
 @pytest.mark.parametrize("accepted", [False, True])
@@ -183,6 +195,16 @@ def test_a_job_ends_without_its_trailer_if_the_network_core_gives_up(good_bytes)
         await case.check(bench)
 
     run(test)
+
+
+def test_a_job_with_no_settings_ends():
+    job = detect_job((8, 8))
+
+    async def test(bench):
+        bench.memory[:] = 0
+        assert job.faces((await bench.run(job.to_bytes(SLOT), limit=5000))[0]) == []
+
+    run(test, stalls=0, latency=(1, 1))
 
 
 def test_an_ordinary_job_passes_through():
