@@ -104,5 +104,5 @@ def weigh_each(
             for dx in range(max(0, -left), min(window_width, inputs.shape[2] - left)):
                 for at in range(group_inputs):
                     total += inputs[n, top + dy, left + dx, first + at] * weights[position, channel, dy, dx, at]
-        outputs[n, y, x, channel] = min(max(total >> np.int64(shift[channel]), clamp[0]), clamp[1])
+        outputs[n, y, x, channel] = min(max(int(total >> np.int64(shift[channel])), clamp[0]), clamp[1])
     return outputs

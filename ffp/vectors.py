@@ -8,11 +8,14 @@ flat and contiguous, and no index is checked.
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANES = 16
 POSITIONS = 6  # enough to hide a multiplier's latency, and few enough for sixteen 256-bit registers
+
+intrinsic: Any = extending.intrinsic  # its first argument is not passed by callers, which its own types do not say
 
 _SHORT, _WORD = ir.IntType(16), ir.IntType(32)
 _SUMS = ir.VectorType(_WORD, LANES)
@@ -59,7 +62,8 @@ def tile_of(_: Any, biases: Any, at: Any) -> Any:
     """Each position starts with `biases[at : at + LANES]`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.make_tuple(builder, _TILE, [_load(context, builder, biases, *values, _SUMS)] * POSITIONS)
+        first = _load(context, builder, biases, values[0], values[1], _SUMS)
+        return context.make_tuple(builder, _TILE, [first] * POSITIONS)
 
     return _TILE(biases, types.intp), generate
 

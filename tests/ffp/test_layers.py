@@ -91,3 +91,19 @@ def test_a_layer_keeps_its_own_copy_of_the_weights():
     weights[:] = 5
     assert layer.weights.item() == 1
     assert not layer.weights.flags.writeable
+
+
+@pytest.mark.parametrize("channels", [15, 16, 17, 33])
+@pytest.mark.parametrize("depthwise", [False, True])
+def test_channels_that_fill_no_whole_vector_equal_the_plain_reference(channels, depthwise):
+    rng = np.random.default_rng(channels)
+    images = rng.integers(-128, 128, (2, 3, 4, channels if depthwise else 3)).astype(np.int16)
+    layer = Weighted(
+        weights=rng.integers(-128, 128, (channels, 2, 3, 1 if depthwise else 3)),
+        bias=rng.integers(-9999, 9999, channels),
+        shift=rng.integers(6, 10, channels),
+        padding=(1, 0, 0, 1),
+        groups=channels if depthwise else 1,
+        clamp=(-128, 127),
+    )
+    assert layer.apply(images).tolist() == [plain.weigh(layer, image) for image in images.tolist()]

@@ -73,7 +73,8 @@ class RealNetwork:
     @torch.no_grad()
     def folded(self, inputs: Tensor) -> tuple[Graph, list[RealLayer]]:
         """The blank graph with fraction bits that suit these inputs, and plain weights that compute the same."""
-        values, boosts = {INPUT: inputs}, {}
+        values = {INPUT: inputs}
+        boosts: dict[int, Tensor] = {}
         ranged, reals = {}, []
         for number, (layer, source) in enumerate(zip(self.blank.layers, self.blank.sources, strict=True)):
             if isinstance(layer, Pool):
