@@ -4,6 +4,7 @@ import logging
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -77,4 +78,4 @@ def _split(photos: Sequence[Photo], share: float, rng: np.random.Generator) -> t
     held = rng.permutation(len(photos)) < int(share * len(photos))
     thumbnails = np.array([cv2.resize(photo.grey, _THUMBNAIL, interpolation=cv2.INTER_AREA) for photo in photos])
     held[held] = near_copies(thumbnails[held], thumbnails[~held]) < 0
-    return [photos[at] for at in np.flatnonzero(~held)], [photos[at] for at in np.flatnonzero(held)]
+    return list(compress(photos, ~held)), list(compress(photos, held))

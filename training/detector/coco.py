@@ -55,7 +55,7 @@ def read_coco(path: Path, category: str | None = None, source: int = 0) -> list[
     return photos
 
 
-def _files(folder: Entry, place: PurePosixPath, above: frozenset[Path] = frozenset()) -> Iterator[tuple[Any, Entry]]:
+def _files(folder: Any, place: PurePosixPath, above: frozenset[Path] = frozenset()) -> Iterator[tuple[Any, Entry]]:
     if isinstance(folder, Path):
         if folder.resolve() in above:  # a link back up
             return
