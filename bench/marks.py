@@ -15,6 +15,7 @@ from host.results import Face
 class Mark:
     eyes: Eyes
     nose: complex
+    mouth: complex
 
     def found_in(self, faces: Sequence[Face]) -> Face | None:
         """The first face whose box holds both eyes and the nose, and is under five eye distances wide."""
@@ -32,8 +33,10 @@ def caltech_marks() -> dict[Path, list[Mark]]:
     folder, marks = data_folder("caltech_webfaces"), defaultdict(list)
     for line in (folder / "WebFaces_GroundThruth.txt").read_text().splitlines():
         name, *numbers = line.split()
-        *eyes, nose = (complex(float(numbers[at]), float(numbers[at + 1])) for at in (0, 2, 4))
-        marks[folder / "Caltech_WebFaces" / name].append(Mark(Eyes(*sorted(eyes, key=lambda eye: eye.real)), nose))
+        *eyes, nose, mouth = (complex(float(numbers[at]), float(numbers[at + 1])) for at in (0, 2, 4, 6))
+        marks[folder / "Caltech_WebFaces" / name].append(
+            Mark(Eyes(*sorted(eyes, key=lambda eye: eye.real)), nose, mouth)
+        )
     return marks
 
 
@@ -45,6 +48,6 @@ def london_rows() -> list[tuple[Path, dict[str, str], Mark | None]]:
             mark = None
             if row["eye_l_x"]:
                 eyes = Eyes(*(complex(float(row[f"eye_{side}_x"]), float(row[f"eye_{side}_y"])) for side in "lr"))
-                mark = Mark(eyes, eyes.at(0.6j))
+                mark = Mark(eyes, eyes.at(0.6j), eyes.mouth)
             photos.append((folder / row["file"], row, mark))
     return photos
