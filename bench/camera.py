@@ -49,7 +49,7 @@ def essentials(faces: list[Face]) -> list[tuple]:
 
 def crowds() -> list[tuple[np.ndarray, list[tuple]]]:
     """The first Caltech photos in which the model finds three faces, each with those faces."""
-    analyzer = Analyzer()
+    analyzer = Analyzer(detector="haar")
     found = ((photo, essentials(analyzer.analyze(stored(photo)))) for photo in map(read_image, caltech_photos()))
     return list(itertools.islice((each for each in found if len(each[1]) == FACES), PHOTOS))
 
@@ -96,7 +96,7 @@ def stream(board: str, baud: int, latency_ms: float, frames: int) -> None:
 
 def reach() -> None:
     """Each London portrait is reduced to each spacing, about the middle of its face, on the model."""
-    analyzer, found, same = Analyzer(), dict.fromkeys(SPACINGS, 0), dict.fromkeys(SPACINGS, 0)
+    analyzer, found, same = Analyzer(detector="haar"), dict.fromkeys(SPACINGS, 0), dict.fromkeys(SPACINGS, 0)
     rows = [(path, mark.eyes) for path, _, mark in london_rows() if mark]
     for path, eyes in tqdm(rows, leave=False, disable=None):
         photo, middle = read_image(path), (eyes.left + eyes.right) / 2 + 0.4j * eyes.spacing

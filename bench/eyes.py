@@ -1,6 +1,7 @@
 """Eye error on the Caltech and London photos: `python -m bench.eyes`."""
 
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from typing import cast
 
@@ -8,12 +9,11 @@ import numpy as np
 from tqdm import tqdm
 
 from bench.marks import Mark, caltech_marks, london_rows
-from ffp.heads import EYES
 from host.analyzer import Analyzer
 from host.devices.device import Frame
 from host.images import read_image, to_grey
 from host.pipelines.default import Pipeline
-from host.pipelines.eyes.geometry import Eyes, eyes_of_head
+from host.pipelines.eyes.geometry import Eyes
 from host.pipelines.eyes.locator import EyeLocator
 from host.pipelines.eyes.template import load_template
 from host.results import Analysis, Face
@@ -27,12 +27,8 @@ def eye_error(found: Eyes | None, marked: Eyes) -> float:
     return max(abs(found.left - marked.left), abs(found.right - marked.right)) / marked.spacing if found else np.inf
 
 
-def network_eyes(analyzer: Analyzer, grey: np.ndarray, faces: list[Face]) -> list[Eyes]:
-    """As the camera on a board gives them."""
-    pipeline = cast(Pipeline, analyzer.pipeline)
-    network, regions = pipeline.model.classifier, pipeline.regions([face.box for face in faces])
-    outputs = pipeline.classify(analyzer.device, Frame(grey), regions, Analysis())
-    return list(map(eyes_of_head, network.scores(outputs)[EYES.name], regions))
+def eyes_of(face: Face) -> Eyes | None:
+    return face.eyes and Eyes(*(complex(*eye) for eye in face.eyes))
 
 
 def measure(analyzer: Analyzer, photos: dict[Path, list[Mark]]) -> dict[str, list[float]]:
@@ -40,17 +36,19 @@ def measure(analyzer: Analyzer, photos: dict[Path, list[Mark]]) -> dict[str, lis
     for path, marks in tqdm(photos.items(), leave=False, disable=None):
         if not (marks := [mark for mark in marks if mark.eyes.spacing >= MIN_SPACING]):
             continue
-        grey = to_grey(read_image(path))
-        faces = analyzer.analyze(grey)
-        locator = EyeLocator(template, Frame(grey), analyzer.device, Analysis())
-        estimates = network_eyes(analyzer, grey, faces)
+        frame, device, pipeline = Frame(to_grey(read_image(path))), analyzer.device, cast(Pipeline, analyzer.pipeline)
+        faces, found = analyzer.examine(frame).faces, pipeline.finder.find(device, frame, Analysis())
+        locator = EyeLocator(template, frame, device, Analysis())
+        unrefined = list(pipeline.faces(found, pipeline.classify(device, frame, found, Analysis()), frame.size))
         for mark in marks:
             if face := mark.found_in(faces):
+                row = faces.index(face)
+                square, roll = found[row].square or face.box, found[row].roll
                 answers = {
-                    "default pipeline": face.eyes and Eyes(*(complex(*eye) for eye in face.eyes)),
-                    "network alone": estimates[faces.index(face)],
-                    "template alone": locator.in_box(face.box),
-                    "fixed guess": Eyes.typical_of(face.box),
+                    "whole pipeline": eyes_of(face),
+                    "networks alone, as with the camera": eyes_of(unrefined[row]),
+                    "template alone": locator.in_box(square, roll=roll),
+                    "fixed guess": Eyes.typical_of(square, roll),
                 }
                 for name, eyes in answers.items():
                     errors[name].append(eye_error(eyes, mark.eyes))
@@ -64,9 +62,9 @@ def summary(errors: list[float]) -> str:
 
 def main() -> None:
     sets = {"Caltech": caltech_marks(), "London": {path: [mark] for path, _, mark in london_rows() if mark}}
-    for title, photos in sets.items():
-        for name, errors in measure(Analyzer(), photos).items():
-            print(f"{title}, {name}: {summary(errors)}")
+    for (title, photos), detector in product(sets.items(), ("neural", "haar")):
+        for name, errors in measure(Analyzer(detector=detector), photos).items():
+            print(f"{title}, {detector}, {name}: {summary(errors)}")
 
 
 if __name__ == "__main__":

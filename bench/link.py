@@ -27,7 +27,7 @@ def measure(board: str, frames: list[np.ndarray], latency_ms: float, overlap: bo
     analyzer = Analyzer(board=board)
     pipeline = cast(Pipeline, analyzer.pipeline)
     expected = [analyzer.analyze(frame) for frame in frames]
-    virtual = VirtualBoard.of(design_for(analyzer.board, model=pipeline.model, cascade=pipeline.cascade))
+    virtual = VirtualBoard.of(design_for(analyzer.board, model=pipeline.model, cascade=analyzer.cascade))
     adapter = TimedAdapter(virtual, latency_ms / 1000, time.thread_time)
     analyzer.device = Board(adapter, "sim")
     analyzer.examine(frames[0])  # uploads the cascade

@@ -12,6 +12,7 @@ from PIL import Image
 
 from boards import DEFAULT_BOARD
 from ffp.errors import FfpError, require_range
+from ffp.haar.cascade import Cascade
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import Model, load_model
 from ffp.skin import DEFAULT_SKIN_MODEL, SizedSearch, skin_model
@@ -30,6 +31,8 @@ from host.pipelines.default import Pipeline
 from host.pipelines.eyes.calibration import load_calibration
 from host.pipelines.eyes.distance import FieldOfView, Rangefinder
 from host.pipelines.eyes.template import SHIPPED_TEMPLATE, load_template
+from host.pipelines.finding.choice import chosen_finder
+from host.pipelines.finding.haar import HaarFinder
 from host.pipelines.grouping import PixelBox
 from host.pipelines.paper.parts import EXPRESSION, load_paper_model
 from host.pipelines.paper.pipeline import PaperPipeline
@@ -86,22 +89,25 @@ class Analyzer(AbstractContextManager["Analyzer"]):
         shared = {
             "template": load_template(eye_template),
             "rangefinder": _rangefinder(fov, calibration, range),
-            "min_size": min_size,
         }
         usual_model = self.board.model if pipeline == "default" else pipeline
-        self.pipeline = _PIPELINES[pipeline](model or usual_model, shared, **pipeline_options)
+        self.pipeline = _PIPELINES[pipeline](model or usual_model, shared, min_size, **pipeline_options)
         self.class_names = self.pipeline.class_names
         self.device: Device = ModelDevice()
         if device != MODEL:
             from host.devices.board.device import open_board
 
             # The paper's networks are loaded over the link, into the board's usual build.
-            built = (
-                self.pipeline if isinstance(self.pipeline, Pipeline) else _default_pipeline(self.board.model, shared)
-            )
-            self.device = open_board(device, self.board, baud, built.model, built.cascade)
+            built = self.pipeline.model if pipeline == "default" else load_classifying_model(self.board.model)
+            self.device = open_board(device, self.board, baud, built, self.cascade)
             if host_first:
                 self.device = HostFirst(self.device)  # type: ignore[assignment]
+
+    @property
+    def cascade(self) -> Cascade:
+        """The one that a simulated board is built for."""
+        finder = getattr(self.pipeline, "finder", None)
+        return finder.cascade if isinstance(finder, HaarFinder) else load_cascade(DEFAULT_CASCADE)
 
     def analyze(self, image: Picture, *, cropped: bool = False, boxes: Boxes | None = None) -> list[Face]:
         """The faces in an image, largest first. `read` says what `image` may be.
@@ -175,20 +181,24 @@ def load_classifying_model(name: str | Path) -> Model:
 def _default_pipeline(
     model: str | Path,
     shared: dict[str, Any],
+    min_size: int | None,
     *,
-    cascade: str | Path = DEFAULT_CASCADE,
-    scale_factor: float = 1.2,
-    min_neighbors: int = 3,
+    detector: str | Path | None = None,
+    min_confidence: float | None = None,
+    cascade: str | Path | None = None,
+    scale_factor: float | None = None,
+    min_neighbors: int | None = None,
 ) -> Pipeline:
-    loaded = load_classifying_model(model)
+    haar = {"cascade": cascade, "scale_factor": scale_factor, "min_neighbors": min_neighbors}
     return Pipeline(
-        model=loaded, cascade=load_cascade(cascade), scale_factor=scale_factor, min_neighbors=min_neighbors, **shared
+        model=load_classifying_model(model), finder=chosen_finder(detector, min_confidence, min_size, **haar), **shared
     )
 
 
 def _paper_pipeline(
     model: str | Path,
     shared: dict[str, Any],
+    min_size: int | None,
     *,
     skin: str = DEFAULT_SKIN_MODEL,
     skin_spacings: Sequence[int] = SizedSearch.spacings,
@@ -196,7 +206,12 @@ def _paper_pipeline(
 ) -> PaperPipeline:
     search = SizedSearch(tuple(skin_spacings))
     return PaperPipeline(
-        model=load_paper_model(model), search=search, skin=skin_model(skin), adapt_skin=adapt_skin, **shared
+        model=load_paper_model(model),
+        search=search,
+        skin=skin_model(skin),
+        adapt_skin=adapt_skin,
+        min_size=min_size,
+        **shared,
     )
 
 

@@ -36,6 +36,7 @@ class Face(dict[str, Any]):
             **dict.fromkeys(_MEASURES),
             action_units=action_units and dict(action_units),
             confidence=None,
+            facing=None,
         )
 
     @property
@@ -50,13 +51,14 @@ class Face(dict[str, Any]):
         """Name the class with the top score, or none if that score is too low."""
         self["emotion"] = max(self.scores, key=self.scores.__getitem__) if self.top_score >= min_score else None
 
-    def place(self, eyes: Eyes | None, rangefinder: Rangefinder, size: Size) -> None:
-        """Fill in all that follows from the eyes."""
+    def place(self, eyes: Eyes | None, rangefinder: Rangefinder, size: Size, frontal: Eyes | None = None) -> None:
+        """Fill in all that follows from the eyes. For a turned head, `frontal` is the pair to measure by."""
         if eyes is None:
             return
-        left, right, mouth = ([round(at.real, 2), round(at.imag, 2)] for at in (eyes.left, eyes.right, eyes.mouth))
-        self.update(eyes=[left, right], mouth=mouth, roll_degrees=round(math.degrees(eyes.roll), 1))
-        if (distance := rangefinder.distance_cm(eyes.spacing, size)) is not None:
+        frontal = frontal or eyes
+        left, right, mouth = ([round(at.real, 2), round(at.imag, 2)] for at in (eyes.left, eyes.right, frontal.mouth))
+        self.update(eyes=[left, right], mouth=mouth, roll_degrees=round(math.degrees(frontal.roll), 1))
+        if (distance := rangefinder.distance_cm(frontal.spacing, size)) is not None:
             self.update(distance_cm=distance, zone=zone_of(distance))
 
     def __getattr__(self, name: str) -> Any:

@@ -47,6 +47,7 @@ def add_data_options(
     add = parser.add_argument_group("data").add_argument
     add("--data", type=Path, required=True, metavar="DIR", help=layouts)
     add("--detect", action="store_true", help="the images are whole photos: crop the largest face of each")
+    add("--detector", metavar="neural|haar|FILE", help="for --detect: the one that the model will be used with")
     add_class_level_option(add)
     if labels:
         meaning = "action units and eye positions (see docs/training.md)"

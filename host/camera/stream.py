@@ -21,6 +21,7 @@ from host.devices.board.session import Session
 from host.devices.board.uploads import Uploads
 from host.devices.model import MODEL
 from host.pipelines.default import Pipeline
+from host.pipelines.finding.choice import HAAR
 from host.sample import PHOTO
 from host.sighting import Sighting
 
@@ -55,6 +56,8 @@ class Camera(AbstractContextManager["Camera"]):
             raise FfpError("the board's camera can turn its picture only by --rotate 180")
         if options.get("rotate") == 180:
             mirror, flip = not mirror, not flip
+        if options.get("detector") is None:
+            options["detector"] = HAAR
         self._settings, analyzer = Settings(mirror=mirror, flip=flip, exposure_ms=exposure), Analyzer(**options)
         if not isinstance(analyzer.pipeline, Pipeline):
             raise FfpError("the paper pipeline needs each frame's pixels, and a camera's stay on the board")
@@ -62,7 +65,7 @@ class Camera(AbstractContextManager["Camera"]):
         if analyzer.pipeline.rangefinder.range_cm and EYES not in self._pipeline.model.classifier.heads:
             raise FfpError("with --camera, --range needs a model with an eyes head, or no face has a distance")
         board = load_board(options.get("board", DEFAULT_BOARD), camera=device == SIM)
-        transport = open_transport(device, board, self._pipeline.model, self._pipeline.cascade, scene or PHOTO)
+        transport = open_transport(device, board, self._pipeline.model, analyzer.cascade, scene or PHOTO)
         self.link = Link(transport, device, options.get("baud"))
         self._preview_wanted, self._numbers = threading.Event(), FrameNumbers()
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -22,7 +23,7 @@ Photos = set[tuple[str, bytes]]  # names and portraits: a photo that is enrolled
 
 
 def run(
-    gallery: Path, folder: Path | None = None, remove: Sequence[str] = (), cropped: bool = False, rotate: int = 0
+    gallery: Path, folder: Path | None = None, remove: Sequence[str] = (), cropped: bool = False, **options: Any
 ) -> int:
     if not folder and not remove:
         for name, count in Counter(load_gallery(gallery).names).items():
@@ -36,7 +37,7 @@ def run(
         require_output_file(gallery, GALLERY_KIND, "the gallery")
         photos = _without(_held(gallery), remove, gallery) if gallery.exists() or remove else set()
         if folder:
-            added = _read(folder, cropped, rotate, printer)
+            added = _read(folder, cropped, options, printer)
             if not added:
                 printer.failure(str(gallery), f"{folder}: no photo could be enrolled, so {gallery} is as it was")
                 return printer.status
@@ -64,14 +65,14 @@ def _without(photos: Photos, names: Sequence[str], gallery: Path) -> Photos:
     return {photo for photo in photos if photo[0] not in leaving}
 
 
-def _read(folder: Path, cropped: bool, rotate: int, printer: Printer) -> Photos:
+def _read(folder: Path, cropped: bool, options: dict[str, Any], printer: Printer) -> Photos:
     if not folder.is_dir():
         raise FfpError(f"{folder}: no such folder")
     sources = [source for source in find_sources([str(folder)]) if source.has_image_name or not source.is_video]
     if len(sources) > MAX_PHOTOS:
         raise FfpError(f"{folder}: {len(sources):,} photos, and a gallery holds at most {MAX_PHOTOS:,}")
     photos = set()
-    with Analyzer(rotate=rotate) as analyzer:
+    with Analyzer(**options) as analyzer:
         for source in tqdm(sources, unit="photo", leave=False, disable=None):
             try:
                 name, portrait = named_portrait(analyzer, source, cropped)

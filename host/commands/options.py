@@ -65,7 +65,7 @@ def _add_live_options(parser: argparse.ArgumentParser) -> None:
 def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     _add_rotate_option(parser)
-    add("--pipeline", choices=("default", "paper"), help="Haar scan and one network, or skin, eyes and face parts")
+    add("--pipeline", choices=("default", "paper"), help="a detector and one network, or skin, eyes and face parts")
     add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: the board's, or paper)")
     add("--min-score", type=float, metavar="P", help="name no expression whose score is below this, from 0 to 1")
 
@@ -87,11 +87,19 @@ def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
     add("--skin-spacings", type=_integers, metavar="N,N,...", help="between probes, in pixels (default: 20,10,5)")
     add("--adapt-skin", action="store_true", help="search again with thresholds taken from the best face found")
 
+    _add_detection_options(parser)
+
+
+def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("detection").add_argument
-    add("--cascade", metavar="NAME|XML", help="an OpenCV Haar cascade (default: frontalface_default)")
+    add("--detector", metavar="neural|haar|FILE", help="ours (default), an OpenCV cascade, or one that you trained")
+    add("--min-confidence", type=float, metavar="P", help="keep faces that it is this sure of (default: 0.5)")
+    add("--min-size", type=int, metavar="PIXELS", help="skip smaller faces (default: the smallest that it can read)")
+
+    add = parser.add_argument_group("detection with a cascade; each of these chooses --detector haar").add_argument
+    add("--cascade", metavar="NAME|XML", help="an OpenCV cascade (default: frontalface_default)")
     add("--scale-factor", type=float, metavar="F", help="the ratio between the face sizes searched (default: 1.2)")
     add("--min-neighbors", type=int, metavar="N", help="a face needs more than this many hits (default: 3)")
-    add("--min-size", type=int, metavar="PIXELS", help="skip smaller faces, for speed (default: skip none)")
 
 
 def _add_enroll_options(parser: argparse.ArgumentParser) -> None:
@@ -102,6 +110,7 @@ def _add_enroll_options(parser: argparse.ArgumentParser) -> None:
     add("--remove", action="append", metavar="NAME", help="take this person out; may be repeated")
     _add_rotate_option(parser)
     add("--cropped", action="store_true", help="take each image as one face")
+    _add_detection_options(parser)
 
 
 def _add_listen_options(parser: argparse.ArgumentParser) -> None:

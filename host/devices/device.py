@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from ffp.crop import Crop
+from ffp.detector import Detection, Detector
 from ffp.errors import FfpError
 from ffp.gabor import GaborBank
 from ffp.haar.cascade import Cascade
@@ -31,6 +32,11 @@ class Frame:
         return cls(to_grey(pixels), pixels if pixels.shape[2:] == (3,) else None)
 
     @property
+    def size(self) -> tuple[int, int]:
+        """Its width and height."""
+        return self.grey.shape[1], self.grey.shape[0]
+
+    @property
     def pixels(self) -> np.ndarray:
         return self.grey if self.colour is None else self.colour
 
@@ -49,6 +55,9 @@ class StageResult(Generic[T]):
 
 
 class Device(Protocol):
+    def find_faces(self, frame: Frame, detector: Detector, threshold: int) -> StageResult[list[Detection]]:
+        """The faces in a frame that fits the frame store, as `detector.find` gives them."""
+
     def detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
         """The raw hits in a frame of any size, as `ffp.haar.scan.scan` gives them."""
 

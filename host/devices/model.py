@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ffp.crop import Crop
+from ffp.detector import Detection, Detector
 from ffp.gabor import GaborBank
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
@@ -18,6 +19,9 @@ MODEL = "model"
 
 class ModelDevice:
     """Keeps no state, so any number of threads may share it."""
+
+    def find_faces(self, frame: Frame, detector: Detector, threshold: int) -> StageResult[list[Detection]]:
+        return StageResult(detector.find(frame.grey, threshold), MODEL)
 
     def detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
         return StageResult(scan(frame.grey, cascade, levels), MODEL)

@@ -24,7 +24,7 @@ _DECIMALS = 6
 class CsvRows:
     def __init__(self, file: TextIO, classes: Sequence[str], units: Sequence[str], decimal_comma: bool) -> None:
         columns = [*_PLACE, *_BOX, "emotion", "score", "identity", "error", *_POINTS, *_MEASURES]
-        columns += [*(f"score_{name}" for name in classes), *(f"unit_{name}" for name in units)]
+        columns += [*(f"score_{name}" for name in classes), *(f"unit_{name}" for name in units), "facing"]
         self.columns, self.decimal_comma = columns, decimal_comma
         # All text is in quotes, since some spreadsheets split at commas and semicolons alike.
         self.writer = csv.writer(file, delimiter=";" if decimal_comma else ",", quoting=csv.QUOTE_NONNUMERIC)
@@ -92,6 +92,7 @@ def _cells(face: Face) -> dict[str, Any]:
         **dict(zip(_POINTS, points, strict=False)),
         **{name: face.get(name) for name in ("emotion", "identity", *_MEASURES)},
         "score": face.top_score,
+        "facing": None if face.get("facing") is None else int(face.facing),
         **{f"score_{name}": score for name, score in face.scores.items()},
         **{f"unit_{name}": score for name, score in (face.action_units or {}).items()},
     }

@@ -1,7 +1,6 @@
 """Which frames a device crops faces from. The rule ignores the device, so that every device sees the same pixels."""
 
 import math
-from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -14,16 +13,12 @@ _OVERSAMPLING = 2  # a reduced cut-out keeps at least this many pixels across ea
 _MAX_SIDE = math.isqrt(frame_store.MAX_PIXELS)
 
 
-def crop_batches(frame: Frame, regions: Sequence[Box], width: int, height: int) -> Iterator[tuple[Frame, list[Crop]]]:
-    """At least one frame that fits the frame store, each with its `width` x `height` crops, in order."""
-    if frame_store.fits(*frame.grey.shape[::-1]):
-        yield frame, [Crop.of_box(region, width, height) for region in regions]
-    elif not regions:
-        yield Frame(np.zeros((1, 1), np.uint8)), []
-    else:
-        for region in regions:
-            pixels, inside = _cut_out(frame.grey, region, width, height)
-            yield Frame(pixels), [Crop.of_box(inside, width, height)]
+def stored_crop(frame: Frame, region: Box, width: int, height: int) -> tuple[Frame, Crop]:
+    """A frame that fits the frame store, which is `frame` itself if it can be, and the crop of `region` in it."""
+    if not frame_store.fits(*frame.size):
+        pixels, region = _cut_out(frame.grey, region, width, height)
+        frame = Frame(pixels)
+    return frame, Crop.of_box(region, width, height)
 
 
 def _cut_out(grey: np.ndarray, region: Box, width: int, height: int) -> tuple[np.ndarray, Box]:

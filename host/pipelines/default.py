@@ -1,41 +1,34 @@
 """The stages from a grey frame to its faces, written once for every device."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ffp.crop import Box
-from ffp.errors import require_range
-from ffp.haar.cascade import Cascade
-from ffp.haar.levels import Level, hit_boxes, pyramid_levels, require_factor
+from ffp.crop import Box, Crop
 from ffp.heads import ACTION_UNITS, EYES
 from ffp.model_file import CLASSES, Model
 from host.devices.device import Device, Frame
-from host.pipelines.cutouts import crop_batches
 from host.pipelines.eyes.distance import Rangefinder, Size
-from host.pipelines.eyes.geometry import Eyes, eyes_of_head
+from host.pipelines.eyes.geometry import Eyes, eyes_in_view
 from host.pipelines.eyes.locator import EyeLocator
 from host.pipelines.eyes.template import EyeTemplate
-from host.pipelines.grouping import PixelBox, group_boxes
+from host.pipelines.finding.found import Finder, Found
+from host.pipelines.grouping import PixelBox
 from host.results import Analysis, Face
+
+_DETECTOR_SHARE = 0.5  # in the estimate of the eyes, beside the expression network's
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
-    """Haar scan, grouping, crop and network, then the Gabor bank and the eye match."""
+    """A detector, then a crop and the network for each face, then the Gabor bank and the eye match."""
 
     model: Model
+    finder: Finder
     template: EyeTemplate
     rangefinder: Rangefinder
-    cascade: Cascade
-    scale_factor: float
-    min_neighbors: int
-    min_size: int | None
-
-    def __post_init__(self) -> None:
-        require_factor(self.scale_factor)
-        require_range("the minimum of neighbours", self.min_neighbors, 0, 1 << 20)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -50,57 +43,51 @@ class Pipeline:
         cropped: bool,
         given: Sequence[PixelBox] | None = None,
     ) -> None:
-        """Nothing is detected if the frame is one `cropped` face, or if the boxes are `given`."""
-        size = frame.grey.shape[1], frame.grey.shape[0]
-        regions: Sequence[Box]
+        """No face is searched for if the frame is one `cropped` face, or if the boxes are `given`."""
         if cropped:
-            regions = boxes = [(0, 0, *size)]
+            found = [self.finder.judge(device, frame, analysis)]
         elif given is not None:
-            boxes, regions = list(given), self.regions(given)
+            found = [Found.of_box(box, is_face=EYES in self.model.classifier.heads) for box in given]
         else:
-            levels = self.levels(size)
-            boxes = self.boxes(analysis.record("detect", device.detect(frame, self.cascade, levels)), levels, size)
-            regions = self.regions(boxes)
-        outputs = self.classify(device, frame, regions, analysis)
+            found = self.finder.find(device, frame, analysis)
+        outputs = self.classify(device, frame, found, analysis)
         locator = EyeLocator(self.template, frame, device, analysis)
-        analysis.faces += self.faces(boxes, regions, outputs, size, locator.in_box)
+        analysis.faces += self.faces(found, outputs, frame.size, locator.in_box)
 
-    def classify(self, device: Device, frame: Frame, regions: Sequence[Box], analysis: Analysis) -> np.ndarray:
-        """The network's outputs for each region."""
+    def classify(self, device: Device, frame: Frame, found: Sequence[Found], analysis: Analysis) -> np.ndarray:
+        """The network's outputs for each face. Faces that are cut from one frame go to the device together."""
         network = self.model.classifier
-        height, width, _ = network.input_shape
-        batches = crop_batches(frame, regions, width, height)
-        return np.concatenate(
-            [analysis.record("classify", device.classify(part, network, crops)) for part, crops in batches]
-        )
-
-    def levels(self, size: Size) -> Sequence[Level]:
-        return pyramid_levels(*size, self.cascade.window, self.scale_factor, self.min_size or 0)
-
-    def boxes(self, hits: np.ndarray, levels: Sequence[Level], size: Size) -> list[PixelBox]:
-        return group_boxes(hit_boxes(hits, levels, self.cascade.window), self.min_neighbors, *size)
-
-    def regions(self, boxes: Sequence[PixelBox]) -> list[Box]:
-        """What the network sees of each box."""
-        preprocessing = self.model.classifier.preprocessing
-        return [preprocessing.region_of(box) if preprocessing else box for box in boxes]
+        batches: dict[Frame, dict[int, Crop]] = defaultdict(dict)
+        for row, face in enumerate(found):
+            part, crop = face.cut(frame, network)
+            batches[part][row] = crop
+        outputs = np.empty((len(found), sum(len(head.labels) for head in network.heads)), np.int16)
+        for part, crops in (batches or {Frame(np.zeros((1, 1), np.uint8)): {}}).items():  # the stage always reports
+            outputs[list(crops)] = analysis.record("classify", device.classify(part, network, list(crops.values())))
+        return outputs
 
     def faces(
         self,
-        boxes: Sequence[PixelBox],
-        regions: Sequence[Box],
+        found: Sequence[Found],
         outputs: np.ndarray,
         size: Size,
-        find_eyes: Callable[[Box, Eyes | None], Eyes | None],
+        refine_eyes: Callable[[Box, Eyes | None, float], Eyes | None] = lambda box, estimate, roll: estimate,
     ) -> Iterator[Face]:
-        """Those that are in range. `find_eyes` gets each box, with the network's estimate if it makes one."""
+        """Those that are in range. `refine_eyes` gets a face's square, the networks' estimate if any, and the roll."""
         heads, scores = self.model.classifier.heads, self.model.classifier.scores(outputs)
-        for row, (box, region) in enumerate(zip(boxes, regions, strict=True)):
-            eyes = find_eyes(box, eyes_of_head(scores[EYES.name][row], region) if EYES in heads else None)
-            if self.rangefinder.wants_face(eyes, size):
+        for row, one in enumerate(found):
+            eyes = one.eyes
+            if one.has_eyes and one.facing is not False:  # the expression network and the template know frontal eyes
+                if EYES in heads:
+                    seen = eyes_in_view(scores[EYES.name][row], one.view(self.model.classifier))
+                    eyes = seen.towards(eyes, _DETECTOR_SHARE) if eyes else seen
+                eyes = refine_eyes(one.square or one.box, eyes, one.roll)
+            frontal = one.frontal(eyes)
+            if self.rangefinder.wants_face(frontal, size):
                 named = {
                     head.name: dict(zip(head.labels, scores[head.name][row].tolist(), strict=True)) for head in heads
                 }
-                face = Face.of(box, named[CLASSES], named.get(ACTION_UNITS))
-                face.place(eyes, self.rangefinder, size)
+                face = Face.of(one.box, named[CLASSES], named.get(ACTION_UNITS))
+                face.update(confidence=one.confidence, facing=one.facing)
+                face.place(eyes, self.rangefinder, size, frontal)
                 yield face

@@ -13,7 +13,7 @@ from host import Analyzer
 from host.devices.device import Frame, StageResult
 from host.devices.model import ModelDevice
 from host.images import read_image, to_grey
-from host.pipelines.cutouts import crop_batches
+from host.pipelines.cutouts import stored_crop
 from host.pipelines.grouping import group_boxes
 from host.sample import PHOTO
 
@@ -34,7 +34,8 @@ class CountingDevice(ModelDevice):
         return StageResult(super().classify(frame, network, crops).values, "counter", 10 * len(crops))
 
 
-def test_the_astronaut_smiles_where_opencv_finds_her(analyzer):
+def test_the_astronaut_smiles_where_opencv_finds_her():
+    analyzer = Analyzer(detector="haar")
     (face,) = analyzer.analyze(PHOTO)
     detector = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_default.xml")
     assert np.abs(detector.detectMultiScale(to_grey(RGB), 1.2, 3) - face.box).max() <= 2
@@ -82,8 +83,8 @@ def test_what_is_no_picture_is_refused(analyzer, picture, message):
 
 
 @pytest.mark.parametrize("pipeline", ["default", "paper"])
-def test_a_user_s_boxes_are_classified_in_their_order_and_nothing_is_detected(analyzer, pipeline):
-    (found,) = analyzer.analyze(RGB)
+def test_a_user_s_boxes_are_classified_in_their_order_and_nothing_is_detected(pipeline):
+    (found,) = Analyzer(detector="haar").analyze(RGB)
     boxes = [[-5, 200, 50, 50], found.box]
     with Analyzer(pipeline=pipeline) as chosen:
         analysis = chosen.examine(RGB, boxes=np.array(boxes, np.float32))
@@ -124,14 +125,16 @@ def test_no_faces(analyzer, shape):
     assert (analysis.faces, analysis.ran_on) == ([], {"detect": "model", "classify": "model"})
 
 
-def test_cropped_takes_the_whole_image_as_the_input(analyzer):
+@pytest.mark.parametrize(("detector", "stages"), [("neural", ["detect"]), ("haar", [])])
+def test_cropped_takes_the_whole_image_as_the_input(detector, stages):
+    analyzer = Analyzer(detector=detector)
     network = analyzer.pipeline.model.classifier
     height, width, _ = network.input_shape
-    pixels = to_grey(RGB)[70 : 70 + height, 130 : 130 + width]
+    pixels = cv2.resize(to_grey(RGB)[56:143, 116:203], (width, height), interpolation=cv2.INTER_AREA)
     analysis = analyzer.examine(pixels, cropped=True)
     expected = network.scores(network.run(network.preprocessing.prepare(pixels[None])))["classes"][0]
     assert list(analysis.faces[0].scores.values()) == expected.tolist()
-    assert (analysis.faces[0].box, list(analysis.ran_on)) == ([0, 0, width, height], ["classify", "gabor"])
+    assert (analysis.faces[0].box, list(analysis.ran_on)) == ([0, 0, width, height], [*stages, "classify", "gabor"])
 
 
 def test_a_photo_beyond_the_frame_store_is_classified_face_by_face():
@@ -149,7 +152,7 @@ def test_a_photo_beyond_the_frame_store_is_classified_face_by_face():
 def test_a_cut_out_shows_what_the_whole_frame_does(region):
     y, x = np.mgrid[:1000, :2100]
     grey = (128 + 60 * np.sin(x / region[2] * 5) + 60 * np.cos(y / region[3] * 4)).astype(np.uint8)
-    ((frame, (crop,)),) = crop_batches(Frame(grey), [region], 48, 48)
+    frame, crop = stored_crop(Frame(grey), region, 48, 48)
     assert max(frame.grey.shape) <= 98
     assert np.abs(crop.sample(frame.grey).astype(int) - Crop.of_box(region, 48, 48).sample(grey)).max() <= 4
 

@@ -117,12 +117,14 @@ def test_the_table_s_columns_line_up_under_wide_letters(capsys):
     assert narrow.index("happy") == wide.index("happy") + 5
 
 
-@pytest.mark.parametrize("pipeline", ["default", "paper"])
-def test_an_image_smaller_than_the_window_has_no_faces(analyze, pipeline):
-    shapes = [(1, 1), (23, 23), (2, 500), (500, 2)]
+@pytest.mark.parametrize(
+    ("option", "side"), [("--detector=neural", 12), ("--detector=haar", 23), ("--pipeline=paper", 23)]
+)
+def test_an_image_smaller_than_the_window_has_no_faces(analyze, option, side):
+    shapes = [(1, 1), (side, side), (2, 500), (500, 2)]
     for number, shape in enumerate(shapes):
         cv2.imwrite(f"small{number}.png", cv2.resize(cv2.imread("a.jpg")[50:150, 110:210], shape))
-    status, lines = analyze(*map(str, Path().glob("small*")), "--draw", "out", "--pipeline", pipeline)
+    status, lines = analyze(*map(str, Path().glob("small*")), "--draw", "out", option)
     assert (status, [line["faces"] for line in lines]) == (0, [[]] * len(shapes))
     assert len(list(Path("out").iterdir())) == len(shapes)
 
@@ -201,6 +203,9 @@ def test_parallel_work_overlaps_keeps_its_order_and_reads_little_ahead():
 class FakeGateware(ModelDevice):
     def __init__(self, error):
         self.error = error
+
+    def find_faces(self, frame, detector, threshold):
+        return StageResult(super().find_faces(frame, detector, threshold).values, "sim", 1_234_567)
 
     def detect(self, frame, cascade, levels):
         return StageResult(super().detect(frame, cascade, levels).values, "sim", 1_234_567)

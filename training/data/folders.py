@@ -15,7 +15,7 @@ from training.data.layout import Example, Layout
 from training.dataset import Dataset
 from training.progress import progress_of
 
-Locator = Callable[[np.ndarray], Box | None]  # where to crop a grey image; None leaves it out
+Locator = Callable[[np.ndarray], tuple[Box, float] | None]  # the box to crop of a grey image, and its roll
 
 IMAGES = Kind("image", IMAGE_SUFFIXES, is_still)
 
@@ -25,8 +25,8 @@ _MAX_LINKS_TO_A_FOLDER = 16  # links that fan out and join again would otherwise
 log = logging.getLogger(__name__)
 
 
-def whole_image(grey: np.ndarray) -> Box:
-    return 0, 0, grey.shape[1], grey.shape[0]
+def whole_image(grey: np.ndarray) -> tuple[Box, float]:
+    return (0, 0, grey.shape[1], grey.shape[0]), 0.0
 
 
 def find_files(root: Path, kind: Kind = IMAGES) -> list[Path]:
@@ -55,8 +55,8 @@ def require_no_empty_class(layout: Layout) -> None:
 
 
 def read_examples(examples: Sequence[Example], size: tuple[int, int], locate: Locator) -> tuple[Dataset, np.ndarray]:
-    """A crop of (height, width) for each example, and its box in the image. One that `locate` left out has NaN."""
-    crops, boxes = np.zeros((len(examples), *size), np.uint8), np.full((len(examples), 4), np.nan)
+    """A crop of (height, width) for each example, then its box and roll. One that `locate` leaves out has NaN."""
+    crops, boxes = np.zeros((len(examples), *size), np.uint8), np.full((len(examples), 5), np.nan)
     faults = []
     for number, example in enumerate(progress_of(examples, "Reading", "images")):
         try:
@@ -64,10 +64,11 @@ def read_examples(examples: Sequence[Example], size: tuple[int, int], locate: Lo
         except FfpError as error:
             faults.append(str(error))
             continue
-        if (box := locate(grey)) is None:
+        if (place := locate(grey)) is None:
             log.warning("%s: no face found; left out", example.path)
         else:
-            crops[number], boxes[number] = Crop.of_box(box, size[1], size[0]).sample(grey), box
+            box, roll = place
+            crops[number], boxes[number] = Crop.of_box(box, size[1], size[0], roll).sample(grey), (*box, roll)
     if faults:
         more = [f"and {len(faults) - _MAX_LISTED} more"] if len(faults) > _MAX_LISTED else []
         raise FfpError("\n  ".join(["replace or remove the images that cannot be read:", *faults[:_MAX_LISTED], *more]))

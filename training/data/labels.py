@@ -36,7 +36,8 @@ _REACH = 4  # a marked point may lie outside the crop, but not this many times a
 
 
 def with_labels(dataset: Dataset, path: Path, images: Images, boxes: np.ndarray) -> Dataset:
-    """The data set with a head for each kind of label in the file. `boxes` places each crop in its image, or is NaN."""
+    """The data set with a head for each kind of label in the file. `boxes` has each crop's box and roll, or NaN."""
+    boxes, rolls = boxes[:, :4], boxes[:, 4:]
     table = list(read_table(path, _KNOWN))
     if all(row.blank for row in table):
         raise FfpError(f"{path}: the table has no rows under its header")
@@ -75,6 +76,10 @@ def with_labels(dataset: Dataset, path: Path, images: Images, boxes: np.ndarray)
         dataset = dataset.with_head(head, np.stack([units[unit] for unit in sorted(units)], axis=1))
     if eyes is not None:
         eyes = np.where(eyes[:, :1] > eyes[:, 2:3], np.roll(eyes, 2, axis=1), eyes)  # the image's left comes first
+        points = eyes[:, ::2] + 1j * eyes[:, 1::2]
+        centres = (boxes[:, :2] + boxes[:, 2:] / 2) @ np.array([[1], [1j]])
+        points += (points - centres) * (np.exp(-1j * rolls) - 1)  # into the upright crop
+        eyes = np.stack([points.real, points.imag], axis=2).reshape(-1, 4)
         places = (eyes - np.tile(boxes[:, :2], 2)) / np.tile(boxes[:, 2:], 2)
         dataset = dataset.with_head(EYES, (places - NOMINAL_EYES) * EYE_GAIN)
     return dataset

@@ -12,8 +12,12 @@ import numpy as np
 from ffp.crop import Box, Crop, Preprocessing
 from ffp.errors import FfpError
 from ffp.network import Network
-from host.analyzer import Analyzer
+from host.devices.device import Frame
+from host.devices.model import ModelDevice
 from host.images import IMAGE_SUFFIXES
+from host.pipelines.finding.choice import chosen_finder
+from host.pipelines.finding.found import Finder
+from host.results import Analysis
 from training.data import fer
 from training.data.folders import find_files, read_examples, require_no_empty_class, whole_image
 from training.data.labels import with_labels
@@ -34,13 +38,22 @@ class Source:
     path: Path
     labels: Path | None = None
     detect: bool = False  # the images are whole photos: crop the largest face of each
+    detector: str | None = None  # for `detect`, if not the default one
     unlabelled: bool = False  # the images have no classes, whatever folders they lie in
     class_level: int | None = None  # how many folders down the classes are, if the layout leaves a doubt
 
     @classmethod
     def of(cls, options: Namespace) -> "Source":
         """From the options that `add_data_options` defines."""
-        return cls(options.data, getattr(options, "labels", None), options.detect, class_level=options.class_level)
+        if options.detector and not options.detect:
+            raise FfpError("--detector chooses the detector of --detect, so give that too")
+        return cls(
+            options.data,
+            getattr(options, "labels", None),
+            options.detect,
+            options.detector,
+            class_level=options.class_level,
+        )
 
     @property
     def is_fer(self) -> bool:
@@ -121,14 +134,16 @@ class Source:
         crop = Crop.of_box(box, network.input_shape[1], network.input_shape[0])
         dataset = replace(dataset, inputs=np.stack([crop.sample(image) for image in dataset.inputs]))
         if self.labels:
-            dataset = with_labels(dataset, self.labels, Images(dataset.names.tolist()), np.tile(box, (len(dataset), 1)))
+            dataset = with_labels(
+                dataset, self.labels, Images(dataset.names.tolist()), np.tile((*box, 0), (len(dataset), 1))
+            )
         usable = ~np.isnan(dataset.targets[:, 0])
         dataset = dataset.without_labels() if self.unlabelled else dataset
         return dataset[usable & (usages == usage)], dataset[usages == fer.TRAINING]
 
     def _read(self, examples: Sequence[Example], network: Network, labels: Path | None) -> Dataset:
-        preprocessing = _preprocessing(network)
-        locate = partial(_largest_face, Analyzer(), preprocessing) if self.detect else whole_image
+        _preprocessing(network)
+        locate = partial(_largest_face, chosen_finder(self.detector), network) if self.detect else whole_image
         dataset, boxes = read_examples(examples, network.input_shape[:2], locate)
         found = ~np.isnan(boxes[:, 0])
         for label, name in enumerate(dataset.class_names):
@@ -149,6 +164,7 @@ def _preprocessing(network: Network) -> Preprocessing:
     return network.preprocessing
 
 
-def _largest_face(analyzer: Analyzer, preprocessing: Preprocessing, grey: np.ndarray) -> Box | None:
-    faces = analyzer.analyze(grey)
-    return preprocessing.region_of(faces[0].box) if faces else None
+def _largest_face(finder: Finder, network: Network, grey: np.ndarray) -> tuple[Box, float] | None:
+    """Framed as the pipeline will frame it for this network."""
+    faces = finder.find(ModelDevice(), Frame(grey), Analysis())
+    return (faces[0].view(network).box, faces[0].roll) if faces else None

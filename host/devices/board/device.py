@@ -12,6 +12,7 @@ import numpy as np
 import boards
 from ffp import frame_store, wire
 from ffp.crop import FRACTION_BITS, Crop
+from ffp.detector import Detection, Detector
 from ffp.engine import Program, compile_network
 from ffp.errors import FfpError
 from ffp.gabor import GaborBank, join_strips, strip_jobs
@@ -117,6 +118,10 @@ class Board:
         if isinstance(compiled, FfpError):
             raise _CannotRun(str(compiled))
         return compiled
+
+    @_stage
+    def find_faces(self, frame: Frame, detector: Detector, threshold: int) -> StageResult[list[Detection]]:
+        raise _CannotRun("this build cannot run the neural detector")
 
     @_stage
     def detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:

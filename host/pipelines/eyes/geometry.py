@@ -1,7 +1,7 @@
 """A face's geometry from its two eyes. A point is x + iy in pixels, where (0, 0) is the picture's outer corner."""
 
 import cmath
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -26,9 +26,17 @@ class Eyes:
     right: complex
 
     @classmethod
-    def typical_of(cls, box: Box) -> "Eyes":
+    def typical_of(cls, box: Box, roll: float = 0.0) -> "Eyes":
         x, y, width, height = box
-        return cls(*(complex(x + across * width, y + _BOX_DOWN * height) for across in (_BOX_LEFT, _BOX_RIGHT)))
+        eyes = cls(*(complex(x + across * width, y + _BOX_DOWN * height) for across in (_BOX_LEFT, _BOX_RIGHT)))
+        return eyes.turned(box, roll)
+
+    def turned(self, box: Box, roll: float) -> "Eyes":
+        """With the box, about its centre."""
+        return Eyes(_turned(self.left, box, roll), _turned(self.right, box, roll))
+
+    def towards(self, other: "Eyes", share: float) -> "Eyes":
+        return Eyes(self.left + (other.left - self.left) * share, self.right + (other.right - self.right) * share)
 
     @property
     def spacing(self) -> float:
@@ -51,11 +59,11 @@ class Eyes:
     def box(self) -> Box:
         """The box that a detector would typically give."""
         side = BOX_SPACINGS * self.spacing
-        return _about(self.at((0.5 - _BOX_DOWN) * BOX_SPACINGS * 1j), side, side)
+        return box_about(self.at((0.5 - _BOX_DOWN) * BOX_SPACINGS * 1j), side, side)
 
     def view(self, place: complex, span: tuple[float, float], size: tuple[int, int]) -> "View":
         """The upright face about `place`: a width and height of `span` eye spacings, in `size` pixels."""
-        return View(_about(self.at(place), span[0] * self.spacing, span[1] * self.spacing), *size, self.roll)
+        return View(box_about(self.at(place), span[0] * self.spacing, span[1] * self.spacing), *size, self.roll)
 
 
 @dataclass(frozen=True)
@@ -71,21 +79,35 @@ class View:
     def crop(self) -> Crop:
         return Crop.of_box(self.box, self.width, self.height, self.roll)
 
+    def part(self, region: Box) -> "View":
+        """Of a box that is given as it would lie if this one were not turned."""
+        if not self.roll:
+            return replace(self, box=region)
+        return replace(self, box=box_about(_turned(_centre(region), self.box, self.roll), *region[2:]))
+
     def cut(self, grey: np.ndarray) -> np.ndarray:
         return self.crop.sample(grey)
 
     def to_picture(self, point: Points) -> Points:
-        x, y, width, height = self.box
+        width, height = self.box[2:]
         offset = (point.real / self.width - 0.5) * width + 1j * (point.imag / self.height - 0.5) * height
-        return complex(x + width / 2, y + height / 2) + offset * cmath.rect(1, self.roll)
+        return _centre(self.box) + offset * cmath.rect(1, self.roll)
 
     def from_picture(self, point: complex) -> complex:
-        x, y, width, height = self.box
-        offset = (point - complex(x + width / 2, y + height / 2)) * cmath.rect(1, -self.roll)
+        width, height = self.box[2:]
+        offset = (point - _centre(self.box)) * cmath.rect(1, -self.roll)
         return complex((offset.real / width + 0.5) * self.width, (offset.imag / height + 0.5) * self.height)
 
 
-def _about(centre: complex, width: float, height: float) -> Box:
+def _centre(box: Box) -> complex:
+    return complex(box[0] + box[2] / 2, box[1] + box[3] / 2)
+
+
+def _turned(point: complex, box: Box, roll: float) -> complex:
+    return _centre(box) + (point - _centre(box)) * cmath.rect(1, roll) if roll else point
+
+
+def box_about(centre: complex, width: float, height: float) -> Box:
     return centre.real - width / 2, centre.imag - height / 2, width, height
 
 
@@ -94,3 +116,7 @@ def eyes_of_head(outputs: np.ndarray, region: Box) -> Eyes:
     typical = Eyes.typical_of(region)
     left, right = (complex(x * region[2], y * region[3]) / EYE_GAIN for x, y in outputs.reshape(2, 2))
     return Eyes(typical.left + left, typical.right + right)
+
+
+def eyes_in_view(outputs: np.ndarray, view: View) -> Eyes:
+    return eyes_of_head(outputs, view.box).turned(view.box, view.roll)

@@ -40,10 +40,10 @@ class EyeLocator:
     device: Device
     analysis: Analysis
 
-    def in_box(self, box: Box, hint: Eyes | None = None) -> Eyes | None:
-        """The eyes in a face's box, near a network's `hint` if there is one. None if nothing there is like eyes."""
-        typical = Eyes.typical_of(box)
-        if hint and hint.spacing > typical.spacing / 3 and abs(hint.roll) < math.pi / 3:
+    def in_box(self, box: Box, hint: Eyes | None = None, roll: float = 0.0) -> Eyes | None:
+        """The eyes in a box that is tilted by `roll`, near a network's `hint` if any. None if nothing is like eyes."""
+        typical = Eyes.typical_of(box, roll)
+        if hint and hint.spacing > typical.spacing / 3 and abs(hint.roll - roll) < math.pi / 3:
             return self.near(hint, NETWORK)[0]
         # The template alone looks twice: in the box, and then with the face upright and at the template's size.
         first, _ = self.near(typical, BOX)

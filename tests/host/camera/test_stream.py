@@ -40,7 +40,7 @@ class Film:
     def __init__(self, virtual, portrait):
         self.pictures = [np.roll(portrait, (2 * (at % 3), 2 * (at // 3)), axis=(0, 1)) for at in (0, *range(2, 7))]
         self.pictures.insert(4, np.zeros_like(portrait))
-        self.found = [essentials(Analyzer().analyze(stored(picture))) for picture in self.pictures]
+        self.found = [essentials(Analyzer(detector="haar").analyze(stored(picture))) for picture in self.pictures]
         assert [len(faces) for faces in self.found] == [1, 1, 1, 1, 0, 1, 1]
         virtual.camera.scene = itertools.cycle(self.pictures)
 
@@ -118,7 +118,9 @@ def test_it_goes_on_after_the_board_or_the_camera_is_reset_with_no_wrong_frame(v
         for reset in (virtual.reset, virtual.camera.bus.reset):
             reset()
             seen += first(4, stream)
-    assert [essentials(each.faces) for each in seen] == [essentials(Analyzer().analyze(stored(portrait)))] * 9
+    assert [essentials(each.faces) for each in seen] == [
+        essentials(Analyzer(detector="haar").analyze(stored(portrait)))
+    ] * 9
     assert all(before.number < after.number for before, after in itertools.pairwise(seen))
 
 
@@ -136,7 +138,9 @@ def test_numbers_follow_the_time_over_a_power_cut(power_up, plug):
 @pytest.mark.slow
 def test_a_crowd_and_a_slow_consumer_lose_whole_frames_only(virtual, portrait, plug):
     film, options = Film(virtual, portrait), {"min_neighbors": 0, "scale_factor": 1.03}
-    film.found = [essentials(Analyzer(**options).analyze(stored(picture))) for picture in film.pictures]
+    film.found = [
+        essentials(Analyzer(detector="haar", **options).analyze(stored(picture))) for picture in film.pictures
+    ]
     assert max(map(len, film.found)) >= 30
     seen = []
     plug(SlowAdapter(virtual, 0.001, host_clock=lambda: 0.007 * len(seen)))
@@ -166,12 +170,12 @@ def test_the_next_program_finds_the_capture_stopped(virtual, portrait, plug):
     plug(virtual)
     next(iter(Camera("PORT")))  # and is killed
     grey = to_grey(portrait)[:, ::-1].copy()
-    with Analyzer("PORT") as analyzer:
+    with Analyzer("PORT", detector="haar") as analyzer:
         assert analyzer.examine(grey).ran_on["detect"] == "PORT"
         frame = analyzer.prepare(grey)
         faces = analyzer.examine(frame).faces
         virtual.wait(400_000)
-        assert analyzer.examine(frame).faces == faces == Analyzer().analyze(grey) != []
+        assert analyzer.examine(frame).faces == faces == Analyzer(detector="haar").analyze(grey) != []
 
 
 def test_live_prints_the_simulated_camera_s_faces(board_file, portrait, tmp_path, capsys, monkeypatch):
@@ -180,7 +184,7 @@ def test_live_prints_the_simulated_camera_s_faces(board_file, portrait, tmp_path
     monkeypatch.setattr(live, "reports", lambda *arguments: itertools.islice(reports(*arguments), 3))
     assert main(["live", str(scene), "--camera", "--device", "sim", "--board", board_file, "--json"]) == 0
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
-    (expected,) = Analyzer().analyze(stored(portrait))
+    (expected,) = Analyzer(detector="haar").analyze(stored(portrait))
     assert [(face["id"], face["box"]) for line in lines for face in line["faces"]] == [(1, expected.box)] * 3
     assert [line["frame"] - line["dropped"] for line in lines] == [0, 1, 2]
     assert (lines[0]["source"], lines[0]["size"]) == ("camera", [48, 40])

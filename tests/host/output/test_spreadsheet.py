@@ -35,7 +35,11 @@ def test_a_row_holds_all_that_the_json_does(capsys, pipeline):
     numbers = {
         **dict(zip(("x", "y", "width", "height", "mouth_x", "mouth_y"), face["box"] + face["mouth"], strict=True)),
         **{"left_eye_x": left_x, "left_eye_y": left_y, "right_eye_x": right_x, "right_eye_y": right_y},
-        **{name: face[name] for name in ("roll_degrees", "distance_cm", "confidence") if face[name] is not None},
+        **{
+            name: face[name]
+            for name in ("roll_degrees", "distance_cm", "confidence", "facing")
+            if face[name] is not None
+        },
         **{f"score_{name}": score for name, score in face["scores"].items()},
         **{f"unit_{name}": score for name, score in face["action_units"].items()},
         **{"frame": 0, "faces": 1, "score": max(face["scores"].values())},

@@ -229,14 +229,22 @@ def test_faulty_labels_are_named(shape_folders, text, message):
         labelled(shape_folders, text)
 
 
+def test_marked_eyes_are_turned_upright_with_their_crop(shape_folders, monkeypatch):
+    monkeypatch.setattr(sources, "_largest_face", lambda *_: ((2, 2, 20, 20), np.pi / 4))
+    left, right = (12 + 12j + complex(across, -2.2) * np.exp(1j * np.pi / 4) for across in (-3.8, 3.8))
+    row = f"person0_0.png,{left.real:.4f},{left.imag:.4f},{right.real:.4f},{right.imag:.4f}"
+    (table := shape_folders / "labels.csv").write_text(f"file,eye_l_x,eye_l_y,eye_r_x,eye_r_y\nband/{row}\n")
+    offsets = Source(shape_folders, table, detect=True).training(NETWORK).targets_of("eyes")
+    assert offsets[0] == pytest.approx([0] * 4, abs=1e-3)
+
+
 def test_a_photo_without_a_face_takes_its_row_with_it(shape_folders, monkeypatch):
-    boxes = iter([(0, 0, 24, 24), None, *[(0, 0, 24, 24)] * 58])
-    monkeypatch.setattr(sources, "Analyzer", lambda: None)
+    boxes = iter([((0, 0, 24, 24), 0), None, *[((0, 0, 24, 24), 0)] * 58])
     monkeypatch.setattr(sources, "_largest_face", lambda *_: next(boxes))
     (table := shape_folders / "labels.csv").write_text("AU12\n" + "".join(f"{row / 100}\n" for row in range(60)))
     dataset = Source(shape_folders, table, detect=True).training(NETWORK)
     assert dataset.targets_of("action_units")[:, 0] * 100 == pytest.approx([0, *range(2, 60)])
-    boxes = iter([None, *[(0, 0, 24, 24)] * 59])
+    boxes = iter([None, *[((0, 0, 24, 24), 0)] * 59])
     table.write_text("AU12\n" + "0\n" * 59)
     with pytest.raises(FfpError, match="59 rows for 60 images"):
         Source(shape_folders, table, detect=True).training(NETWORK)

@@ -1,0 +1,62 @@
+"""What a detector hands on to the rest of the pipeline."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from ffp.crop import Box, Crop, Preprocessing
+from ffp.network import Network
+from host.devices.device import Device, Frame
+from host.pipelines.cutouts import stored_crop
+from host.pipelines.eyes.geometry import Eyes, View, box_about
+from host.pipelines.grouping import PixelBox
+from host.results import Analysis
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    """A face whose expression is yet to be read. What the detector cannot tell is None."""
+
+    box: PixelBox
+    square: Box | None = None  # framed as a Haar cascade frames a face, if `box` is not; networks are trained on that
+    roll: float = 0.0  # of `square`, in radians
+    whole: bool = False  # the box is a ready crop, of which the network takes all
+    confidence: float | None = None
+    facing: bool | None = None
+    eyes: Eyes | None = None
+    has_eyes: bool = True  # False for what is no face, where a search would still find the likeliest pair
+
+    @classmethod
+    def of_box(cls, box: PixelBox, is_face: bool) -> "Found":
+        """From some other detector. Most draw a face's box taller than wide, and a stretched face reads wrongly."""
+        x, y, width, height = box
+        side = math.sqrt(width * height)
+        return cls(box=box, square=box_about(complex(x + width / 2, y + height / 2), side, side) if is_face else None)
+
+    def frontal(self, eyes: Eyes | None) -> Eyes | None:
+        """As far apart as they would be from the front. Those of a turned head would make it seem farther away."""
+        if not (eyes and self.facing is False):
+            return eyes
+        typical = Eyes.typical_of(self.square or self.box, self.roll)
+        shift = eyes.at(0) - typical.at(0)
+        return Eyes(typical.left + shift, typical.right + shift)
+
+    def view(self, network: Network) -> View:
+        """What `network` sees of the picture."""
+        height, width, _ = network.input_shape
+        square = self.square or self.box
+        region = square if self.whole else (network.preprocessing or Preprocessing()).region_of(square)
+        return View(square, width, height, self.roll).part(region)
+
+    def cut(self, picture: Frame, network: Network) -> tuple[Frame, Crop]:
+        """A frame that fits the frame store, and the crop of it that `network` takes."""
+        view = self.view(network)
+        return stored_crop(picture, view.box, view.width, view.height)
+
+
+class Finder(Protocol):
+    def find(self, device: Device, frame: Frame, analysis: Analysis) -> list[Found]:
+        """The faces, largest first."""
+
+    def judge(self, device: Device, frame: Frame, analysis: Analysis) -> Found:
+        """The whole picture, taken as one cropped face."""
