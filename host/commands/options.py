@@ -25,6 +25,8 @@ def _add_device_options(parser: argparse.ArgumentParser, gateware_only: bool = F
     add = group.add_argument
     if gateware_only:
         add("--device", required=True, metavar="sim|SERIAL_PORT", help="simulated gateware or a board")
+    elif parser.get_default("device"):
+        add("--device", metavar="sim|SERIAL_PORT", help="simulated gateware (default) or a board")
     else:
         add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), a simulation or a board")
     add("--baud", type=int, metavar="N", help="the serial port's rate (default: the fastest that works)")
@@ -129,6 +131,33 @@ def _add_selftest_options(parser: argparse.ArgumentParser) -> None:
     _add_device_options(parser, gateware_only=True)
 
 
+def _add_waveform_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "signals",
+        nargs="+",
+        metavar="SIGNAL",
+        help="a signal, a port or a module, such as gabor.filters; * is any text",
+    )
+    add("--out", type=Path, metavar="FILE", help="the VCD file to write; without it, the signals are only listed")
+    add("--image", metavar="FILE", help="the picture to analyze meanwhile (default: the demo's photo)")
+    add("--trigger", metavar="SIGNAL", help="count from the first clock on which this is not zero")
+    add("--start", type=int, metavar="CLOCKS", help="let this many clocks pass first (default: 0)")
+    add("--clocks", type=int, metavar="N", help="the length of the span (default: 1000)")
+    add("--cropped", action="store_true", help="take the image as one face")
+    parser.set_defaults(device="sim")
+    _add_analyzer_options(parser)
+
+
+def _add_layers_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("image", metavar="IMAGE", help="a picture with at least one face")
+    add("--out", type=Path, metavar="FILE", help="also save every value, as a NumPy .npz file")
+    add("--cropped", action="store_true", help="take the image as one face")
+    parser.set_defaults(device="sim")
+    _add_analyzer_options(parser)
+
+
 def _add_baseline_options(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--json", action="store_true", help="print one JSON object a line, for each photo")
@@ -161,5 +190,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = _add_baseline_options(command("mouth", "baseline: rank four photos by their mouths")).add_argument
     add("photos", nargs=4, metavar="PHOTO", help="one person happy, surprised, sad and angry, in any order")
     _add_selftest_options(command("selftest", "check a board's link, memory, cores and camera"))
+    _add_waveform_options(command("waveform", "record the simulated gateware's signals over a span of clocks"))
+    _add_layers_options(command("layers", "compare each layer's values from the model and from the gateware"))
     command("demo", "run a photo through the simulated gateware, and check it against the model")
     return parser

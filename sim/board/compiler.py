@@ -23,6 +23,7 @@ from ffp.files import write_atomically
 from sim.board.cxx import to_cxx
 
 SHIM = Path(__file__).with_name("shim.cc")
+_HEADER = SHIM.with_name("export.h")
 _FLAGS = ("-std=c++14", "-O1", "-shared", "-fPIC", "-fvisibility=hidden")
 _INSTALL = {
     "darwin": "xcode-select --install",
@@ -55,8 +56,8 @@ def _compiler() -> str:
     return str(Path(path).absolute())  # it runs in another folder
 
 
-def _with_progress(step: str, work: Callable[[], T]) -> T:
-    bar = tqdm(desc=f"Virtual board, first use: {step}", bar_format="{desc} [{elapsed}]", delay=1)
+def with_progress(step: str, work: Callable[[], T]) -> T:
+    bar = tqdm(desc=f"Virtual board, {step}", bar_format="{desc} [{elapsed}]", delay=1)
     with ThreadPoolExecutor(1) as pool, bar:
         future = pool.submit(work)
         while wait([future], 1 if sys.stderr.isatty() else 10).not_done:
@@ -64,16 +65,19 @@ def _with_progress(step: str, work: Callable[[], T]) -> T:
         return future.result()
 
 
-def _compile(source: str, library: Path) -> None:
+def _compile(source: str, shim: Path, library: Path) -> None:
     compiler = _compiler()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:  # a virus scanner may hold the new library
         folder = Path(name)
-        shutil.copyfile(SHIM, folder / SHIM.name)  # MinGW cannot open a path with letters outside the code page
+        for file in (shim, _HEADER):
+            shutil.copyfile(file, folder / file.name)  # MinGW cannot open a path with letters outside the code page
         (folder / "design.cc").write_text(source, encoding="utf-8")
-        command = [compiler, *_FLAGS, SHIM.name, "-o", library.name]
+        command = [compiler, *_FLAGS, shim.name, "-o", library.name]
         if sys.platform == "win32":
             command.append("-static")  # Python does not look for the compiler's own libraries on the PATH
-        finished = _with_progress("compiling", lambda: subprocess.run(command, cwd=folder, capture_output=True))
+        finished = with_progress(
+            "first use: compiling", lambda: subprocess.run(command, cwd=folder, capture_output=True)
+        )
         if finished.returncode:
             complaint = finished.stderr.decode(errors="replace")[-2000:]
             raise FfpError(f"{compiler} could not compile the virtual board:\n{complaint}")
@@ -85,6 +89,31 @@ def _is_built(library: Path) -> bool:
     return library.is_file() and library.stat().st_size > 0
 
 
+def _cache() -> Path:
+    cache = platformdirs.user_cache_path("ffp-vision", appauthor=False, ensure_exists=True) / "virtual-boards"
+    cache.mkdir(exist_ok=True)
+    return cache
+
+
+def _tools(shim: Path) -> str:
+    """Names all that a library depends on, but for its design."""
+    files = shim.read_bytes(), _HEADER.read_bytes()
+    return _digest(*files, *_FLAGS, metadata.version("amaranth"), sys.platform, platform.machine())
+
+
+def library_path(source: str, shim: Path = SHIM) -> Path:
+    return _cache() / f"{_digest(source, _tools(shim))}.{'dll' if sys.platform == 'win32' else 'so'}"
+
+
+def library_of(source: str, shim: Path = SHIM) -> Path:
+    """Compiles `shim`, which includes `source` as design.cc, unless the cache has the result."""
+    library = library_path(source, shim)
+    with FileLock(library.with_suffix(".lock")):
+        if not _is_built(library):  # so a library that is loaded is never replaced
+            _compile(source, shim, library)
+    return library
+
+
 def compiled_library(key: str, make: Callable[[], Any]) -> Path:
     """The library for the component that `make` gives. `key` must tell apart all that `make` might give.
 
@@ -93,19 +122,13 @@ def compiled_library(key: str, make: Callable[[], Any]) -> Path:
     """
     if key in _found:
         return _found[key]
-    cache = platformdirs.user_cache_path("ffp-vision", appauthor=False, ensure_exists=True) / "virtual-boards"
-    cache.mkdir(exist_ok=True)
-    tools = _digest(SHIM.read_bytes(), *_FLAGS, metadata.version("amaranth"), sys.platform, platform.machine())
-    index = cache / f"{_digest(key, tools, *map(Path.read_bytes, _sources()))}.index"
+    cache = _cache()
+    index = cache / f"{_digest(key, _tools(SHIM), *map(Path.read_bytes, _sources()))}.index"
     index_lock = FileLock(cache / "index.lock")  # Windows cannot replace a file that another process is reading
     with index_lock:
         library = cache / index.read_text(encoding="utf-8", errors="replace") if index.exists() else None
     if not (library and _is_built(library)):
-        source = _with_progress("elaborating", lambda: to_cxx(make()))
-        library = cache / f"{_digest(source, tools)}.{'dll' if sys.platform == 'win32' else 'so'}"
-        with FileLock(library.with_suffix(".lock")):
-            if not _is_built(library):  # so a library that is loaded is never replaced
-                _compile(source, library)
+        library = library_of(with_progress("first use: elaborating", lambda: to_cxx(make())))
         if all(path.stat().st_mtime < _SETTLED_BEFORE for path in _sources()):
             with index_lock:
                 write_atomically(index, library.name)

@@ -13,6 +13,7 @@ from itertools import pairwise
 from typing import Any
 
 from amaranth.hdl import Fragment, _ir, _nir
+from amaranth.lib import wiring
 
 WORD = 64
 Nets = Sequence[Any]
@@ -48,6 +49,10 @@ def _type(bits: int) -> str:
     return "u32" if bits <= 32 else "u64"
 
 
+def _block(head: str, lines: list[str]) -> str:
+    return "\n".join([f"{head} {{", *lines, "};\n"])
+
+
 def _unsupported(cell: Any, what: str) -> NotImplementedError:
     return NotImplementedError(f"the virtual board cannot simulate {what}, as at {cell.src_loc}")
 
@@ -72,6 +77,7 @@ class _Translator:
         self.netlist, self.cells = netlist, netlist.cells
         self.body: list[str] = []
         self.state: list[str] = []
+        self.declarations = ""
         self.memories: dict[int, str] = {}
         self._cuts: dict[int, list[int]] = {}
         self._pieces: dict[tuple[int, int], str | None] = {}
@@ -93,13 +99,9 @@ class _Translator:
                 written.add(memory)
                 writes += self._writes(memory)
         ports = [f"u64 {name} = 0;" for name in (*top.ports_i, *top.ports_o)]
-        sections = {
-            "struct Ports": ports,
-            "struct State": self.state,
-            "struct Memories": list(self.memories.values()),
-            _FUNCTION: self.body + writes,
-        }
-        return _PRELUDE + "".join("\n".join([f"{head} {{", *lines, "};\n"]) for head, lines in sections.items())
+        self.declarations = _PRELUDE + _block("struct Ports", ports) + _block("struct State", self.state)
+        memories = _block("struct Memories", list(self.memories.values()))
+        return self.declarations + memories + _block(_FUNCTION, self.body + writes)
 
     def _temporary(self, expression: str) -> str:
         if re.fullmatch(r"\w+", expression):
@@ -287,7 +289,60 @@ class _Translator:
         return lines
 
 
-def to_cxx(component: Any) -> str:
-    """Each port of `component`, of at most 64 bits, is a member of `Ports`, named by its path joined with `__`."""
-    ports = {"__".join(map(str, path)): (value, None) for path, _, value in component.signature.flatten(component)}
-    return _Translator(_ir.build_netlist(Fragment.get(component, None), ports)).translate()
+class _Reader(_Translator):
+    """Computes signals from the registers that `simulated` keeps, and adds none of its own."""
+
+    def __init__(self, simulated: _Translator) -> None:
+        super().__init__(simulated.netlist)
+        self._simulated = simulated
+
+    def _compute(self, index: int, low: int, high: int) -> str:
+        try:
+            holds_state = isinstance(self.cells[index], _nir.FlipFlop | _nir.SyncReadPort)
+            if holds_state and (index, low) not in self._simulated._pieces:
+                raise _unsupported(self.cells[index], "a register that no output depends on")
+            return super()._compute(index, low, high)
+        except NotImplementedError:
+            del self._pieces[index, low]  # or the next signal that needs it would take it for a loop
+            raise
+
+    def any_word(self, nets: Nets) -> str:
+        """The nets' value or, if they are more than a word, a number that is zero only if they all are."""
+        return " | ".join(self._words(nets))
+
+
+class Translation:
+    """The C++ `source` of a component. Each of its ports, of at most 64 bits, is a member of `Ports`.
+
+    A port is named by its path, joined with `__`. Logic on which no output depends is left out.
+    """
+
+    def __init__(self, component: wiring.Component) -> None:
+        members = component.signature.flatten(component)
+        ports = {"__".join(map(str, path)): (value, None) for path, _, value in members}
+        self.design = Fragment.get(component, None).prepare(ports=ports, hierarchy=("top",))
+        self.netlist = _ir.build_netlist(self.design)
+        self._translator = _Translator(self.netlist)
+        self.source = self._translator.translate()
+        self._trial = _Reader(self._translator)
+
+    def can_read(self, nets: Nets) -> bool:
+        try:
+            self._trial.any_word(nets)
+        except NotImplementedError:
+            return False
+        return True
+
+    def samplers(self, **functions: Sequence[Nets]) -> str:
+        """C++ with the `Ports` and `State` of `source`, and functions that each store the values of a list of nets."""
+        source = self._translator.declarations
+        for name, values in functions.items():
+            reader = _Reader(self._translator)
+            for place, nets in enumerate(values):
+                reader.body.append(f"out[{place}] = {reader.any_word(nets)};")
+            source += _block(f"static void {name}(const Ports &ports, const State &now, u64 *out)", reader.body)
+        return source
+
+
+def to_cxx(component: wiring.Component) -> str:
+    return Translation(component).source

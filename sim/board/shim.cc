@@ -3,12 +3,7 @@
 #include <vector>
 
 #include "design.cc"
-
-#ifdef _WIN32
-#define EXPORT extern "C" __declspec(dllexport)
-#else
-#define EXPORT extern "C" __attribute__((visibility("default")))
-#endif
+#include "export.h"
 
 struct Run {
     const uint8_t *input;
@@ -19,6 +14,8 @@ struct Run {
     u64 taken, given, clocks, quiet, violation, leds;
     u64 video_size, played, pixel_step, pixel_phase;  // the step is the pixel clock's rate, with 32 fractional bits
     u64 sccb, camera_pulls;
+    bool (*probe)(const Ports &, const State &, void *);  // see probe.cc; null unless signals are being recorded
+    void *recording;
 };
 
 struct Board {
@@ -39,8 +36,9 @@ EXPORT Board *board_new(uint32_t sdram_words) {
 
 EXPORT void board_delete(Board *board) { delete board; }
 
-// Stops at a limit, at a violation, after the delimiter that ends a reply, or when the camera's model has work.
-EXPORT void board_run(Board *board, Run *run) {
+// Stops at a limit, at a violation, after the delimiter that ends a reply, when the camera's model has work, or when
+// a recording is full.
+template <bool recorded> static void run_clocks(Board *board, Run *run) {
     Ports &ports = board->ports;
     ports.rst = run->reset;
     ports.divisor = run->divisor;
@@ -52,6 +50,7 @@ EXPORT void board_run(Board *board, Run *run) {
         run->pixel_phase = uint32_t(run->pixel_phase) + run->pixel_step;
         ports.pixel_edge = run->pixel_phase >> 32;
         if (ports.pixel_edge) ports.video = run->video[run->played++];
+        if (recorded) stop = run->probe(ports, board->states[board->now], run->recording);
         clock_edge(ports, board->states[board->now], board->states[!board->now], board->memories);
         board->now = !board->now;
 
@@ -60,7 +59,7 @@ EXPORT void board_run(Board *board, Run *run) {
         board->may_send = ports.room && !ports.offered;
         if (ports.replied) {
             run->output[run->given++] = uint8_t(ports.reply);
-            stop = ports.reply == 0 || run->given == run->output_room;
+            stop |= ports.reply == 0 || run->given == run->output_room;
         }
         run->quiet = ports.offered || ports.replied || ports.busy ? 0 : run->quiet + 1;
         run->violation = ports.violation;
@@ -70,3 +69,5 @@ EXPORT void board_run(Board *board, Run *run) {
     run->sccb = ports.sccb;
     run->leds = ports.leds;
 }
+
+EXPORT void board_run(Board *board, Run *run) { (run->probe ? run_clocks<true> : run_clocks<false>)(board, run); }

@@ -2,7 +2,9 @@
 
 import ctypes
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 
 from ffp import wire
 from ffp.errors import FfpError
@@ -12,8 +14,9 @@ from ffp.sdram import POWER_UP_REFRESHES
 from hdl.design import Design
 from hdl.system import LEDS, System
 from hdl.top import Top
-from sim.board.compiler import compiled_library
+from sim.board.compiler import compiled_library, with_progress
 from sim.board.harness import Harness
+from sim.board.probe import Recording, Signals
 from sim.chips.camera import CameraChip
 from sim.chips.sdram import Rule
 
@@ -32,6 +35,8 @@ class _Run(ctypes.Structure):
         *((name, ctypes.c_uint64) for name in ("taken", "given", "clocks", "quiet", "violation", "leds")),
         *((name, ctypes.c_uint64) for name in ("video_size", "played", "pixel_step", "pixel_phase")),
         *((name, ctypes.c_uint64) for name in ("sccb", "camera_pulls")),
+        ("probe", ctypes.c_void_p),
+        ("recording", ctypes.c_void_p),
     )
 
 
@@ -53,7 +58,9 @@ class VirtualBoard:
         lateness: int = 0,
     ) -> None:
         key = repr((spec, variant, baud is None, lateness))
-        library = ctypes.CDLL(str(compiled_library(key, lambda: Harness(make(), lateness))))
+        self._harness = lambda: Harness(make(), lateness)
+        self._path = compiled_library(key, self._harness)
+        library = ctypes.CDLL(str(self._path))
         library.board_new.restype = ctypes.c_void_p
         self._library, self._board = library, ctypes.c_void_p(library.board_new(1 << ADDRESS_BITS))
         self._delete = weakref.finalize(self, library.board_delete, self._board)
@@ -62,6 +69,7 @@ class VirtualBoard:
         self._run = _Run(output=ctypes.addressof(self._output), output_room=len(self._output))
         self.spec, self.baud, self.clocks = spec, baud, 0
         self.camera: CameraChip | None = None
+        self._recording: Recording | None = None
         self.reset()
 
     @classmethod
@@ -109,6 +117,37 @@ class VirtualBoard:
         self._run.quiet = 0 if self._input else self._run.quiet
         return self._advance(clocks, _QUIET_CLOCKS), self._run.quiet >= _QUIET_CLOCKS
 
+    def signals(self, *patterns: str) -> list[str]:
+        """The names of the signals that `record` would take for these patterns, or of all."""
+        return self._signals.names(patterns or ["*"])
+
+    @contextmanager
+    def record(
+        self, *patterns: str, trigger: str | None = None, start: int = 0, clocks: int = 1000
+    ) -> Iterator[Recording]:
+        """Records signals while the block runs. The recording's `waveform` is ready after it, even after an error.
+
+        The span of `clocks` begins `start` clocks into the block or, with the name of a `trigger` signal, that long
+        after the first clock on which it is not zero.
+        """
+        if self._recording:
+            raise FfpError("the virtual board is already recording")
+        recording = Recording(self._signals, patterns, trigger, start, clocks)
+        self._recording, self._run.probe, self._run.recording = recording, recording.callback, recording.address
+        try:
+            yield recording
+        finally:
+            self._end_recording()
+
+    @cached_property
+    def _signals(self) -> Signals:
+        return with_progress("naming the signals", lambda: Signals(self._harness(), self._path))
+
+    def _end_recording(self) -> None:
+        recording, self._recording, self._run.probe = self._recording, None, None
+        if recording:
+            recording.finish(self.clocks, self.spec.clock_hz)
+
     def close(self) -> None:
         self._delete()
 
@@ -125,6 +164,8 @@ class VirtualBoard:
         self._library.board_run(self._board, ctypes.byref(run))
         del self._input[: run.taken]
         self.clocks += run.clocks
+        if self._recording and self._recording.full:
+            self._end_recording()
         if self.camera and run.sccb != sccb:
             self.camera.bus.drive(not run.sccb & 1, not run.sccb & 2, self.clocks / self.spec.clock_hz)
         if run.violation and not run.reset:

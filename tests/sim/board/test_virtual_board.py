@@ -27,7 +27,7 @@ def test_an_emptied_cache_file_is_rebuilt(monkeypatch, tmp_path, emptied):
     monkeypatch.setattr(compiler, "_found", {})
     monkeypatch.setattr(compiler.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
     monkeypatch.setattr(compiler, "to_cxx", str)
-    monkeypatch.setattr(compiler, "_compile", lambda source, library: library.write_bytes(source.encode()))
+    monkeypatch.setattr(compiler, "_compile", lambda source, _, library: library.write_bytes(source.encode()))
     folder = compiler.compiled_library("any", lambda: "code").parent
     for path in (path for pattern in emptied.split() for path in folder.glob(pattern)):
         path.write_bytes(b"")
