@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from ffp.errors import require_range
 from ffp.frame_store import ADDRESS_BITS
 from ffp.records import Record
 
@@ -61,6 +62,12 @@ JOB_TRAILER = Record(cycles=32, parts=16)
 def heartbeat_bit(clock_hz: int) -> int:
     """A job sends a PART at least every 2**bit clocks, which is 25 to 50 ms."""
     return (clock_hz // 20).bit_length() - 1
+
+
+def require_baud(baud: int | None) -> None:
+    """For a rate that a user asks for. None leaves the choice to the driver."""
+    if baud is not None:
+        require_range("the baud rate", baud, 300, 100_000_000)
 
 
 def divisor(clock_hz: int, baud: int) -> int:

@@ -16,6 +16,7 @@ from ffp.haar.cascade import Cascade
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import Model, load_model
 from ffp.skin import DEFAULT_SKIN_MODEL, SizedSearch, skin_model
+from ffp.wire import require_baud
 from host.devices.board.files import load_board
 from host.devices.device import Device, Frame
 from host.devices.model import MODEL, ModelDevice
@@ -76,8 +77,7 @@ class Analyzer(AbstractContextManager["Analyzer"]):
             raise FfpError(f"a picture can be rotated by 90, 180 or 270 degrees, not {rotate!r}")
         self.rotate, self.font = rotate, chosen_font(font)
         self.board = load_board(board)
-        if baud is not None:
-            require_range("the baud rate", baud, 300, 100_000_000)
+        require_baud(baud)
         if min_size is not None:
             require_range("the minimum size", min_size, 0, 1 << 20)
         if not 0 <= min_score <= 1:

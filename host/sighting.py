@@ -15,6 +15,7 @@ class Sighting:
     analysis: Analysis
     pixels: np.ndarray | None = None  # RGB or grey; None for a frame that stays on the board
     preview: "Sighting | None" = None  # an earlier one of those, whose pixels were asked for and have now come
+    fetched: float | None = None  # while such pixels are on their way, the share of them that has come
 
     @property
     def faces(self) -> list[Face]:

@@ -8,6 +8,7 @@ from ffp.camera import REPORT, SCCB_HZ, TRANSMISSION_BITS, take_job, transmissio
 from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
 from ffp.ov7670 import Register, Settings
+from ffp.progress import Wait
 from ffp.wire import Request
 from host.devices.board.link import Link
 from host.devices.board.session import Answer, Session
@@ -36,21 +37,25 @@ class Control:
                 "check the module's type, and the pull-up resistor on SIOD"
             )
 
-    def configure(self, settings: Settings) -> None:
+    def configure(self, settings: Settings, wait: Wait | None = None) -> None:
         pauses = math.ceil(ov7670.RESET_SECONDS * SCCB_HZ / TRANSMISSION_BITS)
         requests = [self._send(ov7670.WRITE_ADDRESS, Register.COM7, ov7670.SOFT_RESET), *[self._send()] * pauses]
         requests += [self._send(ov7670.WRITE_ADDRESS, *each) for each in settings.registers().items()]
-        *_, answer = self._link.execute(requests + self.ask_if_configured())
+        *_, answer = self._link.execute(requests + self.ask_if_configured(), wait=wait)
         if not is_configured(answer):
             raise FfpError("the camera does not keep its settings: check its power, and that RESET is high")
 
-    def settle(self, slot: int) -> Report:
+    def settle(self, slot: int, wait: Wait | None = None) -> Report:
         """Lets the settings take effect. The report is on the last frame, which is left in `slot`."""
         frames = ov7670.SETTLING_FRAMES if self._link.transport.baud else 2  # a virtual camera needs no more
 
         def take_all(session: Session) -> Iterator[Report]:
-            *_, answer = session.exchange([self.take(slot)] * frames + [self.take(slot ^ 1)])
-            yield report_of(answer)
+            answers = []
+            for answer in session.exchange([self.take(slot)] * frames + [self.take(slot ^ 1)]):
+                answers.append(answer)
+                if wait:
+                    wait.total, wait.done = frames + 1, len(answers)
+            yield report_of(answers[-1])
 
         (report,) = self._link.persist(take_all)  # a link fault stops the capture, so then all are taken again
         return report

@@ -21,8 +21,10 @@ class Previews:
 
     def __init__(self, sizes: CameraSizes, baud: int | None, wanted: threading.Event, spare: int) -> None:
         self._sizes, self._wanted, self._spare = sizes, wanted, spare
-        fitting = _LINE_SHARE * ov7670.FRAME_SECONDS * baud / 10 / wire.MAX_REPLY_PAYLOAD if baud else _MOST_READS
-        self._reads_per_round = min(max(int(fitting), 1), _MOST_READS)
+        self._reads_per_round = sizes.words  # a virtual board has no line to share, and each of its frames is slow
+        if baud:
+            fitting = _LINE_SHARE * ov7670.FRAME_SECONDS * baud / 10 / wire.MAX_REPLY_PAYLOAD
+            self._reads_per_round = min(max(int(fitting), 1), _MOST_READS)
         self._unasked: list[Request] = []
         self._content: bytearray | None = None  # None while no frame is kept
         self._sighting: Sighting | None = None
@@ -48,8 +50,8 @@ class Previews:
             return sighting
         self._sighting = self._sighting or sighting
         if len(self._content) < 2 * self._sizes.words:
-            return sighting
+            return replace(sighting, fetched=len(self._content) / (2 * self._sizes.words))
         preview = replace(self._sighting, pixels=np.frombuffer(self._content, np.uint8).reshape(self._sizes.height, -1))
         self._content = self._sighting = None
         self._wanted.clear()
-        return replace(sighting, preview=preview)
+        return replace(sighting, preview=preview, fetched=1.0)

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from ffp.camera import REPORT
 from ffp.errors import FfpError
 from ffp.ov7670 import FRAME_SECONDS
+from ffp.progress import Wait
 from ffp.wire import Request
 from host.camera.control import Control, Report, is_configured, report_of
 from host.camera.jobs import FrameJobs
@@ -68,14 +69,17 @@ class Rounds:
         self._unsent = deque([control.take(0)])
         self._answers = session.stream(self._unsent)
 
-    def sightings(self, numbers: FrameNumbers) -> Iterator[Sighting]:
-        """Ends only if the camera has lost its settings.
+    def sightings(self, numbers: FrameNumbers, wait: Wait) -> Iterator[Sighting]:
+        """Ends only if the camera has lost its settings. `wait` counts the frames that pass before the first result.
 
         Its frames then look empty, so each frame with no face is checked, in the time that classifying would take.
         """
         this, following, bad_frames = self._ask(0, 1), self._ask(1, 2), 0
+        wait.total = _SLOTS
         next(self._answers)
+        wait.done = 1
         coming = self._collect(this)
+        wait.done = 2
         for count in itertools.count(1):
             report, scanned = coming
             bad_frames = 0 if report["whole"] else bad_frames + 1

@@ -1,20 +1,21 @@
 """The Python interface to the camera on a board."""
 
+import itertools
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
-from boards import DEFAULT_BOARD
 from ffp.errors import FfpError
 from ffp.heads import EYES
 from ffp.ov7670 import Settings
+from ffp.progress import waiting
 from host.analyzer import Analyzer
 from host.camera.control import Control
 from host.camera.jobs import FrameJobs
 from host.camera.rounds import FrameNumbers, Rounds
-from host.devices.board.files import load_board
+from host.devices.board.files import with_camera
 from host.devices.board.link import BoardReset, Link
 from host.devices.board.opening import SIM, open_transport
 from host.devices.board.session import Session
@@ -64,7 +65,7 @@ class Camera(AbstractContextManager["Camera"]):
         self._pipeline, self._min_score = analyzer.pipeline, analyzer.min_score
         if analyzer.pipeline.rangefinder.range_cm and EYES not in self._pipeline.model.classifier.heads:
             raise FfpError("with --camera, --range needs a model with an eyes head, or no face has a distance")
-        board = load_board(options.get("board", DEFAULT_BOARD), camera=device == SIM)
+        board = with_camera(analyzer.board) if device == SIM else analyzer.board
         transport = open_transport(device, board, self._pipeline.model, analyzer.cascade, scene or PHOTO)
         self.link = Link(transport, device, options.get("baud"))
         self._preview_wanted, self._numbers = threading.Event(), FrameNumbers()
@@ -89,18 +90,27 @@ class Camera(AbstractContextManager["Camera"]):
     def _set_up_and_watch(self) -> Iterator[Sighting]:
         link = self.link
         self._numbers.forget_board()
-        connection = link.connect()
-        control = Control(link, connection.info)
-        jobs = FrameJobs(link.name, connection.info, control.sizes, self._pipeline)
-        control.identify()
-        control.configure(self._settings)
-        link.execute(jobs.uploads(Uploads(connection)))
-        control.settle(slot=0)
+        with waiting("Starting the camera"):
+            with waiting("Starting the camera, step 1 of 5: connecting to the board"):
+                connection = link.connect()
+                control = Control(link, connection.info)
+                jobs = FrameJobs(link.name, connection.info, control.sizes, self._pipeline)
+                control.identify()
+            with waiting("Starting the camera, step 2 of 5: setting its registers") as wait:
+                control.configure(self._settings, wait)
+            with waiting("Starting the camera, step 3 of 5: sending the models") as wait:
+                link.execute(jobs.uploads(Uploads(connection)), wait=wait)
+            with waiting("Starting the camera, step 4 of 5: letting its exposure settle") as wait:
+                control.settle(0, wait)
+            with waiting("Starting the camera, step 5 of 5: taking the first frames") as wait:
 
-        def watch(session: Session) -> Iterator[Sighting]:
-            return Rounds(session, control, jobs, link.transport.baud, self._preview_wanted).sightings(self._numbers)
+                def watch(session: Session) -> Iterator[Sighting]:
+                    rounds = Rounds(session, control, jobs, link.transport.baud, self._preview_wanted)
+                    return rounds.sightings(self._numbers, wait)
 
-        return link.persist(watch)
+                sightings = link.persist(watch)
+                first = list(itertools.islice(sightings, 1))
+        return itertools.chain(first, sightings)
 
     def close(self) -> None:
         self.link.close()

@@ -1,11 +1,14 @@
 """`ffp live`."""
 
+import itertools
 import json as json_format
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 from ffp.errors import FfpError, require_range
+from ffp.progress import QUIET_SECONDS, waiting
 from host.analyzer import Analyzer
 from host.camera.stream import Camera
 from host.commands.printer import Printer
@@ -18,6 +21,7 @@ from host.media.addresses import without_password
 from host.sighting import Sighting
 
 _CAMERA_SETTINGS = ("mirror", "flip", "exposure")
+_ANNOUNCE_SECONDS = QUIET_SECONDS / 2  # before the first line of progress
 
 
 def run(
@@ -32,27 +36,31 @@ def run(
     _require_sense(camera, json, port, width, options)
     tracker, printer = Tracker(smoothing, options.get("min_score", 0)), Printer(json)
     with ExitStack() as stack:
+        # The server starts first, so that the page can say what the rest of the start is waiting for.
+        server = None if json else stack.enter_context(LiveServer(DEFAULT_PORT if port is None else port))
+        show = stack.enter_context(_showing_on(server)) if server else _print
         seen: Iterable[Sighting]
-        if camera:
-            seen = board = stack.enter_context(Camera(options.pop("device", MODEL), scene=source, **options))
-            name, request_preview = "camera", board.request_preview
-        else:
-            name, request_preview = "0" if source is None else source, None
-            analyzer = stack.enter_context(Analyzer(**options))
-            seen = sightings(stack.enter_context(closing(open_source(name, watched=not json))), analyzer, width)
-            name = without_password(name)
-
-        def until_failure() -> Iterable[Report]:
-            try:
-                yield from reports(name, seen, tracker)
-            except FfpError as error:
-                printer.failure(name, error)
-
-        if json:
-            for report in until_failure():
-                print(json_format.dumps(report.fields), flush=True)
-        else:
-            _serve(until_failure(), DEFAULT_PORT if port is None else port, request_preview)
+        with waiting("Loading the models and opening the device"):
+            if camera:
+                name = "camera"
+                seen = board = stack.enter_context(Camera(options.pop("device", MODEL), scene=source, **options))
+                if server:
+                    server.request_preview = board.request_preview
+            else:
+                name = "0" if source is None else source
+                analyzer = stack.enter_context(Analyzer(**options))
+                seen = sightings(stack.enter_context(closing(open_source(name, watched=not json))), analyzer, width)
+                name = without_password(name)
+        feed = reports(name, seen, tracker)
+        try:
+            with waiting("Reading and analysing the first frame, which takes longer on first use"):
+                first = list(itertools.islice(feed, 1))
+            for report in itertools.chain(first, feed):
+                show(report)
+        except FfpError as error:
+            printer.failure(name, error)
+            if server:
+                server.fail(error)
     return printer.status
 
 
@@ -67,9 +75,26 @@ def _require_sense(camera: bool, json: bool, port: int | None, width: int | None
         raise FfpError(f"--{settings[0]} is a setting of the board's camera, so it needs --camera")
 
 
-def _serve(feed: Iterable[Report], port: int, request_preview: Callable[[], None] | None) -> None:
-    with LiveServer(port, request_preview) as server:
-        for count, report in enumerate(feed):
-            server.show(report)
-            if not count:  # only now is the source known to work
-                print(f"Open {server.url} in a browser. Ctrl-C stops.", flush=True)
+def _print(report: Report) -> None:
+    print(json_format.dumps(report.fields), flush=True)
+
+
+@contextmanager
+def _showing_on(server: LiveServer) -> Iterator[Callable[[Report], None]]:
+    """Prints the page's address at the first frame, or sooner if the start is slow. A quick failure offers no page."""
+    unannounced = threading.Lock()
+
+    def announce() -> None:
+        if unannounced.acquire(blocking=False):
+            print(f"Open {server.url} in a browser. Ctrl-C stops.", flush=True)
+
+    def show(report: Report) -> None:
+        server.show(report)
+        announce()
+
+    timer = threading.Timer(_ANNOUNCE_SECONDS, announce)
+    timer.start()
+    try:
+        yield show
+    finally:
+        timer.cancel()

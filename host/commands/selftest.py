@@ -5,10 +5,11 @@ from contextlib import closing
 import cv2
 
 from boards import DEFAULT_BOARD
-from ffp.errors import FfpError, require_range
+from ffp.errors import FfpError
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
-from host.devices.board.files import load_board
+from ffp.wire import require_baud
+from host.devices.board.files import load_board, with_camera
 from host.devices.board.opening import open_transport
 from host.devices.board.selftest import SelfTest
 from host.devices.device import Frame
@@ -29,9 +30,8 @@ def run(
 ) -> int:
     if device == MODEL:
         raise FfpError("a board is tested against the model, so --device must be a serial port or sim")
-    if baud is not None:
-        require_range("the baud rate", baud, 300, 100_000_000)
-    built = load_board(board, camera)
+    require_baud(baud)
+    built = with_camera(load_board(board)) if camera else load_board(board)
     loaded, detector = load_model(model or built.model), load_cascade(cascade)
     network, pixels = loaded.classifier, cv2.resize(read_image(PHOTO), _PHOTO_SIZE, interpolation=cv2.INTER_AREA)
     transport = open_transport(device, built, loaded, detector)

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,7 @@ _RATE_SECONDS = 2  # over which the frame rate is taken
 class Report:
     sighting: Sighting
     fields: dict[str, Any]  # as `ffp live --json` prints them
+    remembered: Sequence[int] = ()  # the ids of the faces in view, and of those that may yet come back
 
 
 def sightings(shots: Iterable[Shot], analyzer: Analyzer, width: int | None = None) -> Iterator[Sighting]:
@@ -47,4 +48,4 @@ def reports(
             "faces": tracker.follow(sighting.faces, sighting.seconds),
             **sighting.analysis.runs(),
         }
-        yield Report(sighting, fields)
+        yield Report(sighting, fields, tracker.remembered)

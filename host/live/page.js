@@ -1,95 +1,134 @@
-// Names come from users' files, so they reach the page only through textContent and fillText.
-const CANVAS_WIDTH = 1280;
-const RETRY_MS = 1000;
+// Asks the server for each frame in turn, and says what it is waiting for whenever the picture is not live.
+
+import { showPanels } from "./faces.js";
+import { View } from "./view.js";
+
+const OLD_SECONDS = 2; // a picture that is older is not live
+const SILENT_SECONDS = 3; // a running server answers every second, with or without a frame
+const GIVE_UP_MS = 30_000;
+const RETRY_MS = 500;
+const TICK_MS = 250;
 
 const element = (id) => document.getElementById(id);
-const copyOf = (id) => element(id).content.firstElementChild.cloneNode(true);
-const colourOf = (face) => `hsl(${((face.id ?? 0) * 137.5) % 360} 85% 65%)`;
+const now = () => performance.now() / 1000;
+const [picture, preview] = [new View(element("picture")), new View(element("preview"))];
 
-function titleOf(face) {
-  const name = "identity" in face ? ` ${face.identity ?? "(stranger)"}:` : "";
-  return `${face.id ? `#${face.id}` : ""}${name} ${face.emotion ?? "(unsure)"}`.trim();
+let server = null; // what it last said of itself
+let report = null; // the frame on show
+let previewed = null; // the number of the board's picture on show
+let [reportTime, previewTime] = [0, 0]; // when each was new, on this page's clock
+let askedTime = null; // of the oldest request that has had no answer
+let refused = false;
+
+function duration(seconds) {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
 }
 
-function distanceOf(face) {
-  if (face.distance_cm !== null) return `${Math.round(face.distance_cm)} cm, ${face.zone}`;
-  return face.eyes ? "For a distance, give --fov or --calibration" : "No eyes found";
+// Only a change is written, or a screen reader would read the same status again.
+function write(id, text) {
+  if (element(id).textContent !== text) element(id).textContent = text;
 }
 
-function drawFace(pen, face, scale) {
-  const [x, y, width, height] = face.box.map((value) => value * scale);
-  pen.strokeStyle = pen.fillStyle = colourOf(face);
-  pen.strokeRect(x, y, width, height);
-  for (const [eyeX, eyeY] of face.eyes ?? []) {
-    pen.beginPath();
-    pen.arc(eyeX * scale, eyeY * scale, Math.max(4, width / 20), 0, 2 * Math.PI);
-    pen.stroke();
+// The `text` of what the page is waiting for, and the `share` of the wait that is done, where that is known.
+// A source that is slow but keeps its pace is still `live`.
+function status() {
+  const [age, pace] = [now() - reportTime, report?.fps ? 1 / report.fps : 0];
+  if (server?.error) return { text: `ffp live has stopped: ${server.error}` };
+  if (refused) return { text: "ffp live has stopped. This page goes on by itself when you start it again" };
+  if (askedTime !== null && now() - askedTime > SILENT_SECONDS) {
+    return { text: "ffp live does not answer. If you suspended it with Ctrl-Z, type fg in its terminal" };
   }
-  const title = titleOf(face);
-  const labelWidth = pen.measureText(title).width + 16;
-  const [left, top] = [Math.max(0, Math.min(x - 2, CANVAS_WIDTH - labelWidth)), Math.max(0, y - 36)];
-  pen.fillRect(left, top, labelWidth, 36);
-  pen.fillStyle = "black";
-  pen.fillText(title, left + 8, top + 27);
+  if (!server) return { text: "Connecting to ffp live" };
+  if (report && age <= OLD_SECONDS) return { text: "", live: true };
+  if (server.wait || !report) return server.wait ?? { text: "Starting" };
+  if (age > 2 * pace) return { text: "Waiting for the next frame" };
+  return { text: `Waiting for the next frame: each takes about ${duration(pace)}`, share: age / pace, live: true };
 }
 
-// A frame that stays on the board has faces and no picture.
-async function drawFrame(canvas, report) {
-  const picture = report.picture && Object.assign(new Image(), { src: report.picture });
-  await picture?.decode();
-  const scale = CANVAS_WIDTH / report.size[0];
-  [canvas.width, canvas.height] = report.size.map((side) => Math.round(side * scale));
-  const pen = canvas.getContext("2d");
-  if (picture) pen.drawImage(picture, 0, 0, canvas.width, canvas.height);
-  else pen.fillRect(0, 0, canvas.width, canvas.height);
-  pen.lineWidth = 4;
-  pen.font = "26px system-ui, sans-serif";
-  for (const face of report.faces) drawFace(pen, face, scale);
+function showStatus() {
+  const { text, share = null, live = false } = status();
+  const age = `The ${report?.picture ? "picture" : "last frame"} is ${duration(now() - reportTime)} old.`;
+  write("status", text);
+  write("age", text && report ? age : "");
+  element("notice").hidden = !text;
+  element("progress").hidden = share === null;
+  element("progress").value = share ?? 0;
+  document.body.classList.toggle("stale", !live);
+  const rate = live && report.fps ? report.fps.toFixed(report.fps < 1 ? 2 : 1) : "–";
+  write("rate", report ? `${rate} frames/s, ${report.dropped} dropped` : "");
+  showFetching();
 }
 
-function scoreRow([name, score]) {
-  const row = copyOf("score");
-  row.querySelector(".name").textContent = name;
-  row.querySelector("progress").value = score;
-  row.querySelector(".value").textContent = `${Math.round(100 * score)}%`;
-  return row;
+function showFetching() {
+  const share = report?.fetched ?? null;
+  element("previews").hidden = !report || report.picture !== null;
+  element("fetching").hidden = !element("wanted").checked;
+  element("preview").hidden = previewed === null;
+  element("fetch-progress").value = share ?? 0;
+  const fetching = `Fetching a picture: ${Math.round(100 * share)}%`;
+  write("fetch-status", share === null ? "Waiting for the board, which needs a few frames" : fetching);
+  write("preview-age", previewed === null ? "" : `Frame ${previewed}, which is ${duration(now() - previewTime)} old.`);
 }
 
-function faceCard(face) {
-  const card = copyOf("face");
-  card.style.setProperty("--colour", colourOf(face));
-  card.querySelector("h2").textContent = titleOf(face);
-  card.querySelector(".distance").textContent = distanceOf(face);
-  card.querySelector(".scores").append(...Object.entries(face.scores).map(scoreRow));
-  return card;
+function notesOn(report) {
+  const fallbacks = Object.entries(report.fallbacks ?? {});
+  const notes = fallbacks.map(([stage, why]) => `The ${stage} stage ran on the model: ${why}.`);
+  const noDistance = report.faces.some((face) => face.eyes && face.distance_cm === null);
+  return [...notes, ...(noDistance ? ["For distances, give --fov or --calibration."] : [])].join("\n");
 }
 
-async function show(report) {
-  await drawFrame(element("picture"), report);
-  if (report.preview) await drawFrame(element("preview"), report.preview);
-  element("previews").hidden = report.picture !== null;
-  element("preview").hidden = !element("wanted").checked || (element("preview").hidden && !report.preview);
-  element("faces").replaceChildren(...report.faces.sort((a, b) => a.id - b.id).map(faceCard));
-  element("source").textContent = `${report.source}, ${report.size.join("×")}`;
-  element("rate").textContent = `${report.fps?.toFixed(1) ?? "–"} frames/s, ${report.dropped} dropped`;
-  element("devices").textContent = `on ${[...new Set(Object.values(report.ran_on))].join(" and ")}`;
-  element("status").textContent = "";
-  document.body.classList.remove("stopped");
+async function showReport(next) {
+  if (next) document.body.style.setProperty("--shape", next.size[0] / next.size[1]);
+  await picture.show(next);
+  report = next;
+  showPanels(report?.faces ?? [], report?.remembered ?? []);
+  document.body.classList.toggle("started", Boolean(report));
+  write("source", report ? `${report.source}, ${report.size.join("×")}` : "");
+  const devices = new Set(Object.values(report?.ran_on ?? {}).flatMap((names) => names.split("+")));
+  write("devices", report ? `on ${[...devices].join(" and ")}` : "");
+  // Notes outlast a frame with no face, as the panels do.
+  if (report?.faces.length || !element("notes").textContent || !report) write("notes", report ? notesOn(report) : "");
 }
 
-let [query, previewed] = ["", -1];
-for (;;) {
+async function take(reply) {
+  const arrived = now();
+  if (server && reply.server.run !== server.run) {
+    previewed = null; // a restarted command counts its frames and ids afresh
+    await showReport(null);
+  }
+  server = reply.server;
+  if (reply.preview) {
+    await preview.show(reply.preview);
+    [previewed, previewTime] = [reply.preview.frame, arrived - reply.preview.age];
+  }
+  if ("frame" in reply) {
+    await showReport(reply);
+    reportTime = arrived - reply.age;
+  }
+}
+
+async function ask() {
+  const query = new URLSearchParams(report ? { after: report.frame } : {});
+  if (report && element("wanted").checked) query.set("preview", previewed ?? -1);
+  askedTime ??= now();
   try {
-    const reply = await fetch(`frame${query}`);
-    if (reply.status === 204) continue;
-    const report = await reply.json();
-    await show(report);
-    previewed = report.preview?.frame ?? previewed;
-    query = `?after=${report.frame}${element("wanted").checked ? `&preview=${previewed}` : ""}`;
-    await new Promise(requestAnimationFrame); // so a hidden tab asks for no pictures
-  } catch {
-    element("status").textContent = "ffp live has stopped: see its terminal";
-    document.body.classList.add("stopped");
-    await new Promise((resume) => setTimeout(resume, RETRY_MS));
+    const reply = await (await fetch(`frame?${query}`, { signal: AbortSignal.timeout(GIVE_UP_MS) })).json();
+    [askedTime, refused] = [null, false];
+    return reply;
+  } catch (error) {
+    refused = error.name !== "TimeoutError";
+    if (refused) askedTime = null;
+    return null;
   }
+}
+
+element("wanted").addEventListener("change", showFetching);
+setInterval(showStatus, TICK_MS);
+for (;;) {
+  const reply = await ask();
+  if (reply) await take(reply).catch(console.error);
+  showStatus();
+  if (!reply || server.error) await new Promise((resume) => setTimeout(resume, RETRY_MS));
+  await new Promise(requestAnimationFrame); // so a hidden tab asks for no pictures
 }

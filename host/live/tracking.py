@@ -42,6 +42,11 @@ class Tracker:
         self._smoothing, self._min_score, self._ids = smoothing, min_score, itertools.count(1)
         self._tracks: list[_Track] = []
 
+    @property
+    def remembered(self) -> list[int]:
+        """The ids of the last frame's faces, and of those lost too lately to be forgotten."""
+        return [track.face.id for track in self._tracks]
+
     def follow(self, faces: Sequence[Face], seconds: float) -> list[Face]:
         """The faces of the next frame, in the same order, each with an `id` that no other face ever gets."""
         tracks = [

@@ -9,17 +9,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import platformdirs
 from filelock import FileLock
-from tqdm import tqdm
 
 from ffp.errors import FfpError
 from ffp.files import write_atomically
+from ffp.progress import waiting
 from sim.board.cxx import to_cxx
 
 SHIM = Path(__file__).with_name("shim.cc")
@@ -34,8 +33,6 @@ _INSTALL = {
 # A source file changed since about when this process began may not be the code that it runs.
 _SETTLED_BEFORE = time.time() - 60
 _found: dict[str, Path] = {}
-
-T = TypeVar("T")
 
 
 def _digest(*parts: bytes | str) -> str:
@@ -56,15 +53,6 @@ def _compiler() -> str:
     return str(Path(path).absolute())  # it runs in another folder
 
 
-def with_progress(step: str, work: Callable[[], T]) -> T:
-    bar = tqdm(desc=f"Virtual board, {step}", bar_format="{desc} [{elapsed}]", delay=1)
-    with ThreadPoolExecutor(1) as pool, bar:
-        future = pool.submit(work)
-        while wait([future], 1 if sys.stderr.isatty() else 10).not_done:
-            bar.update()
-        return future.result()
-
-
 def _compile(source: str, shim: Path, library: Path) -> None:
     compiler = _compiler()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:  # a virus scanner may hold the new library
@@ -75,9 +63,8 @@ def _compile(source: str, shim: Path, library: Path) -> None:
         command = [compiler, *_FLAGS, shim.name, "-o", library.name]
         if sys.platform == "win32":
             command.append("-static")  # Python does not look for the compiler's own libraries on the PATH
-        finished = with_progress(
-            "first use: compiling", lambda: subprocess.run(command, cwd=folder, capture_output=True)
-        )
+        with waiting("Building the virtual board for its first use, step 2 of 2: compiling"):
+            finished = subprocess.run(command, cwd=folder, capture_output=True)
         if finished.returncode:
             complaint = finished.stderr.decode(errors="replace")[-2000:]
             raise FfpError(f"{compiler} could not compile the virtual board:\n{complaint}")
@@ -128,7 +115,9 @@ def compiled_library(key: str, make: Callable[[], Any]) -> Path:
     with index_lock:
         library = cache / index.read_text(encoding="utf-8", errors="replace") if index.exists() else None
     if not (library and _is_built(library)):
-        library = library_of(with_progress("first use: elaborating", lambda: to_cxx(make())))
+        with waiting("Building the virtual board for its first use, step 1 of 2: elaborating"):
+            source = to_cxx(make())
+        library = library_of(source)
         if all(path.stat().st_mtime < _SETTLED_BEFORE for path in _sources()):
             with index_lock:
                 write_atomically(index, library.name)

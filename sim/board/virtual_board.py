@@ -10,11 +10,12 @@ from ffp import wire
 from ffp.errors import FfpError
 from ffp.frame_store import ADDRESS_BITS
 from ffp.gateware import GatewareSpec
+from ffp.progress import waiting
 from ffp.sdram import POWER_UP_REFRESHES
 from hdl.design import Design
 from hdl.system import LEDS, System
 from hdl.top import Top
-from sim.board.compiler import compiled_library, with_progress
+from sim.board.compiler import compiled_library
 from sim.board.harness import Harness
 from sim.board.probe import Recording, Signals
 from sim.chips.camera import CameraChip
@@ -141,7 +142,8 @@ class VirtualBoard:
 
     @cached_property
     def _signals(self) -> Signals:
-        return with_progress("naming the signals", lambda: Signals(self._harness(), self._path))
+        with waiting("Naming the virtual board's signals"):
+            return Signals(self._harness(), self._path)
 
     def _end_recording(self) -> None:
         recording, self._recording, self._run.probe = self._recording, None, None

@@ -10,6 +10,7 @@ from typing import TypeVar
 from ffp import wire
 from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
+from ffp.progress import Wait
 from ffp.wire import Operation, Request
 from host.devices.board.session import SILENCE_SECONDS, Answer, LinkFault, Session
 from host.devices.board.transport import Transport, UnsupportedBaud
@@ -74,12 +75,14 @@ class Link:
                 return connection
         raise FfpError(f"{self.name}: {fault}: check the port, the wiring, and that the bitstream is loaded")
 
-    def execute(self, requests: Sequence[Request], meanwhile: deque[Request] | None = None) -> list[Answer]:
+    def execute(
+        self, requests: Sequence[Request], meanwhile: deque[Request] | None = None, wait: Wait | None = None
+    ) -> list[Answer]:
         """After a fault the requests are sent again from the first without an answer, so none of them may change
         what an earlier one reads.
 
         While it waits it takes writes from `meanwhile`, which must touch nothing that `requests` do. Those taken are
-        sure to arrive before the requests of any later call.
+        sure to arrive before the requests of any later call. `wait` counts the answers.
         """
         answers: list[Answer] = []
         again: deque[Request] = deque()
@@ -96,6 +99,8 @@ class Link:
                 again.popleft()
             else:
                 answers.append(answer)
+            if wait:
+                wait.total, wait.done = len(requests), len(answers)
         return answers
 
     def persist(self, work: Callable[[Session], Iterator[T]]) -> Iterator[T]:

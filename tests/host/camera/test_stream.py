@@ -13,6 +13,7 @@ from PIL import Image
 from ffp.camera import halve
 from ffp.errors import FfpError
 from ffp.model_file import CLASSIFIER, Model, load_model, save_model
+from ffp.progress import current_wait
 from ffp.wire import Operation, Request
 from host import Analyzer, Camera
 from host.camera.rounds import FrameNumbers
@@ -81,6 +82,25 @@ def test_faces_equal_the_model_s_and_a_picture_crosses_only_on_request(virtual, 
         x, y, width, height = face.box
         assert all(x < eye[0] < x + width and y < eye[1] < y + height / 2 for eye in face.eyes) and face.distance_cm
         assert seen[0].analysis.ran_on == {"detect": "PORT", "classify": "PORT"}
+
+
+@pytest.mark.slow
+def test_each_step_of_the_start_is_named_and_counted_and_so_is_a_picture(virtual, plug, monkeypatch):
+    waits, read = {}, virtual.read
+
+    def watched_read(timeout):
+        if wait := current_wait():
+            waits.setdefault(wait.purpose, set()).add(wait.share)
+        return read(timeout)
+
+    monkeypatch.setattr(virtual, "read", watched_read)
+    plug(virtual)
+    with Camera("PORT") as camera:
+        camera.request_preview()
+        fetched = [each.fetched for each in itertools.takewhile(lambda each: not each.preview, camera)]
+    assert [purpose.partition("step ")[2][:6] for purpose in waits] == [f"{step} of 5" for step in range(1, 6)]
+    assert all(len(shares - {None}) >= 2 for shares in list(waits.values())[1:])
+    assert fetched in ([0], [0, 0])  # a virtual board sends it all at once
 
 
 @pytest.mark.parametrize("turn", [{"mirror": True, "flip": True}, {"rotate": 180}], ids=["mirror and flip", "rotate"])

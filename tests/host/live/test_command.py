@@ -64,7 +64,8 @@ def test_a_webcam_is_the_default_and_losing_it_is_an_error(ffp, webcam):
     assert webcam.is_set()
 
 
-def test_a_missing_camera_is_named_and_no_page_is_offered(webcam, capsys):
+def test_a_missing_camera_is_named_and_no_page_is_offered(webcam, capsys, monkeypatch):
+    monkeypatch.setattr("host.commands.live._ANNOUNCE_SECONDS", 600)
     assert main(["live", "/dev/video2", "--port", "0"]) == 1
     printed = capsys.readouterr()
     assert (printed.out, "cannot open camera 2" in printed.err) == ("", True)

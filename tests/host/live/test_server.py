@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from ffp.errors import FfpError
+from ffp.progress import waiting
 from host.live.feed import Report
 from host.live.server import LiveServer
 from host.results import Analysis
@@ -66,6 +67,16 @@ def test_other_origins_and_host_names_are_refused(server, headers, status):
     assert {get(server, path, headers)[0] for path in ("/", "/page.js", "/page.css", "/frame")} == {status}
 
 
+def test_with_no_new_frame_it_still_answers_and_says_what_is_awaited(server, monkeypatch):
+    monkeypatch.setattr("host.live.server._POLL_SECONDS", 0.01)
+    with waiting("Sending", total=4) as wait:
+        wait.done = 1
+        reply = json.loads(get(server, "/frame?after=0")[1])
+    assert (list(reply), reply["server"]["wait"]["share"]) == (["server"], 0.25)
+    assert reply["server"]["wait"]["text"].startswith("Sending (25%")
+    assert json.loads(get(server, "/frame")[1])["age"] >= 0.01
+
+
 def test_serves_no_other_file(server):
     assert {get(server, path)[0] for path in ("/server.py", "/../cli.py", "/frame?after=x")} == {404}
 
@@ -77,9 +88,11 @@ def test_a_port_in_use_is_named(server):
 
 def test_a_board_s_picture_is_fetched_only_while_the_page_asks_and_is_sent_once():
     requests, blind = [], Sighting(9, 0, (40, 30), Analysis())
-    with LiveServer(0, lambda: requests.append(1)) as server:
+    with LiveServer(0) as server:
+        server.request_preview = lambda: requests.append(1)
         server.show(Report(replace(blind, preview=report(2).sighting), {"frame": 9}))
-        assert (json.loads(get(server, "/frame?after=0")[1]), requests) == ({"frame": 9, "picture": None}, [])
+        reply = json.loads(get(server, "/frame?after=0")[1])
+        assert (reply["frame"], reply["picture"], "preview" in reply, requests) == (9, None, False, [])
         preview = json.loads(get(server, "/frame?after=0&preview=-1")[1])["preview"]
         assert (preview["frame"], preview["picture"][:15]) == (2, "data:image/jpeg")
         assert "preview" not in json.loads(get(server, "/frame?after=0&preview=2")[1])
