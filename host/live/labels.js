@@ -18,8 +18,8 @@ function placesAround([x, y, width, height], labelWidth, size) {
   );
 }
 
-// Each face has a `box` and `texts`, the briefest first. Every face gets its briefest text before any gets a longer one.
-// No label covers another, and only the briefest may cover another face.
+// Each face has a `box` and `texts`, the briefest first. Every face gets its briefest text before any gets a longer
+// one. No label covers another, and only the briefest may cover another face.
 // Gives {text, box} for each face, or null where there is no room at all.
 export function placeLabels(faces, size, widthOf) {
   const labels = faces.map(() => null);

@@ -4,6 +4,7 @@ import { showPanels } from "./faces.js";
 import { View } from "./view.js";
 
 const OLD_SECONDS = 2; // a picture that is older is not live
+const SLOW_SECONDS = 1; // with longer between frames, the notice stays up and does not come and go
 const SILENT_SECONDS = 3; // a running server answers every second, with or without a frame
 const GIVE_UP_MS = 30_000;
 const RETRY_MS = 500;
@@ -40,10 +41,10 @@ function status() {
     return { text: "ffp live does not answer. If you suspended it with Ctrl-Z, type fg in its terminal" };
   }
   if (!server) return { text: "Connecting to ffp live" };
-  if (report && age <= OLD_SECONDS) return { text: "", live: true };
+  if (report && age <= OLD_SECONDS && pace <= SLOW_SECONDS) return { text: "", live: true };
   if (server.wait || !report) return server.wait ?? { text: "Starting" };
   if (age > 2 * pace) return { text: "Waiting for the next frame" };
-  return { text: `Waiting for the next frame: each takes about ${duration(pace)}`, share: age / pace, live: true };
+  return { text: `Waiting for the next frame: each takes ${duration(pace)}`, share: age / pace, live: true };
 }
 
 function showStatus() {

@@ -94,9 +94,10 @@ def portrait():
 
 
 @pytest.fixture
-def show(server, portrait, expect):
+def show(page, server, portrait, expect):
     """Shows the next frame, with a copy of the portrait's face in each box, and waits until the page has it."""
     (photo, analysis), tracker, numbers = portrait, Tracker(), itertools.count()
+    page.evaluate("() => { performance.now = () => 0 }")  # so that no frame grows old while a test looks at it
 
     def show(boxes, size=(640, 480), **changes):
         number, (face,), pixels = next(numbers), analysis.faces, np.full((*size[::-1], 3), 70, np.uint8)
@@ -120,7 +121,7 @@ def port():
 
 
 def rectangles(page, selector):
-    return [each.bounding_box() for each in page.locator(selector).all()]
+    return page.locator(selector).evaluate_all("(all) => all.map((one) => one.getBoundingClientRect().toJSON())")
 
 
 def overlap(a, b):
@@ -321,6 +322,18 @@ def test_four_faces_leave_the_picture_in_view_and_a_missed_one_moves_nothing(pag
 
     page.locator("article").last.scroll_into_view_if_needed()
     assert rectangles(page, "#picture canvas") == picture and is_inside(*picture, SCREENS[screen])
+
+
+def test_a_slow_source_says_its_pace_and_is_not_dimmed(page, expect, server, portrait, tmp_path):
+    page.set_viewport_size({"width": 375, "height": 667})
+    seen = [Sighting(number, 0, (320, 240), portrait[1], portrait[0]) for number in range(2)]
+    *_, second = reports("slow", seen, Tracker(), iter([0, 100]).__next__)
+    server.show(second)
+    expect("#status").to_have_text("Waiting for the next frame: each takes 100 s")
+    expect("#progress").to_be_visible()
+    expect("body").not_to_have_class(re.compile("stale"))
+    page.screenshot(path=tmp_path / "slow.png")
+    assert not overlap(*rectangles(page, "#notice, #picture canvas"))
 
 
 def test_a_face_that_has_left_loses_its_panel(expect, show):
