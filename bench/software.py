@@ -9,6 +9,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -17,6 +19,7 @@ import psutil
 
 from bench.data import caltech_photos, speed_frames
 from bench.mini_xception import SIDE, mini_xception
+from bench.yunet import yunet
 from ffp.haar.xml import DEFAULT_CASCADE
 from host import Analyzer, sample
 from host.images import read_image
@@ -34,26 +37,29 @@ def _seconds(work: Callable[[np.ndarray], object], pictures: Sequence[np.ndarray
     return (time.process_time() - start) / len(pictures)
 
 
-def against_opencv() -> None:
-    """From RGB pixels to scores, with the same cascade, scale factor, neighbours and smallest face."""
+def against_peers() -> None:
+    """From RGB pixels to scores. Each of our detectors stands beside its peer, which mini-Xception follows."""
     cv2.setNumThreads(1)
-    detector = cv2.CascadeClassifier(f"{cv2.data.haarcascades}haarcascade_{DEFAULT_CASCADE}.xml")
-    network, analyzer = mini_xception(), Analyzer()
+    cascade = cv2.CascadeClassifier(f"{cv2.data.haarcascades}haarcascade_{DEFAULT_CASCADE}.xml")
+    network, find_with_yunet = mini_xception(), yunet()
+    peers = {
+        "neural": ("YuNet", lambda rgb, _: [face.box for face in find_with_yunet(rgb)]),
+        "haar": ("OpenCV's cascade", lambda _, grey: cascade.detectMultiScale(grey, 1.2, 3)),
+    }
 
-    def peer(rgb: np.ndarray) -> None:
+    def peer(find: Callable, rgb: np.ndarray) -> None:
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        for x, y, width, height in detector.detectMultiScale(grey, 1.2, 3):
-            network(cv2.resize(grey[y : y + height, x : x + width], (SIDE, SIDE)))
+        for x, y, width, height in np.array(find(rgb, grey), int).reshape(-1, 4):
+            network(cv2.resize(grey[max(y, 0) : y + height, max(x, 0) : x + width], (SIDE, SIDE)))
 
-    print("| Picture | `--device model` | OpenCV and mini-Xception | Ratio |\n|---|---|---|---|")
-    for size, count in SIZES.items():
+    print("| Picture | Detector | Ours | Peer | The peer's time | Ratio |\n|---|---|---|---|---|---|")
+    for (detector, (name, find)), (size, count) in product(peers.items(), SIZES.items()):
         photos = (np.atleast_3d(read_image(path)) * np.ones(3, np.uint8) for path in caltech_photos()[:count])
         pictures = [cv2.resize(photo, size, interpolation=cv2.INTER_AREA) for photo in photos]
-        rounds = [[_seconds(work, pictures) for work in (analyzer.analyze, peer)] for _ in range(ROUNDS)]
-        ours, theirs = np.min(rounds, axis=0)
-        print(
-            f"| {size[0]}x{size[1]} | {1000 * ours:.1f} ms | {1000 * theirs:.1f} ms | {ours / theirs:.2f} |", flush=True
-        )
+        works = Analyzer(detector=detector).analyze, partial(peer, find)
+        ours, theirs = np.min([[_seconds(work, pictures) for work in works] for _ in range(ROUNDS)], axis=0)
+        times = f"{1000 * ours:.1f} ms | {name} | {1000 * theirs:.1f} ms | {ours / theirs:.2f}"
+        print(f"| {size[0]}x{size[1]} | `{detector}` | {times} |", flush=True)
 
 
 def start_up() -> None:
@@ -91,7 +97,7 @@ def memory(images: int = 10_000) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (against_opencv, start_up, virtual_board, memory)}
+    parts = {part.__name__: part for part in (against_peers, start_up, virtual_board, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     for name in parser.parse_args().only:

@@ -131,9 +131,16 @@ class Weighted:
             tables = (weights, self.rounded_bias.reshape(-1, self.channels), self.shift)
         return vectors, (*tables, *(tuple(map(int, values)) for values in (self.stride, self.padding, self.clamp)))
 
+    @cached_property
+    def _last_shapes(self) -> dict[tuple[int, ...], Shape]:
+        return {}
+
     def apply(self, inputs: np.ndarray) -> np.ndarray:
         vectors, arguments = self._loop
-        shape = self.output_shape(inputs.shape[1:])
+        shape = self._last_shapes.get(inputs.shape[1:])
+        if shape is None:  # working it out takes longer than a small layer does
+            self._last_shapes.clear()
+            shape = self._last_shapes[inputs.shape[1:]] = self.output_shape(inputs.shape[1:])
         return (convolve if vectors else weigh_each)(np.ascontiguousarray(inputs, np.int16), *arguments, shape)
 
 

@@ -36,8 +36,9 @@ def _branch(sketch: Sketch) -> Branch:
 
 
 def blank_check() -> Network:
+    """Small enough that a frame has time for ten checks: on the last, small maps each weight costs cycles."""
     corner = (1 - CHECK_SPAN) / 2
     sketch = Sketch((CHECK_SIDE, CHECK_SIDE, 1), Preprocessing(region=(corner, corner, CHECK_SPAN, CHECK_SPAN)))
-    sketch.convolution(16, 4, stride=2, padding=1).convolution(32, 3, stride=2, padding=1)
-    sketch.separable(48).separable(64, stride=2).separable(96)
-    return sketch.depthwise(4, clamp=SIGNED).dense(64).network([CHECK_OUTPUTS])
+    sketch.convolution(16, 4, stride=2).convolution(32, 3, stride=2)
+    sketch.separable(48).separable(64, stride=2).separable(64)
+    return sketch.depthwise(4, clamp=SIGNED).dense(40).network([CHECK_OUTPUTS])

@@ -36,7 +36,7 @@ def test_a_row_holds_all_that_the_json_does(capsys, pipeline):
         **dict(zip(("x", "y", "width", "height", "mouth_x", "mouth_y"), face["box"] + face["mouth"], strict=True)),
         **{"left_eye_x": left_x, "left_eye_y": left_y, "right_eye_x": right_x, "right_eye_y": right_y},
         **{
-            name: face[name]
+            name: float(face[name])
             for name in ("roll_degrees", "distance_cm", "confidence", "facing")
             if face[name] is not None
         },
