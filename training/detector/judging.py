@@ -1,10 +1,11 @@
 """Sets a detector's two thresholds and its confidence, from what it finds in photos that it has not learned from."""
 
+import cmath
 import logging
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from ffp.detector import Detection, Detector
@@ -15,10 +16,11 @@ from training.progress import progress_of
 
 DEFAULT_CONFIDENCE = 0.5
 _LEAST_SIDE = 20  # a face 16 pixels wide; missing a smaller one is no fault
-_SCALES = (0.7, 1.0, 1.4)
+_VIEWS = ((0.75 + 0j, 1.0), (1.4 + 0j, 1.0), (cmath.rect(1, 0.5), 1.0), (1 + 0j, 0.2))  # a turn, and a gain
+_DIM_NOISE = 2
 _LOW_CANDIDATE_SCORE, _LOW_THRESHOLD = -32, -48  # to see what the thresholds would cost
-_CANDIDATE_SCORES = range(_LOW_CANDIDATE_SCORE, 1, 2)
-_LOST_TO_CANDIDATE_SCORE = 0.002  # of the faces that would be found without it
+_CANDIDATE_SCORES = range(_LOW_CANDIDATE_SCORE, 16)
+_LOST_TO_CANDIDATE_SCORE = 0.005  # of the faces that would be found without it
 _FEWEST_OF_A_KIND = 10  # true and false detections, to fit a confidence to
 
 log = logging.getLogger(__name__)
@@ -52,25 +54,31 @@ def calibrated(detector: Detector, photos: Sequence[Photo]) -> tuple[Detector, s
         log.warning("Too few held-out detections to calibrate on, so the confidence is the networks' own")
     detector = replace(detector, threshold=detector.least_score(DEFAULT_CONFIDENCE))
 
+    def tally_with(candidate_score: int) -> Tally:
+        return tally(replace(detector, candidate_score=candidate_score), views, detector.threshold)
+
     # Every candidate costs a check, so take the highest least score that loses hardly any face.
-    needed = tally(detector, views, detector.threshold).found(detector.threshold) * (1 - _LOST_TO_CANDIDATE_SCORE)
-    for score in _CANDIDATE_SCORES:
-        stricter = replace(detector, candidate_score=score)
-        if tally(stricter, views, detector.threshold).found(detector.threshold) < needed:
-            break
-        detector = stricter
-    return detector, tally(detector, views, detector.threshold).summary(detector.threshold)
+    needed = len(tally_with(_LOW_CANDIDATE_SCORE).true) * (1 - _LOST_TO_CANDIDATE_SCORE)
+    too_high = bisect_left(_CANDIDATE_SCORES, True, lo=1, key=lambda score: len(tally_with(score).true) < needed)
+    chosen = _CANDIDATE_SCORES[too_high - 1]
+    return replace(detector, candidate_score=chosen), tally_with(chosen).summary(detector.threshold)
 
 
 def _views(photos: Sequence[Photo]) -> Iterator[Photo]:
-    """Each photo at several sizes, every other one mirrored. False boxes are rare, so this gives more to count."""
-    for photo in photos:
-        for number, scale in enumerate(_SCALES):
-            size = [max(round(side * scale), 1) for side in photo.grey.shape[::-1]]
-            grey = cv2.resize(photo.grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-            mirrored = number % 2 == 1
-            marks = tuple(mark.moved(scale, mirrored * size[0], mirrored) for mark in photo.marks)
-            yield Photo(photo.name, cv2.flip(grey, 1) if mirrored else grey, marks)
+    """Each scene smaller, larger, tilted and dim. Close-ups are left out if possible: they offer no false faces."""
+    rng = np.random.default_rng(0)
+    for number, photo in enumerate([photo for photo in photos if not photo.is_close_up] or photos):
+        height, width = photo.grey.shape
+        corners = np.array([0, width, 1j * height, width + 1j * height])
+        for turn, gain in _VIEWS:
+            mirrored, turn = bool(rng.integers(2)), turn.conjugate() if number % 2 else turn
+            placed = (-corners.conj() if mirrored else corners) * turn
+            shift = -complex(placed.real.min(), placed.imag.min())
+            blank = np.full(np.ceil([np.ptp(placed.imag), np.ptp(placed.real)]).astype(int), 128, np.uint8)
+            grey = photo.drawn(turn, shift, mirrored, blank, smear=not turn.imag)
+            if gain < 1:
+                grey = np.rint(grey * gain + rng.normal(0, _DIM_NOISE, grey.shape)).clip(0, 255).astype(np.uint8)
+            yield Photo(photo.name, grey, tuple(mark.moved(turn, shift, mirrored) for mark in photo.marks))
 
 
 def tally(detector: Detector, photos: Sequence[Photo], threshold: int) -> Tally:

@@ -47,7 +47,17 @@ class Photo:
         """Whether a face fills it, which leaves little of a scene to learn from."""
         return any(mark.side > 0.75 * min(self.grey.shape) for mark in self.marks)
 
-    def halved(self, times: int) -> np.ndarray:
+    def drawn(self, turn: complex, shift: complex, mirrored: bool, tile: np.ndarray, smear: bool) -> np.ndarray:
+        """`tile` with the photo over it, as `Mark.moved` places it. With `smear` the photo's edges fill the rest."""
+        pixels = self._halved(max(math.floor(math.log2(1.25 / abs(turn))), 0))
+        across = turn * self.grey.shape[1] / pixels.shape[1] * (-1 if mirrored else 1)
+        down = 1j * turn * self.grey.shape[0] / pixels.shape[0]
+        origin = shift + (across + down) / 2 - (0.5 + 0.5j)  # OpenCV counts from the first pixel's middle
+        matrix = np.array([[across.real, down.real, origin.real], [across.imag, down.imag, origin.imag]])
+        border = cv2.BORDER_REPLICATE if smear else cv2.BORDER_TRANSPARENT
+        return cv2.warpAffine(pixels, matrix, tile.shape[::-1], tile, cv2.INTER_LINEAR, border)
+
+    def _halved(self, times: int) -> np.ndarray:
         """Reduced by area averaging, for sampling without aliases."""
         if not times:
             return self.grey

@@ -67,7 +67,7 @@ class Scenes:
         shift = centre - (-focus.conjugate() if mirrored else focus) * turn
 
         backdrop = self._backdrop(tile_side, rng)
-        tile = _drawn(photo, turn, shift, mirrored, backdrop.copy(), smear=rng.random() < 0.25)
+        tile = photo.drawn(turn, shift, mirrored, backdrop.copy(), smear=rng.random() < 0.25)
         if rng.random() < 0.22:
             wear.cover(tile, centre, turn * side / scale, backdrop, rng)
         if rng.random() < 0.1:  # a reflection, which also gives an enlarged face some fine detail
@@ -102,7 +102,7 @@ class Scenes:
         photo = self.backdrops[rng.integers(len(self.backdrops))]
         scale = max(side / min(photo.grey.shape), log_uniform(rng, 0.6, 1.5))
         shift = complex(*(rng.random(2) * (side - scale * np.array(photo.grey.shape[::-1]))))
-        return _drawn(photo, scale, shift, False, plain, smear=True)
+        return photo.drawn(scale, shift, False, plain, smear=True)
 
 
 def _tiles(x: int, y: int, side: int, rng: np.random.Generator) -> Iterator[tuple[int, int, int]]:
@@ -119,17 +119,6 @@ def _tilt(rng: np.random.Generator) -> float:
     if kind < 0.03:
         return math.pi * rng.uniform(0.6, 1.4)
     return rng.uniform(-MAX_TILT, MAX_TILT) if kind < 0.5 else rng.normal(0, 0.08)
-
-
-def _drawn(photo: Photo, turn: complex, shift: complex, mirrored: bool, tile: np.ndarray, smear: bool) -> np.ndarray:
-    """`tile` with the photo over it, as `Mark.moved` places it. With `smear` the photo's edges fill the rest."""
-    pixels = photo.halved(max(math.floor(math.log2(1.25 / abs(turn))), 0))
-    across = turn * photo.grey.shape[1] / pixels.shape[1] * (-1 if mirrored else 1)
-    down = 1j * turn * photo.grey.shape[0] / pixels.shape[0]
-    origin = shift + (across + down) / 2 - (0.5 + 0.5j)  # OpenCV counts from the first pixel's middle
-    matrix = np.array([[across.real, down.real, origin.real], [across.imag, down.imag, origin.imag]])
-    border = cv2.BORDER_REPLICATE if smear else cv2.BORDER_TRANSPARENT
-    return cv2.warpAffine(pixels, matrix, tile.shape[::-1], tile, cv2.INTER_LINEAR, border)
 
 
 def _as_seen(mark: Mark, tile_side: int) -> Mark | None:
