@@ -19,6 +19,8 @@ MAPS_BITS, CELL_WORDS = 18, 8  # the detector's part of those: a cell's outputs,
 
 CASCADE_ADDRESS = SLOTS << SLOT_ADDRESS_BITS
 SCAN_PLAN_ADDRESS = CASCADE_ADDRESS + (1 << 20)
+PROGRAM_ADDRESS_BITS = 19
+PROGRAM_ADDRESS = (1 << ADDRESS_BITS) - (1 << PROGRAM_ADDRESS_BITS)  # the network core's programs
 
 
 def slot_address(slot: int) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ffp import wire
 from ffp.camera import MIN_CLOCK_MHZ, CameraSizes
-from ffp.engine import NetworkSizes, Program
+from ffp.engine import NetworkSizes
 from ffp.errors import FfpError, require_power_of_two, require_range
 from ffp.gabor import GaborSizes
 from ffp.haar.sizes import HaarSizes
@@ -24,10 +24,6 @@ TAG_BYTES = 8
 def tag_of(content: bytes) -> int:
     """Names a table's content. Zero stands for unknown content."""
     return int.from_bytes(hashlib.sha256(content).digest()[:TAG_BYTES], "little")
-
-
-def table_image(program: Program) -> bytes:
-    return program.words.astype(f"<u{wire.TABLE_WORD_BYTES}").tobytes()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +118,8 @@ class GatewareSpec:
                     "with no SDRAM, the only core can be the network's, on crops that the host makes: "
                     'in the board file, set cores=("network",) and sizes={"network": {"crops": 0}}'
                 )
+            if self.cores["network"].streams:
+                raise FfpError("with no SDRAM, the network core needs table_words to hold its programs")
         if self.camera and not (self.haar and self.network):
             raise FfpError("a camera needs the haar and network cores, since its frames stay on the board")
         if self.camera and self.clock_mhz < MIN_CLOCK_MHZ:

@@ -10,7 +10,7 @@ class ScratchSizes:
     """Word `index` lives in bank `index % banks`, at row `index // banks`."""
 
     banks: int = 16
-    rows: int = 512
+    rows: int = 1024
     word_bits: int = 18
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from boards import Board
 from ffp.engine import Program, compile_network
 from ffp.errors import FfpError
-from ffp.gateware import CORE_SIZES, GatewareSpec, table_image, tag_of
+from ffp.gateware import CORE_SIZES, GatewareSpec, tag_of
 from ffp.haar.cascade import Cascade
 from ffp.haar.sizes import sizes_for
 from ffp.model_file import Model
@@ -25,7 +25,7 @@ from hdl.top import Top
 @dataclass(frozen=True, eq=False)
 class Design:
     spec: GatewareSpec
-    program: Program | None = None  # the network core's ROM image
+    program: Program | None = None  # the ROM image of a network core that does not stream
 
     def cores(self) -> dict[str, Any]:
         spec = self.spec
@@ -59,20 +59,24 @@ def _section(board: Board, name: str, kind: Any, values: Mapping[str, Any]) -> A
 def design_for(
     board: Board, *, model: Model | None = None, cascade: Cascade | None = None, clock_mhz: float | None = None
 ) -> Design:
-    """The board's design, with `model` in its ROM and its detector grown to fit `cascade`."""
+    """The board's design, with its Haar core grown to fit `cascade`. `model` must fit, and is put in any ROM."""
     scratch = _section(board, "scratch", ScratchSizes, board.sizes.get("scratch", {}))
     cores = {
         name: _section(board, name, kind, board.sizes[name]) for name, kind in CORE_SIZES.items() if name in board.sizes
     }
     if "haar" in cores and cascade:
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
+    if "network" in cores and (board.slot_words or scratch.split):
+        cores["network"] = cores["network"].with_table()
     program = compile_network(model.classifier, cores["network"], scratch) if "network" in cores and model else None
+    if program and program.sizes.streams:
+        program = None  # the host sends it
     spec = GatewareSpec(
         clock_mhz=board.clock_mhz if clock_mhz is None else clock_mhz,
         sdram=_section(board, "sdram", SdramSpec, board.sdram),
         slot_words=board.slot_words,
         scratch=scratch,
-        rom_tag=tag_of(table_image(program)) if program else 0,
+        rom_tag=tag_of(program.image) if program else 0,
         **cores,
     )
     return Design(spec, program)

@@ -19,9 +19,10 @@ class Budget:
     def of_board(cls, name: str) -> "Budget":
         board = load_board(name)
         try:
-            return cls(board.name, NetworkSizes(**board.sizes["network"]), ScratchSizes(**board.sizes["scratch"]))
+            sizes, scratch = NetworkSizes(**board.sizes["network"]), ScratchSizes(**board.sizes["scratch"])
         except TypeError as error:
             raise FfpError(f"{name}: {error}") from None
+        return cls(board.name, sizes.with_table() if board.slot_words or scratch.split else sizes, scratch)
 
     def compile(self, network: Network) -> Program:
         try:

@@ -10,7 +10,8 @@ from ffp.engine.instruction import Instruction
 from ffp.engine.layout import Layout, Pairing, flat, picture
 from ffp.engine.lowering import Stage, Sweep, lower
 from ffp.engine.program import Program
-from ffp.engine.sizes import NetworkSizes
+from ffp.engine.sizes import MAX_TABLE_BITS, NetworkSizes
+from ffp.engine.stream import room_from
 from ffp.errors import FfpError, require_range
 from ffp.network import Network
 from ffp.scratch import ScratchSizes
@@ -26,10 +27,10 @@ def compile_network(
 ) -> Program:
     """The program that runs `network` once or, with `slide`, everywhere in a crop of that height and width.
 
-    It may be loaded at any `entry` in the table, beside other programs. Raises FfpError if it does not fit.
+    It may be loaded at any `entry`, beside other programs. Raises FfpError if it does not fit.
     """
     scratch = sizes.usable_scratch(scratch)
-    require_range("a program's entry", entry, 0, sizes.table_words - 1)
+    require_range("a program's entry", entry, 0, (sizes.table_words or 1 << MAX_TABLE_BITS) - 1)
     height, width = slide or network.input_shape[:2]
     if slide and not network.preprocessing:
         raise FfpError("only a network that takes a crop can be slid")
@@ -60,18 +61,19 @@ def compile_network(
         instructions.append(lower(stage, source, target, sweep, gathers, stage.lanes(sizes)))
         sweep, gathers = Sweep(rows=1, columns=copies, pitch=copies), False
 
-    needed = sum(instruction.table_words(scratch) for instruction in instructions)
-    if entry + needed > sizes.table_words:
+    needed = 4 * sum(instruction.table_words(sizes, scratch) for instruction in instructions)
+    room = room_from(entry) if sizes.streams else 4 * (sizes.table_words - entry)
+    if needed > room:
         raise FfpError(
-            f"the network needs {4 * needed:,} bytes for weights, biases and instructions, "
-            f"but this build has room for {4 * (sizes.table_words - entry):,}"
+            f"the network needs {needed:,} bytes for weights, biases and instructions, "
+            f"but this build has room for {room:,}"
         )
     return Program(
         network=network,
         sizes=sizes,
         scratch=scratch,
         entry=entry,
-        words=_link(instructions, scratch),
+        words=_link(instructions, sizes, scratch),
         instructions=tuple(instructions),
         slide=slide,
         input_layout=layouts[0],
@@ -110,7 +112,7 @@ def _require_room(what: str, words: int, scratch: ScratchSizes) -> None:
         raise FfpError(f"{what} take {2 * words:,} bytes, but this build's scratch memory has {room}")
 
 
-def _link(instructions: list[Instruction], scratch: ScratchSizes) -> np.ndarray:
+def _link(instructions: list[Instruction], sizes: NetworkSizes, scratch: ScratchSizes) -> np.ndarray:
     """Regions follow one another round the scratch memory, so that the last begins at index 0.
 
     In a split memory each takes a half, so that no instruction writes the half that it reads.
@@ -128,10 +130,8 @@ def _link(instructions: list[Instruction], scratch: ScratchSizes) -> np.ndarray:
         else:
             _require_room(f"the input and output of {instruction.name}", end - source, scratch)
         next_source = target if length else source
-        next_read = next_source + int(following.read_starts[0]) if following else None
-        try:
-            words += instruction.encode(scratch, source, target, end, next_read)
-        except FfpError as error:
-            raise FfpError(f"{instruction.name} is too large for the core's counters: {error}") from None
+        next_read = next_source + int(following.read_starts[0]) if following else 0
+        words.append(instruction.field_words(sizes, scratch, end=end, last=not following))
+        words.append(instruction.bundle_words(scratch, source, target, next_read))
         source = next_source
-    return np.array(words, np.uint32)
+    return np.concatenate(words)

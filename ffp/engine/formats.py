@@ -1,7 +1,8 @@
 """The bit layouts of the network core's job and table.
 
 A program is a run of instructions, each followed by its bundles. A bundle is the work of two output channels: a
-HEADER word, their weights, and a BIAS word for each.
+HEADER word, their weights, and a BIAS word for each. A core that streams its programs gathers that run from a list of
+PIECEs of the SDRAM.
 
 Every loop's length is stored less COUNT_OFFSET, so that a counter's sign bit marks its last turn.
 """
@@ -10,7 +11,7 @@ from enum import IntEnum
 
 from ffp import frame_store
 from ffp.crop import FRACTION_BITS
-from ffp.engine.sizes import MAX_INDEX_BITS, MAX_TABLE_BITS
+from ffp.engine.sizes import MAX_INDEX_BITS, MAX_TABLE_BITS, NetworkSizes
 from ffp.layers import BIAS_BITS, MAX_SHIFT
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
@@ -24,11 +25,14 @@ ROW_BITS = 10
 GAP_BITS = 7
 GATHER_WIDTH_BITS = 6
 GATHER_ROW_BITS = 4
+RESULT_BITS = 15
+HALF_SLOT_BITS = frame_store.SLOT_ADDRESS_BITS - 1  # a frame lies in the first half of its slot, and maps in the second
+ENTRY_STEP_BITS = frame_store.PROGRAM_ADDRESS_BITS - MAX_TABLE_BITS  # a streamed program's entry counts 32 SDRAM words
 
 # Samples go down a pixel's taps, then across, so the position only ever takes one of three moves.
 JOB = Record(
     entry=MAX_TABLE_BITS,
-    last_byte=MAX_INDEX_BITS + 1,  # the result is the scratch memory from this byte down to the first
+    last_byte=RESULT_BITS,  # the result is the scratch memory from this byte down to the first
     slot=frame_store.SLOT_BITS,
     last_x=frame_store.SIDE_BITS,
     last_y=frame_store.SIDE_BITS,
@@ -45,6 +49,16 @@ JOB = Record(
 
 HEADER = Record(next_read=MAX_INDEX_BITS, write=MAX_INDEX_BITS, last=1)  # `next_read` is the next bundle's
 BIAS = Record(value=-(BIAS_BITS + 1), shift=MAX_SHIFT.bit_length())  # the value includes the rounding
+PIECE = Record(address=HALF_SLOT_BITS, source=2, length=10)  # in SDRAM words
+
+
+class Source(IntEnum):
+    """The half of a slot in which a piece lies."""
+
+    PROGRAMS = 0
+    FRAME = 1  # the job's; its pixels pass through the detector's log table
+    MAPS = 2  # beside that frame
+    NEW_MAPS = 3  # the same, but not read ahead: the instructions before it may still be storing them
 
 
 class Operation(IntEnum):
@@ -54,6 +68,7 @@ class Operation(IntEnum):
     MEASURE = 3  # finds the gain
     SCALE = 4
     COPY = 5
+    LOAD = 6  # program to scratch: each step writes its half word
 
 
 class Packing(IntEnum):
@@ -110,8 +125,20 @@ def instruction_record(scratch: ScratchSizes) -> Record:
         write_row_phase=period,
         write_row_move=index,
         write_row_wrap=index,
+        **_streaming_fields(scratch),
     )
 
 
-def instruction_words(scratch: ScratchSizes) -> int:
-    return -(-instruction_record(scratch).bits // 32)
+def _streaming_fields(scratch: ScratchSizes) -> dict[str, int]:
+    """The bases are added to the headers' indices, so that one copy of a layer's bundles serves every strip."""
+    return {
+        "stores": 1,  # the outputs go to the slot's maps, and not to the scratch memory
+        "read_base": scratch.index_bits,
+        "write_base": HALF_SLOT_BITS,
+    }
+
+
+def instruction_words(sizes: NetworkSizes, scratch: ScratchSizes) -> int:
+    """A core with a table has no use for the last fields."""
+    unused = 0 if sizes.streams else sum(_streaming_fields(scratch).values())
+    return -(-(instruction_record(scratch).bits - unused) // 32)

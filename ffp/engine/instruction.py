@@ -1,6 +1,7 @@
 """One instruction of the network core: its loops, its encoding and its cost."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ffp.engine import timing
 from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation, Packing, instruction_record, instruction_words
 from ffp.engine.layout import ONCE, Walk
 from ffp.engine.sizes import NetworkSizes
+from ffp.errors import FfpError, require_range
 from ffp.scratch import ScratchSizes
 
 
@@ -43,13 +45,14 @@ class Instruction:
     gather_width: int = 0
     pairs: bool = False
     pixels: int = 0
+    stores: bool = False
 
     @property
     def steps(self) -> int:
         return self.read[0].count * self.read[1].count * self.read[2].count
 
-    def table_words(self, scratch: ScratchSizes) -> int:
-        return instruction_words(scratch) + self.weights.size + 3 * len(self.weights)
+    def table_words(self, sizes: NetworkSizes, scratch: ScratchSizes) -> int:
+        return instruction_words(sizes, scratch) + self.weights.size + 3 * len(self.weights)
 
     @property
     def _bundle_overhead(self) -> int:
@@ -62,7 +65,7 @@ class Instruction:
         return max(self.steps + 1, lanes, -(-(timing.shortest_bundle(scratch) - self._bundle_overhead) // self.tiles))
 
     def cycles(self, sizes: NetworkSizes, scratch: ScratchSizes, taps: int = 1) -> int:
-        fetch = instruction_words(scratch) + timing.TABLE_LATENCY + 1
+        fetch = instruction_words(sizes, scratch) + timing.TABLE_LATENCY + 1
         prepare = sizes.positions if self.gather_width else 1
         if self.clear:
             prepare += -(-self.region_words // scratch.banks) + 1
@@ -70,14 +73,43 @@ class Instruction:
         if self.operation is Operation.CROP:
             work += self.write[0].count * self.write[1].count * taps * taps + timing.crop_latency(sizes)
         divide = timing.DIVISION * (self.operation in (Operation.CROP, Operation.MEASURE))
-        return fetch + prepare + work + timing.flush(sizes, scratch) + divide
+        return fetch + prepare + work + timing.flush(sizes, scratch) + timing.STORE_DELAY * self.stores + divide
 
-    def encode(self, scratch: ScratchSizes, source: int, target: int, end: int, next_read: int | None) -> list[int]:
-        """The table words, given the indices of the regions and of the next instruction's first read, if any."""
+    def field_words(
+        self, sizes: NetworkSizes, scratch: ScratchSizes, *, end: int, last: bool, bases: tuple[int, int] = (0, 0)
+    ) -> np.ndarray:
+        """The words that come before the bundles. A clear stops at the index `end`. `bases` are to read and write."""
+        room = sizes.ring_words - timing.RING_RESERVE
+        if sizes.streams and self.tiles > 1 and self.weights.shape[1] > room:
+            raise FfpError(
+                f"two channels of {self.name} have {4 * self.weights.shape[1]:,} bytes of weights, "
+                f"but this build's ring buffer can repeat {4 * room:,}"
+            )
+        try:
+            fields = self._fields(scratch, end, last, *bases)
+        except FfpError as error:
+            raise FfpError(f"{self.name} is too large for the core's counters: {error}") from None
+        return np.frombuffer(fields.to_bytes(4 * instruction_words(sizes, scratch), "little"), "<u4")
+
+    def bundle_words(self, scratch: ScratchSizes, source: int = 0, target: int = 0, next_read: int = 0) -> np.ndarray:
+        """Given the indices of the regions that are read and written, and of the next instruction's first read."""
+        next_reads = np.append(source + self.read_starts[1:], next_read) % scratch.words
+        words = []
+        for bundle, write in enumerate((target + self.write_starts) % scratch.words):
+            last = int(bundle == len(self.weights) - 1)
+            words += [HEADER.pack(next_read=next_reads[bundle], write=write, last=last), *self.weights[bundle].tolist()]
+            words += [BIAS.pack(value=self.biases[bundle, out], shift=self.shifts[bundle, out]) for out in range(2)]
+        return np.array(words, "<u4")
+
+    def _fields(self, scratch: ScratchSizes, end: int, last: bool, read_base: int, write_base: int) -> int:
         pause = self._tile_cycles(scratch) - self.steps - 1
-        fields = instruction_record(scratch).pack(
+        if self.stores:  # its places have more bits than a scratch index, so a move is taken as a signed one
+            columns, rows = self.write
+            move = rows.axis.step - columns.span if rows.count > 1 else 0
+            require_range("the move to the next row", move, -scratch.words // 2, scratch.words // 2 - 1)
+        return instruction_record(scratch).pack(
             operation=self.operation,
-            last=int(next_read is None),
+            last=int(last),
             clear=int(self.clear),
             end_row=end // scratch.banks % scratch.rows,
             pixels=self.pixels,
@@ -100,14 +132,21 @@ class Instruction:
             **_loop_fields("write", ONCE, *self.write, scratch.words),
             write_column_phase=_phase_field(self.write[0]),
             write_row_phase=_phase_field(self.write[1]),
+            stores=int(self.stores),
+            read_base=read_base,
+            write_base=write_base,
         )
-        words = [fields >> 32 * word & 0xFFFF_FFFF for word in range(instruction_words(scratch))]
-        next_reads = np.append(source + self.read_starts[1:], next_read or 0) % scratch.words
-        for bundle, write in enumerate((target + self.write_starts) % scratch.words):
-            last = int(bundle == len(self.weights) - 1)
-            words += [HEADER.pack(next_read=next_reads[bundle], write=write, last=last), *self.weights[bundle].tolist()]
-            words += [BIAS.pack(value=self.biases[bundle, out], shift=self.shifts[bundle, out]) for out in range(2)]
-        return words
+
+
+@lru_cache(maxsize=4096)
+def tiling(positions: int, steps: int, lanes: int, fewest: int = 1) -> tuple[int, int]:
+    """The quickest number of tiles for `positions`, and its clocks.
+
+    A short tile lasts as long as it has lanes to drain, so a few more tiles than needed may waste fewer lanes.
+    """
+    first = max(-(-positions // lanes), fewest)
+    clocks, tiles = min((tiles * max(steps + 1, -(-positions // tiles)), tiles) for tiles in range(first, first + 8))
+    return tiles, clocks
 
 
 def _loop_fields(prefix: str, run: Walk, columns: Walk, rows: Walk, words: int) -> dict[str, int]:

@@ -90,8 +90,8 @@ def planar(
     """Padded planes in which the reader's positions, row after row, are consecutive words at every tap."""
     height, width, channels = shape
     top, left, bottom, right = padding
-    rows, row_period = _phases(height, top, bottom, window[0], stride[0], may_overrun=stride[0] == 1)
-    pitch, column_period = _phases(width, left, right, window[1], stride[1], may_overrun=True)
+    rows, row_period = phases(height, top, bottom, window[0], stride[0], may_overrun=stride[0] == 1)
+    pitch, column_period = phases(width, left, right, window[1], stride[1], may_overrun=True)
     phase, planes = rows * pitch, -(-channels // 2)
     column_phase = phase * row_period + left * (column_period > 1)  # the next phase may not begin with padding
     plane = column_phase * column_period
@@ -108,7 +108,7 @@ def planar(
     )
 
 
-def _phases(size: int, before: int, after: int, window: int, stride: int, may_overrun: bool) -> tuple[int, int]:
+def phases(size: int, before: int, after: int, window: int, stride: int, may_overrun: bool) -> tuple[int, int]:
     """The length and number of an axis's phases. Reads may overrun into the padding before the next row or plane."""
     positions = (before + size + after - window) // stride + 1
     period = stride if positions > 1 else 1

@@ -5,20 +5,20 @@ outputs and the positions of a slide, if there is one, across the lanes.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ffp.engine import formats
 from ffp.engine.formats import Operation, Packing
-from ffp.engine.instruction import Instruction
+from ffp.engine.instruction import Instruction, tiling
 from ffp.engine.layout import Axis, Layout, Pairing, Walk, planar
 from ffp.engine.sizes import NetworkSizes
 from ffp.errors import FfpError
 from ffp.layers import Layer, Pool, Shape, Weighted
 
-_MAX_TAPS = 1 << 21  # far beyond any table, and still quick to lay out
+_MAX_TAPS = 1 << 21  # far beyond any program, and still quick to lay out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,8 @@ class Stage:
     layer: Layer
     shape: Shape  # of the input
     signed: bool
-    slid: bool
+    slid: bool = False
+    in_strips: bool = False  # of a whole frame, which is always planar
 
     @property
     def pools(self) -> bool:
@@ -69,6 +70,8 @@ class Stage:
     @cached_property
     def is_planar(self) -> bool:
         height, width, _ = self.output_shape
+        if self.in_strips:
+            return True
         if self.slid or not self.neurons.shared or height * width == 1:
             return False
         layout = self.planar_input(Pairing.CHANNELS)
@@ -94,28 +97,45 @@ class Stage:
 
 def lower(stage: Stage, source: Layout, target: Layout, sweep: Sweep, gathers: bool, lanes: int) -> Instruction:
     """`sweep` lies in `source`. With `gathers`, the lanes skip the ends of its rows."""
+    if stage.is_planar:
+        write = Walk(target.columns, sweep.columns, target.left), Walk(target.rows, sweep.rows, target.top)
+    else:
+        write = Walk(Axis(1), sweep.columns), Walk(Axis(sweep.columns), sweep.rows)
+    bundles = replace(lower_bundles(stage, source, target), region_words=target.words, clear=target.zero_padded)
+    if not gathers:
+        return swept(bundles, write, sweep.pitch, lanes)
+    tiles = -(-sweep.rows * sweep.columns // lanes)
+    return replace(bundles, write=write, tiles=tiles, positions=lanes, gather_width=sweep.columns)
+
+
+def swept(bundles: Instruction, write: tuple[Walk, Walk], pitch: int, lanes: int) -> Instruction:
+    """`bundles` at each of the columns and rows of `write`, whose inputs lie in rows of `pitch` words."""
+    columns, rows = write
+    pitch = pitch if rows.count > 1 else columns.count
+    positions = (rows.count - 1) * pitch + columns.count
+    # A storing writer starts late, and a second tile keeps the next bundle's header away until it has.
+    tiles, _ = tiling(positions, bundles.steps, lanes, 1 + bundles.stores)
+    return replace(
+        bundles,
+        write=(replace(columns, count=pitch), rows),
+        write_gap=pitch - columns.count,
+        tiles=tiles,
+        positions=-(-positions // tiles),
+    )
+
+
+def lower_bundles(stage: Stage, source: Layout, target: Layout) -> Instruction:
+    """The instruction that works out the layer's first position."""
     neurons = stage.neurons
     y, x, channel, used = _bundles(stage, target.pairing)
     if y.size * neurons.fan_in > _MAX_TAPS:
-        raise FfpError(f"{stage.name} unrolls to {y.size * neurons.fan_in:,} weights, far more than the table holds")
+        raise FfpError(f"{stage.name} unrolls to {y.size * neurons.fan_in:,} weights, far more than a program can hold")
     read, read_starts, weights, diagonal = _taps(stage, source, y, x, channel, used)
     packing = Packing.DIAGONAL if diagonal else Packing.NIBBLES if neurons.weight_bits <= 4 else Packing.BYTES
-
-    pitch = sweep.columns if gathers or sweep.rows == 1 else sweep.pitch
-    positions = (sweep.rows - 1) * pitch + sweep.columns
-    tiles = -(-positions // lanes)
-    if stage.is_planar:
-        write = Walk(target.columns, pitch, target.left), Walk(target.rows, sweep.rows, target.top)
-    else:
-        write = Walk(Axis(1), pitch), Walk(Axis(sweep.columns), sweep.rows)
     return Instruction(
         name=stage.name,
         operation=Operation.MAXIMUM if stage.takes_maximum else Operation.WEIGH,
         read=read,
-        write=write,
-        write_gap=pitch - sweep.columns,
-        region_words=target.words,
-        clear=target.zero_padded,
         read_starts=read_starts,
         write_starts=target.index(*target.cell(y[:, 0], x[:, 0], channel[:, 0])[:3]),
         weights=_packed(weights[:, :1] if stage.pools else weights, packing),
@@ -125,9 +145,6 @@ def lower(stage: Stage, source: Layout, target: Layout, sweep: Sweep, gathers: b
         hold=stage.pools,
         signed=stage.signed,
         clamp=neurons.clamp,
-        tiles=tiles,
-        positions=lanes if gathers else -(-positions // tiles),
-        gather_width=sweep.columns if gathers else 0,
     )
 
 

@@ -9,41 +9,49 @@ import numpy as np
 from ffp import frame_store
 from ffp.crop import FRACTION_BITS, Box, Crop
 from ffp.engine import timing
-from ffp.engine.formats import JOB, MOVE_BITS, POSITION_BITS
+from ffp.engine.formats import JOB, MOVE_BITS, POSITION_BITS, RESULT_BITS
 from ffp.engine.inputs import VECTOR_FRAME_WIDTH, vector_frame_height
 from ffp.engine.instruction import Instruction
 from ffp.engine.layout import Layout, Pairing
-from ffp.engine.sizes import NetworkSizes
+from ffp.engine.loadable import Loadable
+from ffp.engine.stream import RingLevel, Stream
 from ffp.errors import FfpError, require_range
 from ffp.network import Network
-from ffp.scratch import ScratchSizes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Program:
+class Program(Loadable):
     network: Network
-    sizes: NetworkSizes
-    scratch: ScratchSizes
-    entry: int
-    words: np.ndarray  # for the core's table, from address `entry`
+    words: np.ndarray  # as the core reads them: from address `entry` of its table, or from its ring buffer
     instructions: tuple[Instruction, ...]
     slide: tuple[int, int] | None
     input_layout: Layout
     output_layout: Layout
 
     def __post_init__(self) -> None:
-        # The other half is for memory stalls.
-        if self.cycles_at(taps=4) > 1 << self.sizes.watchdog_bits - 1:
-            raise FfpError(
-                f"the network can take {self.cycles_at(taps=4):,} cycles, "
-                f"but this build allows {1 << self.sizes.watchdog_bits - 1:,}"
-            )
+        if self.result_bytes > 1 << RESULT_BITS:
+            raise FfpError(f"the network gives {self.result_bytes:,} bytes, but a job can send {1 << RESULT_BITS:,}")
+        self.require_fit(self.cycles_at(taps=4))
+
+    @cached_property
+    def stream(self) -> Stream:
+        return Stream([self.words.tobytes()])
+
+    @cached_property
+    def image(self) -> bytes:
+        return self.stream.image(self.address) if self.sizes.streams else self.words.tobytes()
 
     def profile(self, taps: int = 2) -> dict[str, int]:
-        """The cycles of each part of a job, if the SDRAM never stalls and each result byte is taken at once."""
+        """The cycles of each part of a job, if the SDRAM never stalls and each result byte is taken at once.
+
+        They are exact, but for a streaming core's estimated time `waiting` for its program.
+        """
         taps = taps if self.network.preprocessing and self.sizes.crops else 1
         cycles = {each.name: each.cycles(self.sizes, self.scratch, taps) for each in self.instructions}
-        return cycles | {"result": self.result_bytes + timing.operand_latency(self.scratch) + 3}
+        if self.sizes.streams:
+            ring = RingLevel(self.sizes, self.scratch)
+            cycles["waiting"] = sum(ring.wait(each, cycles[each.name]) for each in self.instructions)
+        return cycles | {"result": timing.result(self.result_bytes, self.scratch)}
 
     def cycles_at(self, taps: int) -> int:
         return sum(self.profile(taps).values())
@@ -81,9 +89,7 @@ class Program:
         """For a core with no cropper: the job on the bytes of `Crop.sample`, stored from the start of `slot`."""
         if self.sizes.crops:
             raise FfpError("this build has a cropper: send it a frame and a crop")
-        require_range("a frame's slot", slot, 0, frame_store.SLOTS - 1)
-        fields = dict.fromkeys(JOB.widths, 0) | {"entry": self.entry, "last_byte": self.result_bytes - 1, "slot": slot}
-        return JOB.to_bytes(**fields)
+        return self.job_without_crop(slot, self.result_bytes)
 
     def vector_frame(self, vector: np.ndarray) -> np.ndarray:
         """The grey frame that carries a raw vector to the board."""
@@ -145,7 +151,7 @@ class Program:
         rows, columns = (size - window + 1 for size, window in zip(self.slide, self.network.input_shape, strict=False))
         return places + 2 * np.arange(rows * columns).reshape(rows, columns, 1)
 
-    @property
+    @cached_property
     def result_bytes(self) -> int:
         return int(self.output_places.max()) + 1
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from ffp.errors import FfpError, require_range
+from ffp.errors import FfpError, require_power_of_two, require_range
 from ffp.scratch import ScratchSizes
 
-MAX_INDEX_BITS = 14  # of the scratch memory: a bundle's header holds two indices
+MAX_INDEX_BITS = 15  # of the scratch memory: a bundle's header holds two indices
 MAX_TABLE_BITS = 14
+USUAL_TABLE_WORDS = 7168  # holds the default model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,22 +16,33 @@ class NetworkSizes:
 
     lanes: int = 64  # four for each position: two input channels by two output channels
     pool_positions: int = 1  # the positions that can take a maximum
-    table_words: int = 7168  # of 32 bits, for instructions, biases and weights
+    table_words: int = 0  # of 32 bits, to hold whole programs on the chip; 0 streams them from the SDRAM
     sum_bits: int = 23  # the last positions'; see `sum_widths`
     wide_sum_bits: int = 28  # the first position's, where dense layers run
     watchdog_bits: int = 26  # a job is abandoned after 2**watchdog_bits clocks
     crops: int = 1  # 0 leaves out the cropper: the host then sends each crop's pixels
+    ring_words: int = 1024  # of 32 bits, in the ring buffer through which programs stream
 
     def __post_init__(self) -> None:
         require_range("the network core's lanes", self.lanes, 4, 256)
         if self.lanes % 4:
             raise FfpError(f"the network core's lanes must be a multiple of 4, not {self.lanes}")
         require_range("the network core's pool_positions", self.pool_positions, 1, 64)
-        require_range("the network core's table_words", self.table_words, 64, 1 << MAX_TABLE_BITS)
+        if self.table_words:
+            require_range("the network core's table_words", self.table_words, 64, 1 << MAX_TABLE_BITS)
+        require_power_of_two("the network core's ring_words", self.ring_words, 128, 1 << MAX_TABLE_BITS)
         require_range("the network core's sum_bits", self.sum_bits, 18, 31)
         require_range("the network core's wide_sum_bits", self.wide_sum_bits, self.sum_bits, 31)
         require_range("the network core's watchdog_bits", self.watchdog_bits, 10, 32)
         require_range("the network core's crops", self.crops, 0, 1)
+
+    @property
+    def streams(self) -> bool:
+        return not self.table_words
+
+    def with_table(self) -> "NetworkSizes":
+        """For a core that has no SDRAM to stream from."""
+        return replace(self, table_words=self.table_words or USUAL_TABLE_WORDS)
 
     @property
     def positions(self) -> int:
@@ -46,4 +58,6 @@ class NetworkSizes:
         """The part of the scratch memory that the core can address."""
         if self.positions > scratch.banks:
             raise FfpError(f"{self.lanes} lanes need {self.positions} scratch banks or more, not {scratch.banks}")
+        if self.streams and scratch.split:
+            raise FfpError("with one scratch bank, the network core needs table_words to hold its programs")
         return replace(scratch, rows=min(scratch.words, 1 << MAX_INDEX_BITS) // scratch.banks)

@@ -20,6 +20,14 @@ MEMORY_LATENCY = 10  # assumed of the SDRAM
 QUOTIENT_BITS = 13
 DIVISION = 2 * QUOTIENT_BITS + 1
 
+STORE_DELAY = WRITER_WORD_DELAY - 1  # a storing writer walks this much later, so that each address meets its word
+
+# The ring's level is known in blocks. The sequencer waits unless more than two whole blocks lie ahead of it, which
+# covers a whole instruction, and all the tokens that are on their way to the table.
+RING_BLOCK_WORDS = 8
+RING_LEAD_BLOCKS = 3
+RING_RESERVE = 64  # words of the ring that a bundle cannot fill if it is to be read again
+
 
 def crop_latency(sizes: NetworkSizes) -> int:
     """What a crop takes beyond a clock for each sample."""
@@ -41,3 +49,8 @@ def flush(sizes: NetworkSizes, scratch: ScratchSizes) -> int:
     # The last tile is captured a clock before the end, and its first sum shows a clock after the capture.
     first_byte = operand_latency(scratch) + MULTIPLY_LATENCY + REQUANTISER_LATENCY
     return first_byte - WRITER_WORD_DELAY + WRITER_LATENCY + sizes.positions - 1
+
+
+def result(count: int, scratch: ScratchSizes) -> int:
+    """From the last instruction's end to the job's, with `count` bytes that are each taken at once."""
+    return count + operand_latency(scratch) + 3

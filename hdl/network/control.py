@@ -1,6 +1,6 @@
 """The state machine that takes a job through its instructions."""
 
-from amaranth import Module, Signal, signed
+from amaranth import Module, Mux, Signal, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -19,7 +19,7 @@ class Control(wiring.Component):
 
     Each instruction passes through these states, of which each is one flip-flop:
 
-        fetching   its words are read from the table
+        fetching   its words are read from the table, as fast as a streaming core has them
         settling   they are on their way to the instruction register
         preparing  loop counters load, and the writer zeroes the output's region if need be
         priming    a slide's first rows are counted out; otherwise one clock
@@ -27,13 +27,15 @@ class Control(wiring.Component):
         flushing   the last steps pass down the pipeline and are written
         dividing   only after a crop or a measurement: the normaliser finds the mean or the gain
 
-    The last instruction is followed by `emitting` and one clock of `done`. A job that is still running after
-    2**watchdog_bits clocks is halted, and goes from `flushing` to `done` with no result.
+    The last instruction is followed by `emitting` and `done`. A job that is still running after
+    2**watchdog_bits clocks is halted, and goes from `flushing` to `done` with no result. A core that streams stays in
+    `done` until its reads and stores have ended.
 
     Ports:
-        job: the handshake of the core's job. `ready` is high in `done`.
+        job: the handshake of the core's job. `ready` is high on the last clock of `done`.
         instruction: the current one, valid from `preparing` on.
-        table, sequencer, writer, source, normaliser, emitter: see `hdl.network.ports`.
+        storing: high while stored words are on their way to the memory.
+        table, sequencer, writer, source, normaliser, emitter, streamer: see `hdl.network.ports`.
     """
 
     def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes) -> None:
@@ -48,17 +50,21 @@ class Control(wiring.Component):
                 "source": Out(ports.SOURCE_CONTROL),
                 "normaliser": Out(ports.NORMALISER_CONTROL),
                 "emitter": Out(ports.EMITTER_CONTROL),
+                "streamer": Out(ports.STREAMER_CONTROL),
+                "storing": In(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         instruction = self.instruction
-        fetch_clocks, flush_clocks = instruction_words(self.scratch), timing.flush(self.sizes, self.scratch)
+        fetch_clocks, flush_clocks = instruction_words(self.sizes, self.scratch), timing.flush(self.sizes, self.scratch)
+        streams, streamer = self.sizes.streams, self.streamer
+        fed, ended = (streamer.fed, ~streamer.busy & ~self.storing) if streams else (1, 1)
+        store_flush_clocks = flush_clocks + timing.STORE_DELAY * streams
 
         # One timer serves every state that lasts a known time. Its sign bit marks the state's last clock.
-        timer = Signal(signed(max(flush_clocks, fetch_clocks, timing.DIVISION).bit_length() + 1), reset_less=True)
-        m.d.sync += timer.eq(timer - 1)
+        timer = Signal(signed(max(store_flush_clocks, fetch_clocks, timing.DIVISION).bit_length() + 1), reset_less=True)
         elapsed = timer[-1]
 
         idle = Signal(init=1)
@@ -66,6 +72,8 @@ class Control(wiring.Component):
             Signal(name=name) for name in _JOB_STATES
         )
         expired = self._watchdog(m, idle)
+        with m.If(~fetching | fed):
+            m.d.sync += timer.eq(timer - 1)
 
         def go(source: Signal, target: Signal, clocks: int = 0) -> None:
             m.d.sync += [source.eq(0), target.eq(1)]
@@ -75,7 +83,7 @@ class Control(wiring.Component):
         needs_division = register(m, "needs_division", instruction.operation.matches(Operation.CROP, Operation.MEASURE))
         with m.If(idle & self.job.valid):
             go(idle, fetching, fetch_clocks)
-        with m.If(fetching & elapsed):
+        with m.If(fetching & fed & elapsed):
             go(fetching, settling, timing.TABLE_LATENCY)
         with m.If(settling & elapsed):
             go(settling, preparing)
@@ -87,7 +95,9 @@ class Control(wiring.Component):
             m.d.comb += self.sequencer.launch.eq(1)
             go(priming, running)
         with m.If(running | self.source.busy):  # a crop outlasts the sequencer, and its flush starts when it ends
-            m.d.sync += timer.eq(flush_clocks - COUNT_OFFSET)
+            m.d.sync += timer.eq(
+                Mux(instruction.stores, store_flush_clocks - COUNT_OFFSET, flush_clocks - COUNT_OFFSET)
+            )
         with m.If(running & (self.sequencer.finished | expired)):
             go(running, flushing)
         with m.If(flushing & elapsed):
@@ -103,17 +113,21 @@ class Control(wiring.Component):
             go(dividing, fetching, fetch_clocks)
         with m.If(emitting & self.emitter.finished):
             go(emitting, done)
-        with m.If(done):
+        with m.If(done & ended):
             go(done, idle)
 
         m.d.comb += [block.prepare.eq(preparing) for block in (self.sequencer, self.writer, self.normaliser)]
         m.d.comb += [block.halt.eq(expired) for block in (self.sequencer, self.source)]
         m.d.comb += [
-            self.job.ready.eq(done),
+            self.job.ready.eq(done & ended),
             self.table.jump.eq(idle),
-            self.table.fetch.eq(fetching),
+            self.table.fetch.eq(fetching & fed),
             self.normaliser.divide.eq(dividing),
             self.emitter.run.eq(emitting),
+            streamer.idle.eq(idle),
+            streamer.start.eq(self.job.valid),
+            streamer.run.eq(~(idle | emitting | done)),
+            streamer.pause.eq(self.source.busy),  # a crop needs every clock of the memory's
         ]
         return m
 

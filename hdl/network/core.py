@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.engine import JOB, NetworkSizes, Program
+from ffp.engine import JOB, NetworkSizes, Program, timing
 from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation
 from ffp.errors import FfpError
 from ffp.scratch import ScratchSizes
@@ -21,6 +21,8 @@ from hdl.network.ports import WORD_WALK
 from hdl.network.requantiser import Requantiser
 from hdl.network.schedule import Schedule
 from hdl.network.sequencer import Sequencer
+from hdl.network.storer import Storer
+from hdl.network.streamer import Streamer
 from hdl.network.table import Table
 from hdl.network.tokens import BIASES, CAPTURES, STEPS, Token
 from hdl.network.writer import Writer
@@ -45,27 +47,31 @@ _TILE_END_STAGE = _BYTE_STAGE - _WORD_NOTICE - 2
 class NetworkCore(wiring.Component):
     """Crops a picture from a frame, normalises it, and runs on it the program that a job names.
 
-    `program` is the table's ROM image. docs/network-core.md has the block diagram and the pipeline.
+    Programs either stream from the SDRAM, and can then run over a whole frame too, or lie in a table whose ROM image
+    is `program`. docs/network-core.md has the block diagram and the pipeline.
 
     Ports:
         job, result: as `hdl.ports.core_members` describes. The result comes when the last instruction has ended.
-        memory: reads the frame during a job's crop.
+        memory: the first reads the frame during a job's crop. In a core that streams, the second reads the program
+            and what it loads, and the third stores maps.
         scratch: holds the activations. Nothing in it is kept from one job to the next.
-        table: writes programs, between jobs.
+        table: writes programs, between jobs. A core that streams has none.
     """
 
     def __init__(self, sizes: NetworkSizes, scratch_sizes: ScratchSizes, program: Program | None = None) -> None:
         port, scratch_sizes = scratch_port(scratch_sizes), sizes.usable_scratch(scratch_sizes)
         if program and (program.sizes, program.scratch) != (sizes, scratch_sizes):
             raise FfpError(f"the program was compiled for {program.sizes} and {program.scratch}, not for this core")
+        if program and sizes.streams:
+            raise FfpError("a core that streams its programs has no ROM: give it table_words")
         self.sizes, self.scratch_sizes = sizes, scratch_sizes
         self.image = [0] * program.entry + program.words.tolist() if program else []
         super().__init__(
             {
                 **core_members(JOB),
-                "memory": Out(MEMORY_PORT).array(1),
+                "memory": Out(MEMORY_PORT).array(3 if sizes.streams else 1),
                 "scratch": Out(port),
-                "table": In(TABLE_WRITE),
+                **({} if sizes.streams else {"table": In(TABLE_WRITE)}),
             }
         )
 
@@ -76,13 +82,12 @@ class NetworkCore(wiring.Component):
         m.submodules.table = table = Table(sizes, scratch, self.image)
         m.submodules.sequencer = sequencer = Sequencer(sizes, scratch)
         m.submodules.lanes = lanes = Lanes(sizes)
-        m.submodules.writer = writer = Writer(scratch)
+        m.submodules.writer = writer = Writer(sizes, scratch)
         instruction = table.instruction
         schedule = Schedule(m, scratch, sequencer.token, instruction.operation)
 
         header_arrives = schedule.flag("header_arrives", 0, Token.HEADER)
         header = register(m, "header", table.word, shape=layout_of(HEADER), enable=header_arrives)
-        wiring.connect(m, wiring.flipped(self.table), table.write)
         wiring.connect(m, control.table, table.control)
         wiring.connect(m, control.sequencer, sequencer.control)
         wiring.connect(m, control.writer, writer.control)
@@ -90,7 +95,6 @@ class NetworkCore(wiring.Component):
         m.d.comb += [
             control.job.valid.eq(self.job.valid),
             self.job.ready.eq(control.job.ready),
-            table.entry.eq(self.job.payload.entry),
             table.token.eq(schedule.token(-Table.latency)),
             sequencer.header.eq(header),
             self.scratch.row_mask.eq(scratch.rows - 1),
@@ -103,10 +107,19 @@ class NetworkCore(wiring.Component):
         weighing = schedule.doing("weighing", Operation.WEIGH, Operation.MAXIMUM)
         neurons = self._neuron_path(m, schedule, table, lanes, weighing)
         pixels = self._pixel_path(m, schedule, instruction, control, lanes.pixel, header_arrives)
+        write_start = header.write
+        if sizes.streams:
+            write_start = self._write_start(m, table, control.writer.prepare, header_arrives)
+            pixels = self._load_path(m, schedule, table, control.sequencer.launch, pixels)
+            neurons = self._stream(m, control, table, sequencer, writer, neurons)
+        else:
+            wiring.connect(m, wiring.flipped(self.table), table.write)
+            m.d.comb += table.entry.eq(self.job.payload.entry)
+
         # A bundle's place must last until its first tile restarts the writer, when the next header may have come.
-        neuron_start = delay(m, "write_start", header.write, _TILE_END_STAGE + 1 - _BUNDLE_GAP)
+        neuron_start = delay(m, "write_start", write_start, _TILE_END_STAGE + 1 - _BUNDLE_GAP)
         m.d.comb += [
-            writer.start.eq(Mux(weighing, neuron_start, header.write)),
+            writer.start.eq(Mux(weighing, neuron_start, write_start)),
             writer.walk.restart.eq(register(m, "write_restart", Mux(weighing, neurons.restart, pixels.restart))),
             writer.walk.advance.eq(register(m, "write_advance", Mux(weighing, neurons.advance, pixels.advance))),
             writer.walk.word.eq(Mux(weighing, neurons.word, pixels.word)),
@@ -207,6 +220,60 @@ class NetworkCore(wiring.Component):
 
         walk = WORD_WALK.create(path=("pixels",))
         m.d.comb += [walk.restart.eq(restart), walk.advance.eq(advance), walk.word.eq(Cat(low_byte, high_byte))]
+        return walk
+
+    def _write_start(self, m: Module, table: Table, preparing: Signal, header_arrives: Signal) -> Signal:
+        """The instruction's base, plus the bundle's own place once its header has come."""
+        base, place = table.instruction.write_base, data.View(layout_of(HEADER), table.word[: HEADER.bits]).write
+        start = Mux(preparing, base, base + place)
+        return register(m, "write_start", start, shape=len(base), enable=preparing | header_arrives)
+
+    def _load_path(
+        self, m: Module, schedule: Schedule, table: Table, launch: Signal, pixels: wiring.PureInterface
+    ) -> wiring.PureInterface:
+        """From the ring buffer, in place of `pixels`. The walk starts before the header, which would come too late."""
+        loading = schedule.doing("loading", Operation.LOAD)
+        loaded_coming = schedule.flag("loaded_coming", -_WORD_NOTICE, *STEPS, when=loading)
+        walk = WORD_WALK.create(path=("inputs",))
+        m.d.comb += [
+            walk.restart.eq(Mux(loading, launch, pixels.restart)),
+            walk.advance.eq(loaded_coming | pixels.advance),
+            walk.word.eq(Mux(loading, Cat(table.word[:8], table.word[-8:]), pixels.word)),  # unpacked as a diagonal
+        ]
+        return walk
+
+    def _stream(
+        self,
+        m: Module,
+        control: Control,
+        table: Table,
+        sequencer: Sequencer,
+        writer: Writer,
+        neurons: wiring.PureInterface,
+    ) -> wiring.PureInterface:
+        """Joins the core to the SDRAM. Gives `neurons`, announced later if they are stored."""
+        m.submodules.streamer = streamer = Streamer(self.sizes)
+        m.submodules.storer = storer = Storer()
+        wiring.connect(m, streamer.memory, wiring.flipped(self.memory[1]))
+        wiring.connect(m, storer.memory, wiring.flipped(self.memory[2]))
+        wiring.connect(m, control.streamer, streamer.control)
+        wiring.connect(m, streamer.ring, table.ring)
+        m.d.comb += [
+            streamer.job.eq(self.job.payload),
+            streamer.storing.eq(storer.busy),
+            control.storing.eq(storer.busy),
+            sequencer.may_read.eq(streamer.control.fed & storer.room),
+            storer.slot.eq(self.job.payload.slot),
+            storer.words.valid.eq(writer.stores),
+            storer.words.payload.offset.eq(writer.offset),
+            storer.words.payload.word.eq(neurons.word),
+        ]
+        walk = WORD_WALK.create(path=("outputs",))
+        m.d.comb += walk.word.eq(neurons.word)
+        for name in ("restart", "advance"):
+            early = getattr(neurons, name)
+            late = delay(m, f"stored_{name}", early & table.instruction.stores, timing.STORE_DELAY, reset=True)
+            m.d.comb += getattr(walk, name).eq(early & ~table.instruction.stores | late)
         return walk
 
     def _result_path(self, m: Module, control: Control, tap_index: Signal) -> None:

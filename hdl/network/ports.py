@@ -6,7 +6,8 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp import frame_store
-from ffp.engine.formats import JOB, instruction_record
+from ffp.engine.formats import HALF_SLOT_BITS, JOB, instruction_record
+from ffp.engine.sizes import NetworkSizes
 from ffp.engine.timing import QUOTIENT_BITS
 from ffp.scratch import ScratchSizes
 from hdl.ports import MEMORY_PORT, layout_of
@@ -30,12 +31,27 @@ NORMALISER_CONTROL = wiring.Signature({"prepare": Out(1), "divide": Out(1)})
 # `run` is held until `finished`, which follows the last result byte.
 EMITTER_CONTROL = wiring.Signature({"run": Out(1), "finished": In(1)})
 
+# `start` is high on the last clock of `idle`. The streamer asks for words while `run` is high and `pause` is low.
+# It is `busy` until `run` has fallen and every read has been answered. `fed` says that the ring has words to take.
+STREAMER_CONTROL = wiring.Signature(
+    {"idle": Out(1), "start": Out(1), "run": Out(1), "pause": Out(1), "fed": In(1), "busy": In(1)}
+)
+
+STORED_WORD = data.StructLayout({"offset": HALF_SLOT_BITS, "word": 16})
+
 # Words on their way to the writer. `restart` begins a walk through the output, and each `advance` announces a word.
 WORD_WALK = wiring.Signature({"restart": Out(1), "advance": Out(1), "word": Out(16)})
 
 
 def instruction_layout(scratch: ScratchSizes) -> data.StructLayout:
     return layout_of(instruction_record(scratch))
+
+
+def ring_port(sizes: NetworkSizes) -> wiring.Signature:
+    """The streamer writes half a table word at `address`. The table reads at `pointer`, and may go back to `oldest`."""
+    place = range(sizes.ring_words)
+    halves = {"write": Out(1), "address": Out(range(2 * sizes.ring_words)), "data": Out(16)}
+    return wiring.Signature({**halves, "pointer": In(place), "oldest": In(place)})
 
 
 def multiplier_port(left: ShapeLike, right: ShapeLike, product: ShapeLike) -> wiring.Signature:

@@ -16,7 +16,7 @@ from hdl.ports import layout_of
 
 
 class Sequencer(wiring.Component):
-    """Issues a token on every clock of an instruction, and with each step the scratch index of its operands.
+    """Issues an instruction's tokens, one a clock, and with each step the scratch index of its operands.
 
     It is in one of these states, of which each is one flip-flop:
 
@@ -30,6 +30,7 @@ class Sequencer(wiring.Component):
         control: see `SEQUENCER_CONTROL`.
         instruction: steady from `control.prepare` on.
         header: the current bundle's. It must arrive before the bundle ends, which `timing.shortest_bundle` ensures.
+        may_read: in a core that streams, a clock after this falls the sequencer waits before a header or a weight.
         token, index, rows: follow the state that makes them by `latency` clocks. `index` and `rows` address the
             scratch memory.
     """
@@ -43,6 +44,7 @@ class Sequencer(wiring.Component):
                 "control": In(SEQUENCER_CONTROL),
                 "instruction": In(instruction_layout(scratch)),
                 "header": In(layout_of(HEADER)),
+                "may_read": In(1),
                 "token": Out(Token),
                 "index": Out(scratch.index_bits),
                 "rows": Out(data.ArrayLayout(scratch.row_bits, scratch.banks)),
@@ -55,21 +57,26 @@ class Sequencer(wiring.Component):
         reading_header, stepping, pausing, capturing, reading_bias = states = [
             Signal(name=name) for name in ("reading_header", "stepping", "pausing", "capturing", "reading_bias")
         ]
+        reads_header, steps = reading_header, stepping
+        if self.sizes.streams:  # a held weight needs no waiting for, and a maximum's steps must follow one another
+            reads_header &= register(m, "may_read_header", self.may_read)
+            steps &= register(m, "may_step", self.may_read | instruction.hold)
         levels = [Level("read_run_tap", instruction.read_run, instruction.read_run_move)]
         levels += [Level.of(instruction, "read_column"), Level.of(instruction, "read_row")]
-        taps = nest(m, "tap", levels, step=stepping, restart=restart)
+        taps = nest(m, "tap", levels, step=steps, restart=restart)
         last_tile = loop(m, "tiles_left", instruction.tiles, step=capturing, restart=restart)[-1]
         pause_ends = loop(m, "pause_left", instruction.pause, step=pausing, restart=restart)[-1]
 
         # The biases are read after the first tile, and held. After the last, reading them takes the table past them.
         first_tile = Signal(reset_less=True)
         bundle_ends = delay(m, "last_tile", last_tile)
-        wants_bias, last_step = first_tile | last_tile, stepping & taps.last
+        wants_bias, last_step = first_tile | last_tile, steps & taps.last
+        bundle_follows = reading_bias & bundle_ends & ~self.header.last
         m.d.comb += control.finished.eq(reading_bias & bundle_ends & self.header.last)
         m.d.sync += [
             first_tile.eq(reading_header | first_tile & ~capturing),
-            reading_header.eq(control.launch | reading_bias & bundle_ends & ~self.header.last),
-            stepping.eq(reading_header | stepping & ~taps.last | capturing & ~wants_bias | reading_bias & ~bundle_ends),
+            reading_header.eq(control.launch | bundle_follows | reading_header & ~reads_header),
+            stepping.eq(reads_header | stepping & ~last_step | capturing & ~wants_bias | reading_bias & ~bundle_ends),
             pausing.eq(last_step & instruction.pauses | pausing & ~pause_ends),
             capturing.eq(last_step & ~instruction.pauses | pausing & pause_ends),
             reading_bias.eq(capturing & wants_bias),
@@ -78,8 +85,8 @@ class Sequencer(wiring.Component):
             m.d.sync += [state.eq(0) for state in states]
 
         tokens = {
-            Token.HEADER: reading_header,
-            Token.STEP: stepping & ~taps.last,
+            Token.HEADER: reads_header,
+            Token.STEP: steps & ~taps.last,
             Token.LAST_STEP: last_step,
             Token.CAPTURE: capturing & wants_bias,
             Token.CAPTURE_AND_REWIND: capturing & ~wants_bias,
@@ -94,9 +101,15 @@ class Sequencer(wiring.Component):
         tile_index = Signal(self.scratch.index_bits, reset_less=True)
         tap_index = Signal(self.scratch.index_bits, reset_less=True)
         inside_tile = delay(m, "stepping", stepping)
+        next_tile, stepped = Mux(reading_header, self.header.next_read, tile_index + instruction.positions), inside_tile
+        if self.sizes.streams:
+            start = Mux(reading_header, self.header.next_read, tile_index)
+            next_tile = start + Mux(reading_header, instruction.read_base, instruction.positions)
+            stepped = register(m, "stepped", steps)
         with m.If(reading_header | capturing):
-            m.d.sync += tile_index.eq(Mux(reading_header, self.header.next_read, tile_index + instruction.positions))
-        m.d.sync += tap_index.eq(Mux(inside_tile, tap_index + taps.move, tile_index))
+            m.d.sync += tile_index.eq(next_tile)
+        with m.If(stepped | ~inside_tile):
+            m.d.sync += tap_index.eq(Mux(inside_tile, tap_index + taps.move, tile_index))
         m.d.comb += self.index.eq(tap_index)
         self._gather(m, stepping & ~inside_tile, last_tile)
         return m

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,7 +10,7 @@ from ffp.engine import timing
 from ffp.engine.formats import MAX_TABLE_BITS, Packing, instruction_words
 from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
-from hdl.network.ports import TABLE_CONTROL, instruction_layout
+from hdl.network.ports import TABLE_CONTROL, instruction_layout, ring_port
 from hdl.network.tokens import REWINDS, STEPS, Token
 from hdl.pipeline import delay, register
 from hdl.ports import TABLE_WRITE
@@ -23,8 +23,11 @@ _STORED_LATENCY = timing.TABLE_LATENCY - 1  # from an address to `stored_word`; 
 class Table(wiring.Component):
     """Holds programs, and reads them in order. The pointer only ever moves on, or back to its bundle's first weight.
 
+    In a core that streams, the memory is a ring buffer that holds only the part of a program near the pointer.
+
     Ports:
         write: stores a word. An address outside the table is ignored.
+        ring: takes the place of `write` and `entry` in a core that streams. See `ring_port`.
         control: see `TABLE_CONTROL`.
         entry: the address of the job's first instruction.
         instruction: complete `timing.TABLE_LATENCY` clocks after the last clock of `control.fetch`.
@@ -37,11 +40,11 @@ class Table(wiring.Component):
 
     def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes, image: Sequence[int]) -> None:
         self.sizes, self.scratch, self.image = sizes, scratch, image
+        whole_programs = {"write": In(TABLE_WRITE), "entry": In(MAX_TABLE_BITS)}
         super().__init__(
             {
-                "write": In(TABLE_WRITE),
+                **({"ring": In(ring_port(sizes))} if sizes.streams else whole_programs),
                 "control": In(TABLE_CONTROL),
-                "entry": In(MAX_TABLE_BITS),
                 "instruction": Out(instruction_layout(scratch)),
                 "token": In(Token),
                 "word": Out(32),
@@ -51,19 +54,14 @@ class Table(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.ram = ram = Ram(32, self.sizes.table_words, name="network", init=self.image)
-        inside = self.write.payload.address < self.sizes.table_words
-        m.d.comb += [
-            ram.write.address.eq(self.write.payload.address),
-            ram.write.data.eq(self.write.payload.data),
-            ram.write.enable.eq(self.write.valid & inside),
-        ]
-        wants_high_half = self._point(m, ram.read[0].address)
-        high_half = delay(m, "wants_high_half", wants_high_half, _POINTER_LATENCY + ram.latency)
-        read = ram.read[0].data
+        rams = self._ring(m) if self.sizes.streams else self._whole_table(m)
+        pointer = Signal(range(rams[0].depth), reset_less=True)
+        m.d.comb += [ram.read[0].address.eq(pointer) for ram in rams]
+        high_half = delay(m, "wants_high_half", self._point(m, pointer), _POINTER_LATENCY + rams[0].latency)
+        read = Cat(ram.read[0].data for ram in rams)
         stored = register(m, "stored_word", Cat(Mux(high_half, read[16:], read[:16]), read[16:]))
 
-        instruction_bits = Signal(32 * instruction_words(self.scratch), reset_less=True)
+        instruction_bits = Signal(32 * instruction_words(self.sizes, self.scratch), reset_less=True)
         with m.If(delay(m, "fetch", self.control.fetch, _STORED_LATENCY)):
             m.d.sync += instruction_bits.eq(Cat(instruction_bits[32:], stored))
         m.d.comb += self.instruction.eq(instruction_bits)
@@ -78,8 +76,30 @@ class Table(wiring.Component):
         m.d.comb += self.word.eq(register(m, "unpacked_word", self.next_word))
         return m
 
-    def _point(self, m: Module, address: Signal) -> Signal:
-        """Drives `address` a clock after the token. Gives, with the token, whether it wants that word's high half."""
+    def _whole_table(self, m: Module) -> list[Ram]:
+        m.submodules.ram = ram = Ram(32, self.sizes.table_words, name="network", init=self.image)
+        inside = self.write.payload.address < self.sizes.table_words
+        m.d.comb += [
+            ram.write.address.eq(self.write.payload.address),
+            ram.write.data.eq(self.write.payload.data),
+            ram.write.enable.eq(self.write.valid & inside),
+        ]
+        return [ram]
+
+    def _ring(self, m: Module) -> list[Ram]:
+        """A memory for each half of the words, since they arrive a half at a time."""
+        halves = [Ram(16, self.sizes.ring_words, name="network_ring") for _ in range(2)]
+        for half, ram in enumerate(halves):
+            m.submodules[f"half{half}"] = ram
+            m.d.comb += [
+                ram.write.address.eq(self.ring.address[1:]),
+                ram.write.data.eq(self.ring.data),
+                ram.write.enable.eq(self.ring.write & (self.ring.address[0] == half)),
+            ]
+        return halves
+
+    def _point(self, m: Module, pointer: Signal) -> Signal:
+        """Drives `pointer` a clock after the token. Gives, with the token, whether it wants that word's high half."""
         token, instruction, jump = self.token, self.instruction, self.control.jump
         half_words = register(m, "half_words", (instruction.packing != Packing.BYTES) & ~instruction.hold)
         wants_high_half = Signal(reset_less=True)
@@ -88,10 +108,13 @@ class Table(wiring.Component):
         advance = register(m, "advance", (token != Token.NONE) & ~stays)
         rewind = register(m, "rewind", token.matches(*REWINDS))
 
-        pointer = Signal.like(address, name="pointer", reset_less=True)
-        past_header = delay(m, "is_header", token == Token.HEADER, _POINTER_LATENCY + 1)
-        first_weight = register(m, "first_weight", pointer, enable=past_header)
+        follows: Value = delay(m, "is_header", token == Token.HEADER, _POINTER_LATENCY + 1)
+        if self.sizes.streams:  # what will not be read again may be overwritten, so a lone tile can be of any length
+            follows |= register(m, "never_rewinds", jump | self.control.fetch | instruction.tiles[-1])
+        first_weight = register(m, "first_weight", pointer, enable=follows)
+        entry = 0 if self.sizes.streams else self.entry
         with m.If(jump | self.control.fetch | advance):
-            m.d.sync += pointer.eq(Mux(jump | rewind, Mux(jump, self.entry, first_weight), pointer + 1))
-        m.d.comb += address.eq(pointer)
+            m.d.sync += pointer.eq(Mux(jump | rewind, Mux(jump, entry, first_weight), pointer + 1))
+        if self.sizes.streams:
+            m.d.comb += [self.ring.pointer.eq(pointer), self.ring.oldest.eq(first_weight)]
         return wants_high_half

@@ -5,6 +5,8 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.engine import timing
+from ffp.engine.formats import HALF_SLOT_BITS
+from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
 from hdl.network.loops import Level, nest
 from hdl.network.ports import WORD_WALK, WRITER_CONTROL, instruction_layout
@@ -26,12 +28,15 @@ class Writer(wiring.Component):
             `word_delay` clocks later, so that the wide word needs no delay line while its address is worked out.
         banks, row: the scratch memory's write, `latency` clocks after the `advance`.
         data: follows them by the scratch memory's `write_data_delay`.
+        stores, offset: in place of those, if the instruction stores. A clock after an `advance`, they
+            say whether its word is to be kept, and where among the maps.
     """
 
     word_delay = timing.WRITER_WORD_DELAY
 
-    def __init__(self, scratch: ScratchSizes) -> None:
-        self.scratch = scratch
+    def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes) -> None:
+        self.sizes, self.scratch = sizes, scratch
+        index_bits = HALF_SLOT_BITS if sizes.streams else scratch.index_bits
         # The word passes one register here. If the memory wants it sooner than that, the address waits instead.
         self.data_latency = max(self.word_delay + 1, timing.WRITER_LATENCY + scratch.write_data_delay)
         self.latency = self.data_latency - scratch.write_data_delay
@@ -39,11 +44,13 @@ class Writer(wiring.Component):
             {
                 "control": In(WRITER_CONTROL),
                 "instruction": In(instruction_layout(scratch)),
-                "start": In(scratch.index_bits),
+                "start": In(index_bits),
                 "walk": In(WORD_WALK),
                 "banks": Out(scratch.banks),
                 "row": Out(scratch.row_bits),
                 "data": Out(data.ArrayLayout(scratch.word_bits, scratch.banks)),
+                "stores": Out(1),
+                "offset": Out(index_bits),
             }
         )
 
@@ -56,17 +63,20 @@ class Writer(wiring.Component):
         m.d.sync += walk_ended.eq(~restart & (walk_ended | advance & places.last))
 
         # One clock after the advance: its index, and whether to write there.
-        index = Signal(scratch.index_bits, reset_less=True)
+        index = Signal(len(self.start), reset_less=True)
         with m.If(restart | delay(m, "advance", advance, _INDEX_LATENCY)):
-            m.d.sync += index.eq(Mux(restart, self.start, index + places.move))
+            m.d.sync += index.eq(Mux(restart, self.start, index + places.move.as_signed()))
         in_gap = register(m, "in_gap", places.counters[0] < instruction.write_gap)
         writes = register(m, "in_walk", advance & ~walk_ended, reset=True) & ~in_gap
+        if self.sizes.streams:
+            m.d.comb += [self.stores.eq(writes & instruction.stores), self.offset.eq(index)]
+            writes &= ~instruction.stores
         clears, row_to_clear = self._clear(m)
 
         # Two clocks after it: the banks and the row.
         bank = writes << index[: scratch.bank_bits]
         banks = register(m, "write_banks", Mux(clears, -1, bank), shape=scratch.banks)
-        row = register(m, "write_row", Mux(clears, row_to_clear, index[scratch.bank_bits :]))
+        row = register(m, "write_row", Mux(clears, row_to_clear, index[scratch.bank_bits : scratch.index_bits]))
         address_wait = self.latency - timing.WRITER_LATENCY
         m.d.comb += self.banks.eq(delay(m, "write_banks", banks, address_wait))
         m.d.comb += self.row.eq(delay(m, "write_row", row, address_wait))

@@ -24,7 +24,7 @@ from hdl.ports import layout_of
 from hdl.standalone.memories import Area, rom
 from hdl.standalone.packets import Formatter, Gatherer
 from hdl.standalone.pictures import grey_portrait, noise
-from hdl.standalone.setup import SLOT, Setup
+from hdl.standalone.setup import SCRATCH, SLOT, Setup
 
 BOX = Record(x=16, y=16, width=16, height=16)
 _BAND = Record(
@@ -149,7 +149,7 @@ class HaarSetup(Setup):
         super().__init__(frame, cascade.window)
         require_range("the smallest window", min_size, 0, frame_store.MAX_SIDE)
         self.scale_factor, self.notice = scale_factor, cascade.notice
-        self.sizes, self.scratch = sizes_for(cascade, sizes or HaarSizes(), scratch or ScratchSizes())
+        self.sizes, self.scratch = sizes_for(cascade, sizes or HaarSizes(), scratch or SCRATCH)
         self.levels = pyramid_levels(*frame, cascade.window, scale_factor, min_size)
         self.scan_pass = only_pass(frame, cascade, self.levels, self.sizes, self.scratch)
         self.job = self.scan_pass.job(SLOT)

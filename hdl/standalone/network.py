@@ -20,7 +20,7 @@ from hdl.standalone.markdown import code, table
 from hdl.standalone.memories import rom
 from hdl.standalone.packets import Formatter
 from hdl.standalone.pictures import grey_portrait, noise
-from hdl.standalone.setup import SLOT, Setup
+from hdl.standalone.setup import SCRATCH, SLOT, Setup
 
 _TABLE_STEP = 256  # words; the table ends on a whole RAM block, with room for the core to read ahead
 
@@ -89,7 +89,7 @@ class NetworkSetup(Setup):
             raise FfpError("the network takes a raw vector, and a stand-alone core takes pictures")
         self.preprocessing, own_size = network.preprocessing, network.input_shape[1::-1]
         super().__init__(frame or own_size, (1, 1))
-        self.beat, self.scratch = Record(value=-8 if network.signed[-1] else 8), scratch or ScratchSizes()
+        self.beat, self.scratch = Record(value=-8 if network.signed[-1] else 8), scratch or SCRATCH
         resizes = (self.width, self.height) != own_size
         roomy = replace(sizes or NetworkSizes(), crops=int(resizes), table_words=1 << MAX_TABLE_BITS)
         steps = len(compile_network(network, roomy, self.scratch).words) // _TABLE_STEP + 1

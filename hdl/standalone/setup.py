@@ -15,6 +15,7 @@ from hdl.standalone.memories import FRAME, Area
 from hdl.standalone.packets import Formatter
 
 SLOT = 0
+SCRATCH = ScratchSizes(rows=512)  # half of a board's, which also has whole frames to work on
 
 
 class Setup(ABC):

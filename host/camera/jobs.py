@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ffp.camera import CameraSizes
 from ffp.engine import compile_network
 from ffp.errors import FfpError
-from ffp.gateware import BoardInfo, table_image
+from ffp.gateware import BoardInfo
 from ffp.haar.plan import only_pass
 from ffp.haar.program import compile_cascade
 from ffp.haar.scan import sorted_hits
@@ -37,7 +37,9 @@ class FrameJobs:
         self._pass = only_pass(self.size, self._finder.cascade, self._levels, haar, info.scratch)
 
     def uploads(self, held: Uploads) -> list[Request]:
-        return held.scan(self._cascade, self._pass.plan) + held.network(table_image(self._program))
+        """Places the programs, so it comes before any job."""
+        (self._program,) = held.place(self._program)
+        return held.scan(self._cascade, self._pass.plan) + held.programs(self._program)
 
     def scan(self, slot: int) -> Request:
         return self._info.run("haar", self._pass.job(slot))

@@ -12,7 +12,6 @@ from boards import load_board
 from ffp import frame_store, wire
 from ffp.crop import Preprocessing, normalise
 from ffp.engine import compile_network
-from ffp.gateware import table_image
 from hdl.design import Design, design_for
 from sim.testbenches.design import CLOCK_NS, Host
 from sim.testbenches.network_cases import RandomNetwork, rom_program
@@ -33,7 +32,7 @@ async def classifies(dut: Any) -> None:
     await ClockCycles(dut.oscillator, 20)
     host, rng = Host(dut, wire.MIN_DIVISOR), np.random.default_rng(0)
     await host.greet()
-    await host.ask(wire.write_table(0, table_image(LOADED)))
+    await host.ask(wire.write_table(0, LOADED.image))
     for slot, program in enumerate((ROM, LOADED), 3):
         pixels = rng.integers(256, size=program.crop_size, dtype=np.uint8)
         await host.ask(wire.write_memory(frame_store.slot_address(slot), pixels.tobytes()))

@@ -1,19 +1,21 @@
 """Random networks, and runs through a core bench, shared by the network core's tests in both simulators."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ffp import frame_store
 from ffp.crop import Crop, Preprocessing
-from ffp.engine import NetworkSizes, Program, compile_network
+from ffp.detector import Branch, Proposer
+from ffp.engine import FrameProgram, Loadable, NetworkSizes, Program, compile_network
 from ffp.layers import Layer, Pool, Shape, Weighted
 from ffp.network import Head, Network
 from ffp.scratch import ScratchSizes
 from sim.testbenches.core_bench import CoreBench
 
-SIZES, SCRATCH = NetworkSizes(), ScratchSizes()
+SIZES, SCRATCH = NetworkSizes(table_words=7168), ScratchSizes(rows=512)  # with a ROM
 
 
 class RandomNetwork:
@@ -55,6 +57,40 @@ class RandomNetwork:
         return Network(
             input_shape=self.input_shape, layers=tuple(self.layers), heads=(head,), preprocessing=self.preprocessing
         )
+
+
+def random_proposer(seed: int, *branches: Sequence[dict[str, Any]]) -> Proposer:
+    """Each layer is given by the arguments of `RandomNetwork.weighted`."""
+    sketch, made = RandomNetwork(seed, (256, 128, 2)), []
+    for layers in branches:
+        for settings in layers:
+            sketch.weighted(**settings)
+        shape = sketch.shape
+        *trunk, head = sketch.weighted(6, (1, 1)).layers
+        made.append(Branch(layers=tuple(trunk), head=head))  # type: ignore[arg-type]
+        sketch.shape, sketch.layers = shape, []
+    return Proposer(tuple(made))
+
+
+async def install(bench: CoreBench, program: Loadable) -> None:
+    if program.sizes.streams:
+        bench.store(program.address, program.image)
+    else:
+        await bench.write_table(np.frombuffer(program.image, "<u4"), program.entry)
+
+
+async def check_frame(
+    bench: CoreBench, proposer: Proposer, program: FrameProgram, grey: np.ndarray, slot: int = 3
+) -> int:
+    """Runs a proposer's program on a frame, compares its maps with the model's, and gives its cycles."""
+    await install(bench, program)
+    bench.store(frame_store.slot_address(slot), frame_store.grey_plane(grey))
+    result, cycles = await bench.run(program.job(slot))
+    assert len(result) == 1
+    words = bench.memory[frame_store.slot_address(slot) + frame_store.MAPS_OFFSET :][: program.map_words]
+    for stored, expected in zip(program.maps(words.tobytes()), proposer.run(grey), strict=True):
+        np.testing.assert_array_equal(stored, expected, strict=True)
+    return cycles
 
 
 async def check_crop(bench: CoreBench, program: Program, grey: np.ndarray, crop: Crop, slot: int = 2) -> int:

@@ -11,7 +11,7 @@ from ffp.model_file import load_model
 from ffp.scratch import ScratchSizes
 from sim.testbenches.network_cases import RandomNetwork
 
-SIZES, SCRATCH = NetworkSizes(), ScratchSizes()
+SIZES, SCRATCH = NetworkSizes(table_words=7168), ScratchSizes(rows=512)
 
 
 def compiled(sketch, sizes=SIZES, scratch=SCRATCH, **options):

@@ -18,7 +18,9 @@ def test_a_board_sets_the_sizes_and_a_model_the_rom():
     board = replace(load_board("de0nano"), sizes={"haar": {"list_slots": 128}, "network": {}})
     design = design_for(board, model=load_model("default"), clock_mhz=80)
     assert (design.spec.clock_hz, design.spec.haar.list_slots) == (80_000_000, 128)
-    assert design.spec.rom_tag != design_for(board).spec.rom_tag == 0
+    assert (design.program, design.spec.rom_tag) == (None, 0)
+    board = load_board("icebreaker")
+    assert design_for(board, model=load_model("tiny")).spec.rom_tag != design_for(board).spec.rom_tag == 0
 
 
 @pytest.mark.parametrize(

@@ -160,10 +160,10 @@ def test_a_network_too_large_for_the_board_is_refused_before_training(shape_fold
 def test_export_writes_the_engines_table_and_the_plain_numbers(extension, tmp_path):
     assert run("export", "default", "--format", extension, "--out", tmp_path) == 0
     network, write = load_model("default").classifier, rom.FORMATS[extension]
-    table = compile_network(network, NetworkSizes(), ScratchSizes()).words.tolist()
+    table = compile_network(network, NetworkSizes(table_words=7168), ScratchSizes()).words.tolist()
     weights = [weight for layer in network.layers for weight in layer.weights.ravel().tolist()]
     roms = json.loads((tmp_path / "roms.json").read_text())["networks"]["classifier"]["roms"]
-    table += [0] * (NetworkSizes().table_words - len(table))
+    table += [0] * (7168 - len(table))
     assert (tmp_path / f"classifier_table.{extension}").read_text() == write(table, 32)
     assert (tmp_path / roms["weights"]["file"]).read_text() == write(weights, 8)
 

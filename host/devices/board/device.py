@@ -16,7 +16,6 @@ from ffp.detector import Detection, Detector
 from ffp.engine import Program, compile_network
 from ffp.errors import FfpError
 from ffp.gabor import GaborBank, join_strips, strip_jobs
-from ffp.gateware import table_image
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
 from ffp.haar.plan import scan_passes
@@ -103,7 +102,6 @@ class Board:
     def _connect(self) -> None:
         connection = self.link.connect()
         self.info, self._uploads, self._frames = connection.info, Uploads(connection), FrameSlots()
-        self._programs: dict[tuple[Network, tuple[int, int] | None], Program] = {}
         self._coloured: WeakSet[Frame] = WeakSet()
         self._skin_model: SkinModel | None = None
 
@@ -139,7 +137,7 @@ class Board:
 
     @_stage
     def classify(self, frame: Frame, network: Network, crops: Sequence[Crop]) -> StageResult:
-        program = self._compile(compile_network, network, "network")
+        program = self._placed(network)
         if not program.sizes.crops:
             return self._classify_pixels(frame, program, crops)
         with _or_on_the_model():
@@ -147,16 +145,14 @@ class Board:
             jobs = [self.info.run("network", program.job(slot, frame.grey.shape, crop)) for crop in crops]
         if not jobs:
             return self._outputs(program, [])
-        uploads = self._uploads.network(table_image(program))
-        uploads += self._frames.store(frame)
+        uploads = self._uploads.programs(program) + self._frames.store(frame)
         return self._outputs(program, self._execute(uploads + jobs)[len(uploads) :])
 
     def _classify_pixels(self, frame: Frame, program: Program, crops: Sequence[Crop]) -> StageResult:
         """For a core with no cropper. Each face is sent while the one before it runs."""
-        self._require_slot_for(program)
         answers: list[Answer] = []
         for first in range(0, len(crops), SPARE_SLOT):  # no call may use a slot twice
-            requests = self._uploads.network(table_image(program))
+            requests = self._uploads.programs(program)
             for crop in crops[first : first + SPARE_SLOT]:
                 pixels = Frame(crop.sample(frame.grey).reshape(1, -1))
                 job = program.pixels_job(self._frames.slot_of(pixels))
@@ -198,10 +194,10 @@ class Board:
     def slide(self, network: Network, images: np.ndarray) -> StageResult[np.ndarray]:
         _, height, width = images.shape
         _require_frame_store_for(width, height)
-        program = self._resident(network, (height, width))
+        program = self._placed(network, slide=(height, width))
         if not program.sizes.crops:
             job = program.pixels_job(SPARE_SLOT)
-            return self._run_resident(program, [(image.reshape(1, -1), [job]) for image in images])
+            return self._run_in_spare_slot(program, [(image.reshape(1, -1), [job]) for image in images])
         batches, one = [], 1 << FRACTION_BITS
         most = min(frame_store.MAX_SIDE, frame_store.MAX_PIXELS // width) // height
         for start in range(0, len(images), most):
@@ -211,38 +207,30 @@ class Board:
                 for top in range(0, len(stack), height)
             ]
             batches.append((stack, [program.job(SPARE_SLOT, stack.shape, crop) for crop in crops]))
-        return self._run_resident(program, batches)
+        return self._run_in_spare_slot(program, batches)
 
     @_stage
     def infer(self, network: Network, vectors: np.ndarray) -> StageResult[np.ndarray]:
-        program = self._resident(network, None)
+        program = self._placed(network)
         if not len(vectors):
             return self._outputs(program, [])
-        return self._run_resident(
+        return self._run_in_spare_slot(
             program, [(program.vector_frame(v), [program.vector_job(SPARE_SLOT)]) for v in vectors]
         )
 
-    def _resident(self, network: Network, slide: tuple[int, int] | None) -> Program:
-        """Small networks take turns, so they share the table for as long as there is room."""
-        if (network, slide) not in self._programs:
-            kept, end = self._programs, sum(len(each.words) for each in self._programs.values())
-            try:
-                program = self._compile(compile_network, network, "network", slide=slide, entry=end)
-            except _CannotRun:
-                kept, program = {}, self._compile(compile_network, network, "network", slide=slide, entry=0)
-            self._require_slot_for(program)
-            self._programs = {**kept, (network, slide): program}
-        return self._programs[network, slide]
-
-    def _require_slot_for(self, program: Program) -> None:
+    def _placed(self, network: Network, **options: Any) -> Program:
+        program = self._compile(compile_network, network, "network", **options)
         if 0 < (room := 2 * self.info.slot_words) < program.input_bytes:
             raise _CannotRun(f"the network's input takes {program.input_bytes:,} bytes, but a slot holds {room:,}")
+        return self._uploads.place(program)[0]
 
-    def _run_resident(self, program: Program, batches: list[tuple[np.ndarray, list[bytes]]]) -> StageResult[np.ndarray]:
+    def _run_in_spare_slot(
+        self, program: Program, batches: list[tuple[np.ndarray, list[bytes]]]
+    ) -> StageResult[np.ndarray]:
         """Each batch is a grey frame for the spare slot, and the jobs that read it."""
-        table, answers = b"".join(map(table_image, self._programs.values())), []
+        answers = []
         for grey, jobs in batches:
-            uploads = self._uploads.network(table)
+            uploads = self._uploads.programs(program)
             uploads += wire.write_memory(frame_store.slot_address(SPARE_SLOT), frame_store.grey_plane(grey))
             answers += self._execute([*uploads, *(self.info.run("network", job) for job in jobs)])[len(uploads) :]
         outputs = np.array([program.outputs(bytes(answer.payload)) for answer in answers])

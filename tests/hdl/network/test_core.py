@@ -12,7 +12,16 @@ from ffp.model_file import load_model
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
 from sim.testbenches.core_bench import CoreHarness, simulate
-from sim.testbenches.network_cases import SCRATCH, SIZES, RandomNetwork, check, check_crop, check_vector, rom_program
+from sim.testbenches.network_cases import (
+    SCRATCH,
+    SIZES,
+    RandomNetwork,
+    check,
+    check_crop,
+    check_vector,
+    install,
+    rom_program,
+)
 
 SMALL = NetworkSizes(lanes=12, table_words=1500), ScratchSizes(banks=4, rows=512)
 IDEAL_MEMORY = {"stalls": 0, "latency": (timing.MEMORY_LATENCY,) * 2}
@@ -25,7 +34,7 @@ def run(test, build=SMALL, program=None, **options):
 
 async def load(bench, sketch, build=SMALL, **options):
     program = compile_network(sketch.network(), *build, **options)
-    await bench.write_table(program.words, program.entry)
+    await install(bench, program)
     return program
 
 

@@ -20,7 +20,7 @@ from sim.board.virtual_board import VirtualBoard
 from sim.testbenches.haar_cases import random_cascade, random_frame
 from sim.testbenches.network_cases import RandomNetwork
 
-MODEL, FACES = load_model("default"), load_cascade(DEFAULT_CASCADE)
+MODEL, TINY, FACES = load_model("default"), load_model("tiny"), load_cascade(DEFAULT_CASCADE)
 CASCADE = random_cascade(np.random.default_rng(1), (12, 10), [3, 8, 20])
 NETWORK = RandomNetwork(1, (12, 12, 1), Preprocessing()).weighted(4, (3, 3), clamp=(0, 255)).weighted(6).network()
 SMALL_TALK = 200  # bytes: more than a few jobs take, and less than any upload here
@@ -48,13 +48,13 @@ def check_classify(board, frame, network=NETWORK, ran_on="sim", boxes=((3, 2, 40
 
 
 def test_opens_the_virtual_board_and_runs_the_rom_with_no_upload():
-    board = open_board("sim", load_board("de0nano"), None, MODEL, FACES)
+    board = open_board("sim", load_board("icebreaker"), None, TINY, FACES)
     cable = board.link.transport = Cable(board.link.transport)
     board.link.disconnect()
     frame = frame_of(0)
-    assert check_classify(board, frame, MODEL.classifier).cycles > 10_000
-    assert frame.grey.size < cable.written < frame.grey.size + 1000
-    assert check_classify(board, frame, MODEL.classifier, boxes=[]).cycles == 0
+    assert check_classify(board, frame, TINY.classifier).cycles > 10_000
+    assert 0 < cable.written - 2 * np.prod(TINY.classifier.input_shape) < 1000
+    assert check_classify(board, frame, TINY.classifier, boxes=[]).cycles == 0
     board.close()
 
 
@@ -78,11 +78,30 @@ def test_frames_outnumber_the_slots(virtual):
         check_classify(board, frame)
 
 
-def test_a_reset_does_not_bring_back_the_rom(virtual):
+def test_a_reset_does_not_bring_back_the_rom():
+    virtual = VirtualBoard.of(design_for(load_board("icebreaker"), model=TINY))
+    board, frame = Board(virtual, "sim"), frame_of(2)
+    check_classify(board, frame)
+    virtual.reset()
+    check_classify(board, frame, TINY.classifier)
+
+
+def test_a_reset_between_stages_is_survived(virtual):
     board, frame = Board(virtual, "sim"), frame_of(2)
     check_classify(board, frame), check_detect(board, frame)
     virtual.reset()
-    check_classify(board, frame, MODEL.classifier), check_detect(board, frame)
+    check_classify(board, frame), check_detect(board, frame)
+
+
+def test_several_networks_stay_at_hand_and_may_be_far_larger_than_the_chip(virtual):
+    large = RandomNetwork(0, (32, 32, 1), Preprocessing()).weighted(140).network()
+    cable, frame = Cable(virtual), frame_of(2)
+    board = Board(cable, "sim")
+    for _ in range(2):
+        cable.written = 0
+        for network in (NETWORK, large, MODEL.classifier):
+            check_classify(board, frame, network, boxes=[(3, 2, 40, 40)])
+    assert cable.written < SMALL_TALK
 
 
 def test_a_power_cycle_between_stages_is_survived(virtual):
@@ -138,9 +157,9 @@ def test_a_frame_too_large_to_store_is_scanned_in_tiles(virtual):
 def test_what_does_not_fit_its_core_runs_on_the_model(virtual):
     board, frame = Board(virtual, "sim"), frame_of(6)
     cascade = random_cascade(np.random.default_rng(0), (40, 40), [2])
-    network = RandomNetwork(0, (48, 48, 1), Preprocessing()).weighted(40).network()
+    network = RandomNetwork(0, (48, 48, 1), Preprocessing()).weighted(40, (1, 1)).network()
     assert "40x40" in check_detect(board, frame, cascade, ran_on="model").fallback
-    assert "weights" in check_classify(board, frame, network, ran_on="model").fallback
+    assert "scratch memory" in check_classify(board, frame, network, ran_on="model").fallback
     assert check_classify(board, frame).fallback is None
 
 

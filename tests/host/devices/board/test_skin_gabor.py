@@ -94,8 +94,9 @@ def test_searching_on_the_host_first_spares_the_link(virtual):
     assert cable.written < 20 * 14 + 30 * 30 + 2 * SMALL_TALK
 
 
-def test_a_skin_table_does_not_make_the_next_host_doubt_the_rom(virtual):
+def test_a_skin_table_does_not_make_the_next_host_doubt_the_network(virtual):
     cable, frame = Cable(virtual), frame_of(5)
+    classify(Board(cable, "sim"), frame)
     check_skin(Board(cable, "sim"), frame)
     board = Board(cable, "sim")
     cable.written = 0

@@ -1,0 +1,121 @@
+"""Chooses the segments, bands and strips that take the fewest cycles, by a quick estimate of each."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ffp.engine import timing
+from ffp.engine.formats import instruction_words
+from ffp.engine.frame.buffers import Band, Buffer, lay_out
+from ffp.engine.frame.trunk import Link
+from ffp.engine.instruction import tiling
+from ffp.engine.sizes import NetworkSizes
+from ffp.engine.stream import CLOCKS_A_WORD, PIECE_CLOCKS
+from ffp.errors import FfpError
+from ffp.scratch import ScratchSizes
+
+_BAND_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_HEIGHTS_TRIED = 4  # of the tallest strips that fit: a lower one may fill its tiles better
+
+
+@dataclass(frozen=True)
+class Segment:
+    links: Sequence[Link]
+    bands: Sequence[Band]
+
+
+class Planner:
+    def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes) -> None:
+        self._sizes, self._scratch = sizes, scratch
+        self._overhead = instruction_words(sizes, scratch) + timing.TABLE_LATENCY + timing.flush(sizes, scratch) + 2
+
+    def segments(self, trunk: Sequence[Link]) -> list[Segment]:
+        """The best way to each layer's output is the best to some earlier one, and then one more segment."""
+        best: dict[int, tuple[float, list[tuple[Sequence[Link], int]]]] = {0: (0, [])}
+        for end in range(1, len(trunk) + 1):
+            if end < len(trunk) and not self._can_store(trunk[end]):
+                continue
+            for start in sorted(best, reverse=True):
+                if not (choice := self._band_count(trunk[start:end])):
+                    break
+                cycles = best[start][0] + choice[0]
+                if end not in best or cycles < best[end][0]:
+                    best[end] = cycles, [*best[start][1], (trunk[start:end], choice[1])]
+        if len(trunk) not in best:
+            raise self._no_room(trunk[max(best)])
+        return [Segment(links, self._bands(links, count)) for links, count in best[len(trunk)][1]]
+
+    def _can_store(self, reader: Link) -> bool:
+        """The writer's move from one stored row to the next must fit a signed scratch index."""
+        return reader.planes * reader.columns.size <= self._scratch.words // 2
+
+    def _no_room(self, link: Link) -> FfpError:
+        room = f"this build's {2 * self._scratch.words:,} bytes of scratch memory"
+        return FfpError(f"no strip of the frame fits {room}, from {link.stage.name} on")
+
+    def _band_count(self, links: Sequence[Link]) -> tuple[float, int] | None:
+        """The cycles and the best number of bands, judged by a middle one, whose overlaps are the largest."""
+        best = None
+        for count in _BAND_COUNTS:
+            if count > max(links[-1].stage.output_shape[1] // 2, 1):  # a piece of the SDRAM is at least two words
+                break
+            choice = self._strips(links, _columns(links, count)[count // 2])
+            if choice and best and choice[0] * count >= best[0]:
+                break
+            if choice:
+                best = choice[0] * count, count
+        return best
+
+    def _bands(self, links: Sequence[Link], count: int) -> list[Band]:
+        choices = [self._strips(links, columns) for columns in _columns(links, count)]
+        if all(choices):
+            return [choice[1] for choice in choices if choice]
+        if count >= links[-1].stage.output_shape[1] // 2:
+            raise self._no_room(links[0])
+        return self._bands(links, count + 1)
+
+    def _strips(self, links: Sequence[Link], columns: range) -> tuple[float, Band] | None:
+        def band(strip_rows: int | None) -> Band | None:
+            return lay_out(links, columns, strip_rows, self._scratch)
+
+        if whole := band(None):
+            return self._cycles(whole), whole
+        heights = range(1, links[-1].stage.output_shape[0] + 1)
+        fitting = heights[: bisect_left(heights, True, key=lambda rows: not band(rows))]
+        bands = filter(None, map(band, fitting[-_HEIGHTS_TRIED:]))
+        return min(((self._cycles(each), each) for each in bands), key=lambda choice: choice[0], default=None)
+
+    def _cycles(self, band: Band) -> float:
+        cleared = band.lasting_end + sum(each.words for each in band.buffers if each.padded and not each.lasts)
+        clearing = cleared / self._scratch.banks + 4 * self._overhead
+        return clearing + self._loading(band.buffers[0]) + sum(map(self._working, band.buffers))
+
+    def _loading(self, buffer: Buffer) -> float:
+        link = buffer.link
+        pieces = link.planes * (len(buffer.columns) < link.columns.size)
+        instructions = link.rows.size if link.planes > 1 else len(buffer.strips)
+        row = link.planes * len(buffer.columns) * CLOCKS_A_WORD + pieces * PIECE_CLOCKS
+        return link.rows.size * row + instructions * self._overhead
+
+    def _working(self, buffer: Buffer) -> float:
+        link, strips, gap = buffer.link, buffer.strips, buffer.pitch - len(buffer.outputs)
+        heights = Counter(len(buffer.output_rows(strip)) for strip in {strips[0], strips[-1]})
+        heights[buffer.strip_rows] += max(len(strips) - 2, 0)
+        cycles = sum(count * self._run(link, rows * buffer.pitch - gap) for rows, count in heights.items() if rows)
+        if link.head:
+            runs = link.rows.stride * buffer.column_phases * len(strips)
+            cycles += runs * self._run(link.head, -(-link.rows.size * buffer.column_phases * buffer.pitch // runs))
+        if buffer.lasts and buffer.rewind_words:
+            cycles += ((len(strips) - 1) // buffer.places + 1) * (buffer.rewind_words + self._overhead)
+        return cycles
+
+    def _run(self, link: Link, positions: int) -> float:
+        bundles, steps, words = link.work
+        streaming = 2 * (words + 3 * bundles) * CLOCKS_A_WORD - self._sizes.ring_words
+        return self._overhead + max(bundles * (tiling(positions, steps, link.lanes)[1] + 3), streaming)
+
+
+def _columns(links: Sequence[Link], count: int) -> list[range]:
+    width = links[-1].stage.output_shape[1]
+    return [range(width * band // count, width * (band + 1) // count) for band in range(count)]

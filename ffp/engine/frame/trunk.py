@@ -1,0 +1,84 @@
+"""A proposer as a chain of layers, each with its shapes for one size of frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ffp.detector.proposer import PIXELS_A_WORD, Proposer
+from ffp.engine.layout import Pairing
+from ffp.engine.lowering import Stage, lower_bundles
+from ffp.engine.sizes import NetworkSizes
+from ffp.errors import FfpError
+from ffp.layers import Shape, Weighted
+
+
+@dataclass(frozen=True)
+class Reach:
+    """How a layer's outputs depend on its inputs, along its rows or its columns."""
+
+    size: int  # of the input
+    window: int
+    stride: int
+    padding: int  # before the first input
+
+    @property
+    def overlap(self) -> int:
+        return self.window - self.stride
+
+    def padded(self, outputs: range) -> range:
+        """The inputs that `outputs` read, of which those below 0 and from `size` on are padding."""
+        return range(
+            outputs.start * self.stride - self.padding, outputs.stop * self.stride - self.padding + self.overlap
+        )
+
+    def inputs(self, outputs: range) -> range:
+        return clipped(self.padded(outputs), self.size)
+
+
+def clipped(span: range, size: int) -> range:
+    return range(max(span.start, 0), min(span.stop, size))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Link:
+    """One layer. The last head is the trunk's last link; each other head hangs on the link whose input it shares."""
+
+    stage: Stage
+    rows: Reach
+    columns: Reach
+    lanes: int
+    head: "Link | None"
+
+    @property
+    def planes(self) -> int:
+        """Of the input: a word holds two channels."""
+        return -(-self.stage.shape[2] // 2)
+
+    @cached_property
+    def work(self) -> tuple[int, int, int]:
+        """Its bundles, the steps of a tile, and the table words of its weights, none of which depend on a layout."""
+        layout = self.stage.planar_input(Pairing.CHANNELS)
+        bundles = lower_bundles(self.stage, layout, layout)
+        return len(bundles.weights), bundles.steps, bundles.weights.size
+
+
+def trunk_of(proposer: Proposer, height: int, width: int, sizes: NetworkSizes) -> list[Link]:
+    links: list[Link] = []
+    shape, signed, head = (height, width // PIXELS_A_WORD, PIXELS_A_WORD), True, None
+    for number, branch in enumerate(proposer.branches, 1):
+        for layer in branch.layers:
+            links.append(_link(f"layer {len(links) + 1}", layer, shape, signed, sizes, head))
+            shape, signed, head = layer.output_shape(shape), layer.signed, None
+        head = _link(f"head {number}", branch.head, shape, signed, sizes, None)
+    assert head
+    return [*links, head]
+
+
+def _link(name: str, layer: Weighted, shape: Shape, signed: bool, sizes: NetworkSizes, head: Link | None) -> Link:
+    stage = Stage(name=name, layer=layer, shape=shape, signed=signed, in_strips=True)
+    rows, columns = (Reach(shape[at], layer.window[at], layer.stride[at], layer.padding[at]) for at in range(2))
+    for at, reach in enumerate((rows, columns)):
+        if max(layer.padding[at::2]) >= reach.window:
+            raise FfpError(f"{name} has outputs that see only padding, so the core cannot run it in strips")
+        if reach.overlap < 0 or len(reach.inputs(range(stage.output_shape[at]))) < reach.size:
+            raise FfpError(f"{name} skips some of its inputs, so the core cannot run it in strips")
+    return Link(stage=stage, rows=rows, columns=columns, lanes=stage.lanes(sizes), head=head)
