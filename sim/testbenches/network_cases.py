@@ -59,6 +59,41 @@ class RandomNetwork:
         )
 
 
+def any_network(seed: int) -> tuple[RandomNetwork, tuple[int, int] | None]:
+    """A small network of any kinds of layer, and the size of its slide if it has one."""
+    rng = np.random.default_rng(seed)
+
+    def sizes(count: int, low: int, high: int) -> Any:
+        return tuple(rng.integers(low, high + 1, count).tolist())
+
+    preprocessing = [None, None, Preprocessing(normalise=False), Preprocessing()][seed % 4]
+    slid = seed % 8 >= 6
+    sketch = RandomNetwork(
+        seed, (*sizes(2, 1, 4 if slid else 8), 1 if preprocessing else sizes(1, 1, 6)[0]), preprocessing
+    )
+    for remaining in reversed(range(rng.integers(1, 4))):
+        height, width, depth = sketch.shape
+        stride = sizes(2, 1, 3)
+        if remaining and rng.random() < 0.3:
+            window = (*sizes(1, 1, min(height, 3)), *sizes(1, 1, min(width, 3)))
+            sketch.add(Pool(kind=rng.choice(["max", "mean"]).item(), window=window, stride=stride))
+            continue
+        padding = sizes(4, 0, int(rng.integers(2 if slid else 4)))
+        padded = height + padding[0] + padding[2], width + padding[1] + padding[3]
+        groups = int(rng.choice([count for count in range(1, depth + 1) if depth % count == 0]))
+        sketch.weighted(
+            groups * sizes(1, 1, 3 if groups < 3 else 1)[0],
+            tuple(sizes(1, 1, min(side, 4))[0] for side in padded),
+            shared=rng.random() < 0.75,
+            stride=stride,
+            padding=padding,
+            groups=groups,
+            weight_bits=int(rng.choice([2, 4, 5, 8])),
+            clamp=[(-128, 127), (0, 255), (-20, 90), (3, 200)][rng.integers(4)],
+        )
+    return sketch, tuple(np.add(sketch.input_shape[:2], sizes(2, 0, 3)).tolist()) if slid else None
+
+
 def random_proposer(seed: int, *branches: Sequence[dict[str, Any]]) -> Proposer:
     """Each layer is given by the arguments of `RandomNetwork.weighted`."""
     sketch, made = RandomNetwork(seed, (256, 128, 2)), []

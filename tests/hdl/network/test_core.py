@@ -16,6 +16,7 @@ from sim.testbenches.network_cases import (
     SCRATCH,
     SIZES,
     RandomNetwork,
+    any_network,
     check,
     check_crop,
     check_vector,
@@ -54,40 +55,6 @@ def identity(shape, preprocessing):
     clamp = (-128, 127) if preprocessing.normalise else (0, 255)
     layer = Weighted(weights=np.ones((1, 1, 1, 1), int), bias=np.array([0]), shift=np.array([0]), clamp=clamp)
     return RandomNetwork(0, (*shape, 1), preprocessing).add(layer)
-
-
-def any_network(seed):
-    rng = np.random.default_rng(seed)
-
-    def sizes(count, low, high):
-        return tuple(rng.integers(low, high + 1, count).tolist())
-
-    preprocessing = [None, None, PLAIN, Preprocessing()][seed % 4]
-    slid = seed % 8 >= 6
-    sketch = RandomNetwork(
-        seed, (*sizes(2, 1, 4 if slid else 8), 1 if preprocessing else sizes(1, 1, 6)[0]), preprocessing
-    )
-    for remaining in reversed(range(rng.integers(1, 4))):
-        height, width, depth = sketch.shape
-        stride = sizes(2, 1, 3)
-        if remaining and rng.random() < 0.3:
-            window = (*sizes(1, 1, min(height, 3)), *sizes(1, 1, min(width, 3)))
-            sketch.add(Pool(kind=str(rng.choice(["max", "mean"])), window=window, stride=stride))
-            continue
-        padding = sizes(4, 0, int(rng.integers(2 if slid else 4)))
-        padded = height + padding[0] + padding[2], width + padding[1] + padding[3]
-        groups = int(rng.choice([count for count in range(1, depth + 1) if depth % count == 0]))
-        sketch.weighted(
-            groups * sizes(1, 1, 3 if groups < 3 else 1)[0],
-            tuple(sizes(1, 1, min(side, 4))[0] for side in padded),
-            shared=rng.random() < 0.75,
-            stride=stride,
-            padding=padding,
-            groups=groups,
-            weight_bits=int(rng.choice([2, 4, 5, 8])),
-            clamp=[(-128, 127), (0, 255), (-20, 90), (3, 200)][rng.integers(4)],
-        )
-    return sketch, tuple(np.add(sketch.input_shape[:2], sizes(2, 0, 3)).tolist()) if slid else None
 
 
 def test_runs_its_rom_at_the_default_sizes_with_stalls():

@@ -1,30 +1,79 @@
-"""The core that streams its programs. test_core.py covers the arithmetic, which a core with a table shares."""
+"""The core that streams its programs, compiled to C++. test_core.py covers the arithmetic that all cores share."""
+
+from dataclasses import replace
 
 import numpy as np
+import pytest
 
+from ffp import frame_store
 from ffp.crop import Preprocessing
-from ffp.engine import NetworkSizes, compile_network, compile_proposer
+from ffp.engine import JOB, NetworkSizes, compile_network, compile_proposer
+from ffp.errors import FfpError
 from ffp.layers import Pool
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
-from sim.testbenches.core_bench import CoreHarness, simulate
-from sim.testbenches.network_cases import RandomNetwork, check, check_frame, install, random_proposer
+from sim.testbenches.compiled import simulate_compiled
+from sim.testbenches.core_bench import CoreHarness
+from sim.testbenches.network_cases import RandomNetwork, any_network, check, check_frame, install, random_proposer
 
-SMALL = NetworkSizes(lanes=16, ring_words=128), ScratchSizes(banks=4, rows=64)
+pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
+
+SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18), ScratchSizes(banks=4, rows=128)
+ROOMY = NetworkSizes(lanes=24, ring_words=256), ScratchSizes(banks=8, rows=256)
 SAME = {"window": (3, 3), "padding": (1, 1, 1, 1)}
+FIRST = {"channels": 4, "window": (6, 3), "stride": (4, 2), "padding": (2, 1, 2, 1), "clamp": (0, 255)}
+HALVING = [{"channels": 4, "groups": 4, "stride": (2, 2), **SAME}, {"channels": 4, "window": (1, 1)}]
+SLOW_MEMORY = {"stalls": 0.7, "latency": (1, 70)}
 
 
 def run(test, build=SMALL, **options):
-    simulate(CoreHarness(NetworkCore(*build), build[1]), test, **options)
+    simulate_compiled(repr(build), CoreHarness(NetworkCore(*build), build[1]), test, **options)
 
 
-def test_runs_networks_that_are_longer_than_its_ring():
+def noise(height, width):
+    return np.random.default_rng(width).integers(256, size=(height, width), dtype=np.uint8)
+
+
+def any_proposer(seed):
+    """Of layers that a strip can run: no window is narrower than its stride, and none lies wholly in the padding."""
+    rng = np.random.default_rng(seed)
+    channels, branches = 2, []
+    for strides in [[(2, 1), (4, 2)][rng.integers(2)], (2, 2), (1, 1)][: rng.integers(1, 4)]:
+        branches.append([])
+        for stride in [strides, (1, 1), (1, 1)][: rng.integers(1, 4)]:
+            window = tuple(int(step + rng.integers(4 if step > 1 else 3)) for step in stride)
+            window = (1, 1) if stride == (1, 1) and rng.random() < 0.3 else window
+            before = [int(rng.integers(side)) for side in window]
+            after = [side - 1 - pad for side, pad in zip(window, before, strict=True)]
+            groups = channels if rng.random() < 0.3 else 1
+            channels = channels if groups > 1 else int(rng.integers(1, 7))
+            settings = {"channels": channels, "window": window, "stride": stride, "padding": (*before, *after)}
+            clamp, bits = [(-128, 127), (0, 255)][rng.integers(2)], int(rng.choice([4, 8]))
+            branches[-1].append(settings | {"groups": groups, "clamp": clamp, "weight_bits": bits})
+    return random_proposer(seed, *branches), noise(*rng.integers(8, [60, 130]))
+
+
+def check_proposers(cases, build=SMALL, **options):
+    async def test(bench):
+        for number, (proposer, grey) in enumerate(cases):
+            program = compile_proposer(proposer, grey.shape, *build, entry=number * 997 % 8000)
+            await check_frame(bench, proposer, program, grey, slot=number % frame_store.SLOTS)
+
+    run(test, build, **options)
+
+
+@pytest.mark.parametrize("memory", [{}, SLOW_MEMORY])
+def test_runs_networks_that_are_longer_than_its_ring(memory):
     convolutions = RandomNetwork(0, (6, 6, 1), Preprocessing()).weighted(6, (2, 2)).weighted(8, (3, 3), weight_bits=4)
     convolutions.add(Pool(kind="max", window=(2, 2), stride=(1, 1))).weighted(6)
-    one_long_bundle = RandomNetwork(1, (1, 1, 300)).weighted(2)
-    slid = RandomNetwork(2, (3, 3, 1), Preprocessing()).weighted(3)
-    cases = [(convolutions, None, 0), (one_long_bundle, None, 16000), (slid, (5, 5), 777)]
-    programs = [compile_network(each.network(), *SMALL, slide=slide, entry=entry) for each, slide, entry in cases]
+    one_long_bundle = RandomNetwork(1, (1, 1, 600)).weighted(2)
+    longest_repeated_bundles = RandomNetwork(2, (1, 5, 128)).weighted(6, (1, 1))
+    slid = RandomNetwork(3, (3, 3, 1), Preprocessing()).weighted(9)
+    cases = [(convolutions, None), (one_long_bundle, None), (longest_repeated_bundles, None), (slid, (5, 6))]
+    programs = [
+        compile_network(sketch.network(), *SMALL, slide=slide, entry=16_300 - 5001 * number)
+        for number, (sketch, slide) in enumerate(cases)
+    ]
 
     async def test(bench):
         for program in programs:
@@ -32,14 +81,68 @@ def test_runs_networks_that_are_longer_than_its_ring():
         for program in programs:
             await check(bench, program)
 
-    run(test, latency=(1, 45))
+    run(test, **memory)
 
 
-def test_runs_a_proposer_in_strips_and_bands():
-    first = [{"channels": 4, "window": (6, 3), "stride": (4, 2), "padding": (2, 1, 2, 1), "clamp": (0, 255)}]
-    second = [{"channels": 4, "groups": 4, "stride": (2, 2), **SAME}, {"channels": 3, "window": (1, 1)}]
-    proposer = random_proposer(0, first, second)
-    grey = np.random.default_rng(0).integers(256, size=(27, 45), dtype=np.uint8)
-    program = compile_proposer(proposer, grey.shape, *SMALL, entry=5)
-    print(program.profile())
-    run(lambda bench: check_frame(bench, proposer, program, grey))
+def test_random_proposers():
+    check_proposers(map(any_proposer, range(5)))
+
+
+def test_a_proposer_in_segments_bands_and_strips_with_a_slow_memory():
+    proposer, grey = random_proposer(0, [FIRST, {"channels": 4, **SAME}], HALVING), noise(30, 171)
+    profile = compile_proposer(proposer, grey.shape, *SMALL).profile()
+    assert profile["rewind"] > 0
+    check_proposers([(proposer, grey)], **SLOW_MEMORY)
+
+
+def test_stores_wait_for_a_memory_that_is_far_slower_than_the_lanes():
+    """Each of the head's runs gives more words than the queue holds, from a program that is already in the ring."""
+    first = {"channels": 2, "window": (2, 1), "stride": (2, 1)}
+    check_proposers([(random_proposer(0, [first]), noise(8, 60))], stalls=0.9)
+
+
+def test_the_cost_model_is_close_with_an_ideal_memory():
+    proposer, grey = random_proposer(0, [FIRST, {"channels": 4, **SAME}], HALVING), noise(40, 64)
+    program = compile_proposer(proposer, grey.shape, *SMALL)
+
+    async def test(bench):
+        cycles = await check_frame(bench, proposer, program, grey)
+        assert program.cycles - program.profile()["waiting"] < cycles == pytest.approx(program.cycles, rel=0.1)
+
+    run(test, stalls=0, latency=(14, 14))
+
+
+def test_wrong_programs_end_and_leave_the_core_working():
+    build, rng = (replace(SMALL[0], watchdog_bits=11), SMALL[1]), np.random.default_rng(0)
+    sound = compile_network(RandomNetwork(0, (2, 2, 1), Preprocessing()).weighted(3).network(), *build)
+
+    async def test(bench):
+        await install(bench, sound)
+        for _ in range(8):  # the memory is full of garbage
+            job = JOB.to_bytes(**JOB.from_bytes(rng.bytes(JOB.size)) | {"last_byte": 3, "slot": 1})
+            await bench.run(job, limit=3000)
+            await check(bench, sound)
+
+    run(test, build)
+
+
+def test_a_core_that_streams_has_no_rom():
+    with pytest.raises(FfpError, match="has no ROM"):
+        NetworkCore(*SMALL, compile_network(RandomNetwork(0, (1, 1, 2)).weighted(2).network(), *SMALL))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("build", [SMALL, ROOMY])
+def test_many_random_proposers(build):
+    check_proposers(map(any_proposer, range(100, 160)), build)
+
+
+@pytest.mark.slow
+def test_many_random_networks():
+    async def test(bench):
+        for seed in range(500, 600):
+            sketch, slide = any_network(seed)
+            await install(bench, program := compile_network(sketch.network(), *ROOMY, slide=slide, entry=seed))
+            await check(bench, program, seed)
+
+    run(test, ROOMY, stalls=0.5)

@@ -42,7 +42,7 @@ class Memory:
 
 
 def program(seed, kilobytes=1, sizes=STREAMING):
-    inputs = 500 if kilobytes == 1 else 10_000
+    inputs = 500 if kilobytes == 1 else 4000
     network = RandomNetwork(seed, (1, 1, inputs)).weighted(1000 * kilobytes // inputs).network()
     return compile_network(network, sizes, ScratchSizes())
 
@@ -69,7 +69,7 @@ def test_any_programs_that_fit_together_are_all_whole():
 
 
 def test_a_program_whose_upload_was_cut_short_is_sent_again():
-    memory, first, second = Memory(), program(0, 520), program(1, 520)
+    memory, first, second = Memory(), program(0, 560), program(1, 560)
     memory.load(memory.new_host(), first)
     uploads = memory.new_host()
     memory.take(uploads.programs(*uploads.place(second))[:500])
