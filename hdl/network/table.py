@@ -104,7 +104,8 @@ class Table(wiring.Component):
         half_words = register(m, "half_words", (instruction.packing != Packing.BYTES) & ~instruction.hold)
         wants_high_half = Signal(reset_less=True)
         stays = (token == Token.STEP) & (instruction.hold | half_words & ~wants_high_half)
-        m.d.sync += wants_high_half.eq(stays & half_words)
+        with m.If((token != Token.NONE) | jump):  # the sequencer may wait between the halves
+            m.d.sync += wants_high_half.eq(stays & half_words)
         advance = register(m, "advance", (token != Token.NONE) & ~stays)
         rewind = register(m, "rewind", token.matches(*REWINDS))
 

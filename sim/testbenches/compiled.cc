@@ -1,12 +1,7 @@
 // Clocks a compiled core's harness. See compiled.py.
 
 #include "design.cc"
-
-#ifdef _WIN32
-#define EXPORT extern "C" __declspec(dllexport)
-#else
-#define EXPORT extern "C" __attribute__((visibility("default")))
-#endif
+#include "export.h"
 
 struct Bench {
     Ports ports;

@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 from collections.abc import Awaitable, Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ from amaranth import Cat, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from sim.board.compiler import compiled_library
-from sim.board.cxx import WORD
+from sim.board.compiler import library_of
+from sim.board.cxx import WORD, to_cxx
 from sim.testbenches.core_bench import CoreBench, CoreHarness
 
 _SHIM = Path(__file__).with_name("compiled.cc")
@@ -34,11 +35,14 @@ class _InWords(wiring.Component):
         return m
 
 
-def simulate_compiled(
-    key: str, harness: CoreHarness, test: Callable[[CoreBench], Awaitable[None]], **options: Any
-) -> None:
-    """Like `simulate`. `key` must tell this harness from every other that the same source code can make."""
-    library = ctypes.CDLL(str(compiled_library(f"core bench {key}", lambda: _InWords(harness), _SHIM)))
+@cache
+def _library(harness: CoreHarness) -> ctypes.CDLL:
+    return ctypes.CDLL(str(library_of(to_cxx(_InWords(harness)), _SHIM)))
+
+
+def simulate_compiled(harness: CoreHarness, test: Callable[[CoreBench], Awaitable[None]], **options: Any) -> None:
+    """Like `simulate`. A harness that is given again is not translated again."""
+    library = _library(harness)
     library.bench_new.restype = ctypes.c_void_p
     core = ctypes.c_void_p(library.bench_new())
     ports = {name: ctypes.create_string_buffer(count * WORD // 8) for name, count in _WORDS.items()}

@@ -116,15 +116,17 @@ class Band:
 def lay_out(links: Sequence[Link], columns: range, strip_rows: int | None, scratch: ScratchSizes) -> Band | None:
     """For these columns of the last layer's output, `strip_rows` of it at a time or else all at once; if they fit."""
     buffers: list[Buffer] = []
-    rows, first_row = strip_rows, _first_row(links) if strip_rows else 0
+    rows, first_row = (strip_rows, _first_row(links)) if strip_rows else (links[-1].stage.output_shape[0], 0)
     for link in reversed(links):
-        buffer = Buffer(link, columns, rows or link.stage.output_shape[0], first_row, drifts=bool(rows))
+        buffer = Buffer(link, columns, rows, first_row, drifts=bool(strip_rows))
         if len(buffer.window(0)) > 1 << ROW_BITS:
             return None
         buffers.insert(0, buffer)
         columns = buffer.columns
-        if rows:
+        if strip_rows:
             rows, first_row = rows * link.rows.stride, _row_before(link, first_row)
+        else:
+            rows = len(link.rows.inputs(range(rows)))
 
     # A buffer that does not last is needed only while one of its neighbours is, so these take two areas in turn.
     passing = [0 if buffer.lasts else whole_rows(buffer.words, scratch) for buffer in buffers]

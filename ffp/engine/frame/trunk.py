@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 
 from ffp.detector.proposer import PIXELS_A_WORD, Proposer
 from ffp.engine.layout import Pairing
@@ -70,6 +71,10 @@ def trunk_of(proposer: Proposer, height: int, width: int, sizes: NetworkSizes) -
             shape, signed, head = layer.output_shape(shape), layer.signed, None
         head = _link(f"head {number}", branch.head, shape, signed, sizes, None)
     assert head
+    for link in dropwhile(lambda link: not link.head, links):  # only what the trunk reads is worked out for a head
+        for reach, outputs in zip((link.rows, link.columns), link.stage.output_shape, strict=False):
+            if len(reach.inputs(range(outputs))) < reach.size:
+                raise FfpError(f"{link.stage.name} skips its last inputs, so the core cannot run it after a head")
     return [*links, head]
 
 
@@ -79,6 +84,6 @@ def _link(name: str, layer: Weighted, shape: Shape, signed: bool, sizes: Network
     for at, reach in enumerate((rows, columns)):
         if max(layer.padding[at::2]) >= reach.window:
             raise FfpError(f"{name} has outputs that see only padding, so the core cannot run it in strips")
-        if reach.overlap < 0 or len(reach.inputs(range(stage.output_shape[at]))) < reach.size:
-            raise FfpError(f"{name} skips some of its inputs, so the core cannot run it in strips")
+        if reach.overlap < 0:
+            raise FfpError(f"{name} has a stride longer than its window, so the core cannot run it in strips")
     return Link(stage=stage, rows=rows, columns=columns, lanes=stage.lanes(sizes), head=head)

@@ -1,6 +1,8 @@
+# amaranth: UnusedElaboratable=no
 """The core that streams its programs, compiled to C++. test_core.py covers the arithmetic that all cores share."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -16,8 +18,6 @@ from sim.testbenches.compiled import simulate_compiled
 from sim.testbenches.core_bench import CoreHarness
 from sim.testbenches.network_cases import RandomNetwork, any_network, check, check_frame, install, random_proposer
 
-pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
-
 SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18), ScratchSizes(banks=4, rows=128)
 ROOMY = NetworkSizes(lanes=24, ring_words=256), ScratchSizes(banks=8, rows=256)
 SAME = {"window": (3, 3), "padding": (1, 1, 1, 1)}
@@ -26,15 +26,20 @@ HALVING = [{"channels": 4, "groups": 4, "stride": (2, 2), **SAME}, {"channels": 
 SLOW_MEMORY = {"stalls": 0.7, "latency": (1, 70)}
 
 
+@cache
+def harness(build):
+    return CoreHarness(NetworkCore(*build), build[1])
+
+
 def run(test, build=SMALL, **options):
-    simulate_compiled(repr(build), CoreHarness(NetworkCore(*build), build[1]), test, **options)
+    simulate_compiled(harness(build), test, **options)
 
 
 def noise(height, width):
     return np.random.default_rng(width).integers(256, size=(height, width), dtype=np.uint8)
 
 
-def any_proposer(seed):
+def any_proposer(seed, widest=30):
     """Of layers that a strip can run: no window is narrower than its stride, and none lies wholly in the padding."""
     rng = np.random.default_rng(seed)
     channels, branches = 2, []
@@ -43,14 +48,15 @@ def any_proposer(seed):
         for stride in [strides, (1, 1), (1, 1)][: rng.integers(1, 4)]:
             window = tuple(int(step + rng.integers(4 if step > 1 else 3)) for step in stride)
             window = (1, 1) if stride == (1, 1) and rng.random() < 0.3 else window
-            before = [int(rng.integers(side)) for side in window]
+            most = np.subtract(window, stride) + 1 if len(branches) > 1 else window  # after a head, no input is skipped
+            before = rng.integers(most).tolist()
             after = [side - 1 - pad for side, pad in zip(window, before, strict=True)]
             groups = channels if rng.random() < 0.3 else 1
-            channels = channels if groups > 1 else int(rng.integers(1, 7))
+            channels = channels if groups > 1 else int(rng.integers(1, 11))
             settings = {"channels": channels, "window": window, "stride": stride, "padding": (*before, *after)}
             clamp, bits = [(-128, 127), (0, 255)][rng.integers(2)], int(rng.choice([4, 8]))
             branches[-1].append(settings | {"groups": groups, "clamp": clamp, "weight_bits": bits})
-    return random_proposer(seed, *branches), noise(*rng.integers(8, [60, 130]))
+    return random_proposer(seed, *branches), noise(*rng.integers(8, [70, widest]))
 
 
 def check_proposers(cases, build=SMALL, **options):
@@ -89,7 +95,7 @@ def test_random_proposers():
 
 
 def test_a_proposer_in_segments_bands_and_strips_with_a_slow_memory():
-    proposer, grey = random_proposer(0, [FIRST, {"channels": 4, **SAME}], HALVING), noise(30, 171)
+    proposer, grey = random_proposer(0, [FIRST, {"channels": 4, **SAME}], HALVING), noise(29, 63)
     profile = compile_proposer(proposer, grey.shape, *SMALL).profile()
     assert profile["rewind"] > 0
     check_proposers([(proposer, grey)], **SLOW_MEMORY)
@@ -132,9 +138,9 @@ def test_a_core_that_streams_has_no_rom():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("build", [SMALL, ROOMY])
-def test_many_random_proposers(build):
-    check_proposers(map(any_proposer, range(100, 160)), build)
+@pytest.mark.parametrize(("build", "widest"), [(SMALL, 30), (ROOMY, 125)])
+def test_many_random_proposers(build, widest):
+    check_proposers((any_proposer(seed, widest) for seed in range(100, 160)), build)
 
 
 @pytest.mark.slow
