@@ -11,6 +11,11 @@ from hdl.ports import layout_of
 from hdl.ram import Ram
 
 
+def _later(distance: int, clocks: int) -> int:
+    """The schedule's distance, `clocks` after it was `distance`. It repeats, so later stages need no delayed copy."""
+    return DISTANCES[(DISTANCES.index(distance) + clocks) % len(DISTANCES)]
+
+
 class Filters(wiring.Component):
     """Applies a step's factor down one column of pixels and, at the same time, across the column sums so far.
 
@@ -39,7 +44,6 @@ class Filters(wiring.Component):
         m.submodules.sums = sums = self._sums
 
         # A step's sums are complete only during the next.
-        first_clock = register(m, "first_clock", distance == DISTANCES[-1])
         last_step = register(m, "last_step", step, enable=distance == DISTANCES[-1], reset=True)
         centre = delay_line(m, "centre", distance == 0, self._read_latency)
 
@@ -61,9 +65,9 @@ class Filters(wiring.Component):
         ]
 
         factor = delay(m, "factor", step.factor, self._read_latency - 1)
-        tap = self._tap(m, factor, delay(m, "distance", distance, self._read_latency))
+        tap = self._tap(m, factor, distance)
         subtract = register(m, "subtract", factor == gabor.SLANT_SINE)  # the one antisymmetric factor
-        first_product = delay(m, "first_clock", first_clock, self._product_latency)
+        first_product = register(m, "first_product", distance == _later(DISTANCES[0], self._product_latency - 1))
 
         def weighted_sum(name: str, ram: Ram, bits: int) -> Signal:
             near, far = (port.data for port in ram.read)
@@ -88,9 +92,9 @@ class Filters(wiring.Component):
         return m
 
     def _tap(self, m: Module, factor: Value, distance: Value) -> Signal:
-        """One of the job's taps. `factor` chooses six of them, and `distance` one of those a clock later."""
-        taps = []
+        """One of the job's taps. `factor` chooses six, and a clock later the one for the RAMs' words is taken."""
+        taps = {}
         for away in range(gabor.RADIUS + 1):
             choices = Array(self.job[f"tap_{number}_{away}"] for number in gabor.FACTORS)
-            taps.append(register(m, f"tap_at_{away}", choices[factor]))
-        return register(m, "tap", Array(taps)[distance])
+            taps[_later(away, self._read_latency)] = register(m, f"tap_at_{away}", choices[factor])
+        return register(m, "tap", Array(taps[now] for now in sorted(taps))[distance])
