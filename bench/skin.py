@@ -2,7 +2,8 @@
 
 import argparse
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -15,9 +16,17 @@ from ffp.skin import SKIN_MODELS, SizedSearch, skin_model
 from host.devices.device import Frame
 from host.images import read_image, to_grey
 
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from sim.board.probe import Recording
+    from sim.board.waveform import Waveform
+
 FRAME_SIZE = (384, 288)
 LARGE = 40  # pixels, in both width and height
 PATCH_SIZE = (64, 64)
+JOB_SIGNALS = ("job__valid", "result__valid", "result__ready")
+GABOR_SIGNALS = ("schedule__step.active", "schedule__step.responds", "rows_filled")
 
 
 def pratheepan() -> list[tuple[np.ndarray, np.ndarray]]:
@@ -71,29 +80,68 @@ def report_coverage() -> None:
             print(f"{name:9}  {ethnicity:16} {len(group):2} sitters  {shares}")
 
 
-def report_cycles(photos: list[tuple[np.ndarray, np.ndarray]], board: str) -> None:
-    from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
-    from ffp.model_file import load_model
-    from host.devices.board.device import open_board
-    from host.devices.board.files import load_board
-    from host.devices.board.opening import SIM
+def skin_phases(waveform: "Waveform") -> dict[str, np.ndarray]:
+    """Which clocks went to each part of the skin core's work."""
+    prober, walker = (waveform.traces[f"skin.{block}.fsm_state"] for block in ("prober", "walker"))
+    probing = waveform.traces["skin.scanner.control__run"].values == 0
+    probes, writes = prober.equals("ASK") | prober.equals("CLASSIFY"), prober.equals("WRITE")
+    return {
+        "comparing neighbours": probing & ~probes & ~writes,
+        "waiting for probes": probes,
+        "writing cells": writes,
+        "scanning": ~probing & walker.equals("IDLE"),
+        "walking outlines": ~walker.equals("IDLE"),
+    }
 
-    device = open_board(SIM, load_board(board), None, load_model("default"), load_cascade(DEFAULT_CASCADE))
-    search, model, cycles = SizedSearch(), skin_model(), []
-    for photo, _ in photos:
-        result = device.find_skin(Frame(to_grey(photo), photo), search, model)
-        expected = search.run(photo, model)
-        if (
-            result.ran_on != SIM
-            or result.values.regions != expected.regions
-            or (result.values.cells != expected.cells).any()
-        ):
-            raise SystemExit(f"The search ran on {result.ran_on}, and must run on the board and equal the model.")
-        cycles.append(result.cycles or 0)
-    print(f"skin cycles a frame: mean {np.mean(cycles):,.0f}, least {min(cycles):,}, most {max(cycles):,}")
-    result = device.gabor(Frame(to_grey(photos[0][0])), Crop.of_box((0, 0, 128, 128), *PATCH_SIZE), GaborBank())
-    print(f"Gabor cycles for {PATCH_SIZE}: {result.cycles:,}")
-    device.close()
+
+def gabor_phases(waveform: "Waveform") -> dict[str, np.ndarray]:
+    active, responds, filled = (waveform.traces[f"gabor.sequencer.{name}"].values == 1 for name in GABOR_SIGNALS)
+    return {
+        "steps that respond": responds,
+        "steps that fill the buffers": active & ~responds,
+        "idle in the first ten rows": ~active & ~filled,
+        "idle afterwards": ~active & filled,
+    }
+
+
+def counted_clocks(waveform: "Waveform", core: str, phases: dict[str, np.ndarray]) -> Counter[str]:
+    """Of each phase, without the clocks that the job's own counter leaves out."""
+    running, offered, taken = (waveform.traces[f"{core}.{name}"].values == 1 for name in JOB_SIGNALS)
+    return Counter({name: int((phase & running & (taken | ~offered)).sum()) for name, phase in phases.items()})
+
+
+def print_phases(clocks: Counter[str], jobs: int) -> None:
+    for name, count in clocks.items():
+        print(f"  {name:28}{count / jobs:9,.0f}{count / clocks.total():7.1%}")
+
+
+def report_cycles(photos: list[tuple[np.ndarray, np.ndarray]], board: str) -> None:
+    from host.analyzer import Analyzer
+    from host.devices.board.opening import SIM
+    from host.inspection import virtual_board
+
+    def recording(core: str, *signals: str) -> "AbstractContextManager[Recording]":
+        names = (f"{core}.{name}" for name in (*JOB_SIGNALS, *signals))
+        return virtual_board(analyzer).record(*names, trigger=f"{core}.job__valid", clocks=1 << 20)
+
+    with Analyzer(SIM, board=board) as analyzer:
+        search, model, cycles, phases = SizedSearch(), skin_model(), [], Counter[str]()
+        for photo, _ in photos:
+            with recording("skin", "prober.fsm_state", "walker.fsm_state", "scanner.control__run") as skin:
+                result = analyzer.device.find_skin(Frame(to_grey(photo), photo), search, model)
+            found, expected = result.values, search.run(photo, model)
+            if result.ran_on != SIM or found.regions != expected.regions or (found.cells != expected.cells).any():
+                raise SystemExit(f"The search ran on {result.ran_on}, and must run on the board and equal the model.")
+            cycles.append(result.cycles or 0)
+            phases.update(counted_clocks(skin.waveform, "skin", skin_phases(skin.waveform)))
+        print(f"skin cycles a frame: mean {np.mean(cycles):,.0f}, least {min(cycles):,}, most {max(cycles):,}")
+        print_phases(phases, len(photos))
+
+        patch = Crop.of_box((0, 0, 128, 128), *PATCH_SIZE)
+        with recording("gabor", *(f"sequencer.{name}" for name in GABOR_SIGNALS)) as gabor:
+            filtered = analyzer.device.gabor(Frame(to_grey(photos[0][0])), patch, GaborBank())
+        print(f"Gabor cycles for {PATCH_SIZE}: {filtered.cycles:,}")
+        print_phases(counted_clocks(gabor.waveform, "gabor", gabor_phases(gabor.waveform)), 1)
 
 
 def main() -> None:

@@ -21,6 +21,10 @@ class Trace:
     width: int
     labels: Mapping[int, str] = field(default_factory=dict)  # of a state machine's states, or an enum's members
 
+    def equals(self, label: str) -> np.ndarray:
+        """Whether the signal had the value called `label`, on each clock."""
+        return self.values == {name: value for value, name in self.labels.items()}[label]
+
     def counts(self) -> dict[int | str, int]:
         """The number of clocks on which the signal had each value."""
         values, counts = np.unique(self.values, return_counts=True)

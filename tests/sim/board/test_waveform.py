@@ -60,6 +60,7 @@ def test_a_recording_shows_what_the_job_did(recorded):
     assert values["runner.cycles"][-1] == answer.cycles
     assert set(values["echo.job__payload.words"]) == {20}
     assert waveform.traces["echo.fsm_state"].counts()["give"] == 20
+    assert waveform.traces["echo.fsm_state"].equals("give").tolist() == taken.tolist()
     assert values["echo.negated"][taken].tolist() == [-byte for byte in answer.payload]
     assert values["echo.wide"][taken].tolist() == [-byte << 60 for byte in answer.payload]
     assert "echo.unread" not in values
