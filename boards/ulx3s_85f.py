@@ -68,7 +68,7 @@ BOARD = Board(
         "haar": {
             "strip_columns": 256,
             "history_pixels": 4096,
-            "write_words": 4,
+            "write_words": 8,
             "queued_windows": 4096,
             "list_slots": 128,
             "cached_entries": 4096,

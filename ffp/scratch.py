@@ -45,14 +45,19 @@ class ScratchSizes:
         return self.bank_bits + self.row_bits
 
     @property
+    def pair_stride(self) -> int:
+        """Two words that are read together lie a multiple of this apart, so they can share most of their rotators."""
+        return max(self.banks // 4, 1)
+
+    @property
     def rotation_clocks(self) -> int:
         """A barrel rotator takes two bits of its amount a clock."""
         return (self.bank_bits + 1) // 2
 
     @property
     def read_latency(self) -> int:
-        """Clocks from a read's rows and offset to its words."""
-        return 2 * self.rotation_clocks + 4
+        """Clocks from a read's rows and offset to its words. A split memory has no subtraction."""
+        return 2 * self.rotation_clocks + (4 if self.split else 5)
 
     @property
     def write_data_delay(self) -> int:

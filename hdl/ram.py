@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Elaboratable, Module, Mux, Shape, Value
+from amaranth import Cat, Elaboratable, Module, Mux, Shape, Signal, Value
 from amaranth.hdl import ShapeLike
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
@@ -84,3 +84,33 @@ class Ram(wiring.Component):
         state = register(m, f"undefined{number}", Cat(undefined, write.data[1:2]), enable=changes)
         garbage = ~Cat(read.data[0], state[1:], read.data[2:])
         return Mux(state[0], garbage, read.data)
+
+
+class RamDelay(wiring.Component):
+    """A delay line in block RAM, for a value that is too wide and waits too long for registers.
+
+    Ports:
+        input, output: `output` is `input` as it was `latency` clocks ago, which must be 3 or more. It is garbage for
+            that long after power-up or a reset.
+    """
+
+    def __init__(self, shape: ShapeLike, latency: int, *, name: str) -> None:
+        if latency < 3:
+            raise ValueError(f"a delay line in RAM takes at least 3 clocks, not {latency}")
+        self.shape, self.latency, self.name = shape, latency, name
+        super().__init__({"input": In(shape), "output": Out(shape)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.ram = ram = Ram(self.shape, 1 << self.latency.bit_length(), name=self.name)
+        newest = Signal(range(ram.depth), init=self.latency - ram.latency)
+        oldest = Signal(range(ram.depth))
+        m.d.sync += [newest.eq(newest + 1), oldest.eq(oldest + 1)]
+        m.d.comb += [
+            ram.write.address.eq(newest),
+            ram.write.data.eq(self.input),
+            ram.write.enable.eq(1),
+            ram.read[0].address.eq(oldest),
+            self.output.eq(ram.read[0].data),
+        ]
+        return m

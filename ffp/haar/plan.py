@@ -18,7 +18,7 @@ from ffp.errors import FfpError
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import POSITION_FRACTION_BITS, Axis, Level, Tile, resample, spans, tiles
 from ffp.haar.program import STAGE_COUNT_BITS
-from ffp.haar.sizes import COLUMN_BITS, INDEX_BITS, HaarSizes, widest_strip
+from ffp.haar.sizes import COLUMN_BITS, INDEX_BITS, HaarSizes, gathered_words, widest_strip
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 
@@ -66,12 +66,6 @@ def _largest(field: str) -> int:
     return (1 << STRIP.widths[field]) - 1
 
 
-def _pitch(columns: int, step: int, banks: int) -> int:
-    """The least pitch that puts the windows above and below one into banks far from its own, as faces hit in clumps."""
-    near = {offset % banks for offset in range(-(banks // 8), banks // 8 + 1)} | {banks // 2}
-    return next((pitch for pitch in range(columns, columns + banks) if pitch * step % banks not in near), columns)
-
-
 @dataclass(frozen=True)
 class _Strip:
     level: int
@@ -83,9 +77,40 @@ class _Strip:
     sizes: HaarSizes
     scratch: ScratchSizes
 
+    @property
+    def odd_columns(self) -> int:
+        """Where a row's odd columns start if the step is 2: half a group of `gathered_words` on from the even ones."""
+        group = gathered_words(self.sizes, self.scratch)
+        even_columns = self.tile.width // 2 + 1
+        return even_columns + (group // 2 - even_columns) % group
+
+    @property
+    def windows_across(self) -> int:
+        return (self.tile.width - self.window[0]) // self.step + 1
+
     @cached_property
     def pitch(self) -> int:
-        return _pitch(self.tile.width + 1, self.step, self.scratch.banks)
+        """The mean distance between rows. Each row starts at the multiple of `pair_stride` at or below its place.
+
+        Rows of windows lie an odd multiple of that stride apart, so that a clump of hits spreads over all the lanes.
+        Of those pitches, the best is that which leaves the fewest lanes empty between two rows of windows.
+        """
+        stride, banks, columns = self.scratch.pair_stride, self.scratch.banks, self.tile.width + 1
+        used = columns if self.step == 1 else self.odd_columns + columns // 2
+
+        def suits(pitch: int) -> bool:
+            return pitch // stride * stride >= used and (stride == 1 or pitch * self.step % (2 * stride) == stride)
+
+        def empty_lanes(pitch: int) -> int:
+            return (pitch * self.step - self.windows_across) % banks
+
+        pitches = [pitch for pitch in range(used, used + banks) if suits(pitch)]
+        return min(pitches, key=empty_lanes)
+
+    @property
+    def words(self) -> int:
+        """From this strip's first row to the next strip's."""
+        return (self.tile.height + 1) * self.pitch // self.scratch.pair_stride * self.scratch.pair_stride
 
     @property
     def window_rows(self) -> int:
@@ -98,7 +123,7 @@ class _Strip:
     def band_rows(self) -> int:
         """Even bands, as tall as leaves the scaler room to fill the queue of new windows meanwhile."""
         most = (self.scratch.words // self.pitch - self.pixel_rows(1)) // self.step + 1
-        queue_rows = self.sizes.queued_windows // ((self.tile.width - self.window[0]) // self.step + 1)
+        queue_rows = self.sizes.queued_windows // self.windows_across
         bands = -(-self.window_rows // min(most - min(queue_rows // 2, most // 2), _largest("band_rows") + 1))
         return -(-self.window_rows // bands)
 
@@ -128,7 +153,7 @@ class _Strip:
             double_step=self.step - 1,
             first_index=first_index % self.scratch.words,
             pitch=self.pitch,
-            odd_columns=(columns + 1) // 2,
+            odd_columns=self.odd_columns,
             band_rows=self.band_rows - 1,
             lead_rows=min(self.free_words(0) // self.pitch, _largest("lead_rows")),
             opening_rows=min(free_words // self.pitch, _largest("opening_rows")),
@@ -145,7 +170,7 @@ class ScanPass:
 
     @cached_property
     def _first_indices(self) -> list[int]:
-        return [0, *accumulate((strip.tile.height + 1) * strip.pitch for strip in self.strips[:-1])]
+        return [0, *accumulate(strip.words for strip in self.strips[:-1])]
 
     @cached_property
     def plan(self) -> bytes:

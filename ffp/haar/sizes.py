@@ -19,9 +19,9 @@ class HaarSizes:
     window_rows: int = 32  # the tallest, likewise
     strip_columns: int = 128  # the widest strip of a level
     history_pixels: int = 2048  # the last rows of a strip, a window high, for the running sums
-    write_words: int = 1  # of the integral image, that go into the scratch memory on one clock
+    write_words: int = 4  # integral words that are written on one clock; at most a quarter of the banks count
     queued_windows: int = 256  # that the scaler may make ahead of the first stage
-    list_slots: int = 64  # windows that wait between stages, for each lane
+    list_slots: int = 128  # windows that wait between stages, for each lane
     cached_entries: int = 512  # of the cascade, on chip; the whole of it is in SDRAM
     trees: int = 1  # a stump can gate the next, as a cascade of trees needs; 0 saves that logic
 
@@ -49,13 +49,23 @@ class HaarSizes:
         return (self.spread_bits + 1) // 2
 
 
+def gathered_words(sizes: HaarSizes, scratch: ScratchSizes) -> int:
+    """How many words of the integral image one write stores. No group may straddle the start of a row."""
+    return min(sizes.write_words, scratch.pair_stride)
+
+
+def _row_padding(scratch: ScratchSizes) -> int:
+    """The most by which a strip's pitch exceeds its columns."""
+    return scratch.banks + scratch.pair_stride
+
+
 def widest_strip(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> int:
-    """In columns, the integral image's leading one included. It leaves room to pad a row to any bank."""
+    """In columns, the integral image's leading one included. One row of windows must fit the scratch memory."""
     height = cascade.window[1]
     return min(
         sizes.strip_columns - 1,
         (sizes.history_pixels - 1) // (height - 2),
-        scratch.words // (height + 1) - scratch.banks,
+        scratch.words // (height + 1) - _row_padding(scratch),
     )
 
 
@@ -107,7 +117,7 @@ def sizes_for(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> tupl
     scratch = replace(
         scratch,
         word_bits=max(scratch.word_bits, cascade.feature_bits),
-        rows=grown(scratch.rows, -(-(columns + scratch.banks) * (height + 1) // scratch.banks)),
+        rows=grown(scratch.rows, -(-(columns + _row_padding(scratch)) * (height + 1) // scratch.banks)),
     )
     require_fit(cascade, sizes, scratch)
     return sizes, scratch

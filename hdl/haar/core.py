@@ -83,6 +83,7 @@ class HaarCore(wiring.Component):
         m.d.comb += [
             self.scratch.write_banks.eq(integral.write.banks),
             self.scratch.write_row.eq(integral.write.row),
+            self.scratch.load_banks.eq(integral.write.load),
             self.scratch.write_data.eq(integral.write.data),
             pacer.band_queued.eq(maker.windows.payload.ends_band),
             loader.strip_done.eq(pacer.strip_done),
@@ -109,12 +110,15 @@ class HaarCore(wiring.Component):
         wiring.connect(m, self.writer.result, wiring.flipped(self.result))
         m.d.comb += [
             sequencer.stall.eq(self.integral.write_notice),
+            sequencer.flush.eq(player.flush),
             sequencer.layout.eq(self.pacer.layout),
             lanes.operation.eq(sequencer.operation),
             lanes.bias.eq(player.bias),
             self.scratch.rows.eq(lanes.rows),
-            *(port.eq(offset) for port, offset in zip(self.scratch.offsets, sequencer.offsets, strict=True)),
-            *(corners.eq(words) for corners, words in zip(lanes.corners, self.scratch.words, strict=True)),
+            self.scratch.offset.eq(sequencer.added_offset),
+            self.scratch.second_offset.eq(sequencer.subtracted_offset),
+            self.scratch.subtract.eq(1),
+            lanes.differences.eq(self.scratch.words),
             self.pacer.band_released.eq(scheduler.band_released),
             self.writer.band_released.eq(scheduler.band_released),
         ]

@@ -3,26 +3,26 @@
 from itertools import accumulate
 from typing import NamedTuple
 
-from amaranth import Module, Signal, signed
+from amaranth import Cat, Module, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.haar.cascade import SCORE_BITS
-from ffp.haar.program import MIN_STUMP_CLOCKS
+from ffp.haar.program import MIN_STUMP_CLOCKS, Fold
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
 from hdl.haar import stump
 from hdl.haar.layouts import OPERATION, lane_window, window_chain
 from hdl.pipeline import delay, delay_line, register, sparse_delay_line
+from hdl.ram import RamDelay
 
 
 class LaneClocks(NamedTuple):
     """How many clocks after an operation each of its values is ready."""
 
     offsets: int
-    corners: int
     differences: int
-    terms: int
+    sums: int
     features: int
     above: int
     votes: int
@@ -92,21 +92,22 @@ class Lanes(wiring.Component):
     bias: the current stage's, steady until the stage's last batch has been swapped out.
     chain: windows in and out. It may shift from `latency` clocks after an operation with `swap` until the next one.
     rows: to the scratch memory, together with the operation's offsets.
-    corners: from the scratch memory's two ports, its read latency later.
+    differences: of the two corners, from the scratch memory, its read latency later.
     """
 
     def __init__(self, sizes: HaarSizes, scratch: ScratchSizes, *, offset_latency: int) -> None:
         lanes, bits = scratch.banks, scratch.word_bits
         self.windows = WindowRegisters(sizes, scratch)
-        self.subtractor = stump.CornerSubtractor(lanes, bits)
-        self.weigher = stump.Weigher(lanes, bits)
-        self.accumulator = stump.FeatureAccumulator(lanes, bits)
+        self.summer = stump.PartialSummer(lanes, bits)
+        self.folder = stump.FeatureFolder(lanes, bits)
         self.multiplier = stump.LimitMultiplier(lanes, sizes.root_bits)
         self.comparator = stump.Comparator(lanes, bits, self.multiplier.limit_bits)
         self.gate = stump.VoteGate(lanes, bool(sizes.trees))
         self.scorer = stump.ScoreAccumulator(lanes)
-        steps = (self.subtractor, self.weigher, self.accumulator, self.comparator, self.gate, self.scorer)
+        steps = (self.summer, self.folder, self.comparator, self.gate, self.scorer)
         self.clocks = LaneClocks(*accumulate([offset_latency, scratch.read_latency, *(step.latency for step in steps)]))
+        # Operations are decoded into registers, a clock before the first step or the first threshold needs them.
+        self._decode_clock = min(self.clocks.differences, self.clocks.features - self.multiplier.latency) - 1
         # A batch's last operation comes at least one clock before the swap, so its verdicts are in that much sooner.
         self._verdict_clock = self.clocks.passing - 1
         self.latency = self._verdict_clock + self.windows.latency
@@ -116,7 +117,7 @@ class Lanes(wiring.Component):
                 "bias": In(signed(SCORE_BITS)),
                 "chain": In(window_chain(sizes, scratch)),
                 "rows": Out(data.ArrayLayout(scratch.row_bits, lanes)),
-                "corners": In(data.ArrayLayout(bits, lanes)).array(2),
+                "differences": In(data.ArrayLayout(bits, lanes)),
             }
         )
 
@@ -126,13 +127,34 @@ class Lanes(wiring.Component):
             if isinstance(block, wiring.Component):
                 m.submodules[name] = block
         swap = delay_line(m, "swap", self.operation.swap, self._verdict_clock, reset=True)
-        closes = delay_line(m, "closes_stump", self.operation.closes_stump, self.clocks.votes, reset=True)
-        vote = sparse_delay_line(m, "vote", self.operation.vote, closes, MIN_STUMP_CLOCKS)
+        operation = self._delayed_operation(m)
+        closes = self._line_from(m, "closes", self._decode_clock, operation.fold == Fold.CLOSE)
+        # A vote is sure to be in this register for MIN_STUMP_CLOCKS, from the clock before its stump closes.
+        held_vote = register(m, "held_vote", operation.vote, enable=operation.has_vote)
+        vote_clock = self._decode_clock - 1
+        strobes = [closes.get(clock, 0) for clock in range(vote_clock, self.clocks.votes + 1)]
+        vote = dict(enumerate(sparse_delay_line(m, "held_vote", held_vote, strobes, MIN_STUMP_CLOCKS), vote_clock))
         self._connect_windows(m, swap)
-        self._connect_features(m)
-        self._connect_limits(m, swap, closes, vote)
+        self._connect_features(m, operation, swap[self._decode_clock])
+        self._connect_limits(m, swap, vote)
         self._connect_scores(m, swap, closes, vote)
         return m
+
+    def _delayed_operation(self, m: Module) -> data.View:
+        """The operation at the clock `_decode_clock`, but for its `swap`. What fits one block RAM waits in it."""
+        early, late = self.operation, Signal(OPERATION, name="late_operation")
+        stored = Cat(early.issued, early.fold, early.vote)
+        m.submodules.operations = ram = RamDelay(len(stored), self._decode_clock, name="haar operations")
+        m.d.comb += [
+            ram.input.eq(stored),
+            Cat(late.issued, late.fold, late.vote).eq(ram.output),
+            late.has_vote.eq(delay(m, "has_vote", early.has_vote, self._decode_clock)),
+        ]
+        return late
+
+    def _line_from(self, m: Module, name: str, clock: int, value: Value) -> dict[int, Signal]:
+        """`value`, which is ready at `clock`, for each clock from then on."""
+        return dict(enumerate(delay_line(m, name, value, self.clocks.votes - clock, reset=True), clock))
 
     def _connect_windows(self, m: Module, swap: list[Signal]) -> None:
         windows = self.windows
@@ -144,33 +166,37 @@ class Lanes(wiring.Component):
             windows.passing.eq(self.scorer.passing),
         ]
 
-    def _connect_features(self, m: Module) -> None:
-        clocks, weigher = self.clocks, self.weigher
-        weight = delay_line(m, "weight", self.operation.weight, clocks.differences)
+    def _connect_features(self, m: Module, operation: data.View, swap: Value) -> None:
+        """A sum or a feature restarts if the last step ended it, and at a swap, whatever came before."""
+        summer, folder, fold = self.summer, self.folder, operation.fold
+        sum_ended = register(m, "sum_ended", fold.matches(Fold.DOUBLE, Fold.CLOSE), enable=operation.issued)
+        feature_ended = Signal(reset_less=True)
+        m.d.sync += feature_ended.eq((fold == Fold.CLOSE) | ((feature_ended | swap) & (fold == Fold.NONE)))
+        to_summer, to_folder = self.clocks.differences - self._decode_clock, self.clocks.sums - self._decode_clock
         m.d.comb += [
-            *(port.eq(corners) for port, corners in zip(self.subtractor.corners, self.corners, strict=True)),
-            weigher.differences.eq(self.subtractor.differences),
-            weigher.weight.eq(weight[-1]),
-            weigher.weight_is_zero.eq(register(m, "weight_is_zero", weight[-2] == 0)),
-            self.accumulator.terms.eq(weigher.terms),
-            self.accumulator.first.eq(delay(m, "opens_stump", self.operation.opens_stump, clocks.terms)),
+            summer.differences.eq(self.differences),
+            summer.add.eq(delay(m, "add", operation.issued, to_summer)),
+            summer.restart.eq(delay(m, "restart_sum", sum_ended | swap, to_summer)),
+            folder.sums.eq(summer.sums),
+            folder.fold.eq(delay(m, "fold", fold != Fold.NONE, to_folder)),
+            folder.restart.eq(delay(m, "restart_feature", feature_ended | swap, to_folder)),
         ]
 
-    def _connect_limits(self, m: Module, swap: list[Signal], closes: list[Signal], vote: list[data.View]) -> None:
+    def _connect_limits(self, m: Module, swap: list[Signal], vote: dict[int, data.View]) -> None:
         """The multiplier starts so that its limits are ready together with the features."""
         start = self.clocks.features - self.multiplier.latency
-        # The copies stand in for the last register of `vote`. The build keeps `replicated` registers from merging.
-        loading = start - start % MIN_STUMP_CLOCKS - 1
         for group, port in enumerate(self.multiplier.thresholds):
-            copy = register(m, f"threshold_{group}", vote[loading].threshold, enable=closes[loading])
-            copy.attrs["replicated"] = 1
+            copy = register(m, f"threshold_{group}", vote[start - 1].threshold)
+            copy.attrs["replicated"] = 1  # so the build does not merge the copies
             m.d.comb += port.eq(copy)
         m.d.comb += [self.windows.swap_roots.eq(swap[start]), self.multiplier.roots.eq(self.windows.roots)]
 
-    def _connect_scores(self, m: Module, swap: list[Signal], closes: list[Signal], vote: list[data.View]) -> None:
+    def _connect_scores(
+        self, m: Module, swap: list[Signal], closes: dict[int, Signal], vote: dict[int, data.View]
+    ) -> None:
         clocks, gate, scorer = self.clocks, self.gate, self.scorer
         m.d.comb += [
-            self.comparator.features.eq(self.accumulator.features),
+            self.comparator.features.eq(self.folder.features),
             self.comparator.limits.eq(self.multiplier.limits),
             gate.above.eq(self.comparator.above),
             gate.last.eq(closes[clocks.above]),

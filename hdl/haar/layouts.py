@@ -37,14 +37,14 @@ ENTRY = data.StructLayout({"word": 32, "ends_stage": 1})
 
 VOTE = data.StructLayout({**layout_of(program.VOTE).members, "gates": 1})
 
-# What all the lanes do with one pair of corners.
+# What all the lanes do on one clock.
 OPERATION = data.StructLayout(
     {
-        "weight": 2,  # of the pair's difference in the feature; 0 on a clock with nothing to do
-        "opens_stump": 1,  # the pair is a stump's first
-        "closes_stump": 1,  # the pair is a stump's last
-        "swap": 1,  # this operation is the first on the next batch of windows
-        "vote": VOTE,  # steady for MIN_STUMP_CLOCKS from `closes_stump` on
+        "issued": 1,  # a step was issued, so its difference of corners counts
+        "fold": program.Fold,  # what follows that step; NONE if there is none
+        "swap": 1,  # the next batch of windows begins
+        "has_vote": 1,  # `vote` is the current stump's: from a clock after the last CLOSE to two before its own
+        "vote": VOTE,
     }
 )
 

@@ -23,7 +23,8 @@ class StagePlayer(wiring.Component):
 
     memory: reads the cascade.
     run: while this is low the player rests at the first stage.
-    control: `advance` and `rewind` both drop the entries that were not yet taken.
+    control: says which stage is the current one.
+    flush: high when the stage changes, which drops the entries that were not yet taken.
     entries: one a clock once they are in the ring, without the stage's header.
     bias: from the stage's header. It is set before the stage's first entry is offered.
     idle: no read is in flight, which a job must wait for after `run` falls.
@@ -42,6 +43,7 @@ class StagePlayer(wiring.Component):
                 "memory": Out(MEMORY_PORT),
                 "run": In(1),
                 "control": In(STAGE_CONTROL),
+                "flush": Out(1),
                 "entries": Out(stream.Signature(ENTRY)),
                 "bias": Out(signed(SCORE_BITS)),
                 "idle": Out(1),
@@ -53,7 +55,8 @@ class StagePlayer(wiring.Component):
         m.submodules.ring, m.submodules.skid = self.ring, self.skid
         wiring.connect(m, self.ring.memory, wiring.flipped(self.memory))
         wiring.connect(m, self.skid.output, wiring.flipped(self.entries))
-        m.d.comb += self.skid.clear.eq(self.control.advance | self.control.rewind | ~self.run)
+        m.d.comb += self.flush.eq(self.control.advance | self.control.rewind | ~self.run)
+        m.d.comb += self.skid.clear.eq(self.flush)
 
         unread = Signal(range(self.ring.depth + 1))  # entries that have arrived and were never read
         any_unread = Signal()
@@ -69,7 +72,7 @@ class StagePlayer(wiring.Component):
         ring, output, moving = self.ring, self.skid.input, self.skid.input.ready
         body_in_ram = Signal()
         header_in_ram = Signal()
-        with m.If(self.skid.clear):
+        with m.If(self.flush):
             m.d.sync += Cat(body_in_ram, header_in_ram, output.valid, self._header_ready).eq(0)
         with m.Elif(moving):
             m.d.sync += [
@@ -96,7 +99,7 @@ class StagePlayer(wiring.Component):
 
     def _follow_stage(self, m: Module, reading: Value, far_enough_ahead: Value) -> None:
         """Moves the cursor through the header and then round the body. `fetch.first` is the header's index."""
-        fetch, cursor, changing_stage = self.ring.fetch, self._cursor, self.skid.clear
+        fetch, cursor, changing_stage = self.ring.fetch, self._cursor, self.flush
         header = _HEADER(self.skid.input.payload.word)
         length = Signal.like(header.entries, reset_less=True)
         entries_left = Signal.like(header.entries, reset_less=True)

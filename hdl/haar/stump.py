@@ -14,69 +14,50 @@ from hdl.pipeline import delay, register
 LANES_PER_THRESHOLD = 4  # the multipliers lie far apart, so each group of lanes has its own copy of the threshold
 
 
-class CornerSubtractor(wiring.Component):
-    """Subtracts one corner of the integral image from another.
+class PartialSummer(wiring.Component):
+    """Adds up differences of corners. They wrap, as the integral image does: only a whole feature is sure to fit.
 
-    corners: for each lane, the corner that is added, and the corner that is subtracted.
-    differences: they wrap, as the integral image does. Only a whole feature is sure to fit.
-    """
-
-    latency = 1
-
-    def __init__(self, lanes: int, bits: int) -> None:
-        self.bits, words = bits, data.ArrayLayout(bits, lanes)
-        super().__init__({"corners": In(words).array(2), "differences": Out(words)})
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        for lane, (added, subtracted) in enumerate(zip(*self.corners, strict=True)):
-            difference = register(m, f"difference_{lane}", added - subtracted, shape=self.bits)
-            m.d.comb += self.differences[lane].eq(difference)
-        return m
-
-
-class Weigher(wiring.Component):
-    """Multiplies each difference by a weight from 0 to 3, with one adder.
-
-    differences, weight: the two factors.
-    weight_is_zero: comes ready from a register, since it clears every lane's term.
-    terms: the products.
+    differences, add: one for each lane, and whether they count.
+    restart: they begin a new sum.
+    sums: the partial sums so far.
     """
 
     latency = 1
 
     def __init__(self, lanes: int, bits: int) -> None:
         words = data.ArrayLayout(bits, lanes)
-        super().__init__({"differences": In(words), "weight": In(2), "weight_is_zero": In(1), "terms": Out(words)})
+        super().__init__({"differences": In(words), "add": In(1), "restart": In(1), "sums": Out(words)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         for lane, difference in enumerate(self.differences):
-            extra = Mux(self.weight[1], Mux(self.weight[0], difference << 1, difference), 0)
-            term = register(m, f"term_{lane}", Mux(self.weight_is_zero, 0, difference + extra), shape=len(difference))
-            m.d.comb += self.terms[lane].eq(term)
+            partial_sum = Signal(len(difference), name=f"partial_sum_{lane}", reset_less=True)
+            with m.If(self.add):
+                m.d.sync += partial_sum.eq(Mux(self.restart, difference, partial_sum + difference))
+            m.d.comb += self.sums[lane].eq(partial_sum)
         return m
 
 
-class FeatureAccumulator(wiring.Component):
-    """Adds up the terms of a stump's feature.
+class FeatureFolder(wiring.Component):
+    """Gives the partial sums their weights by Horner's rule: feature = 2 x feature + partial sum.
 
-    terms: one for each lane on every clock, and 0 when there is nothing to add.
-    first: these terms begin a new sum.
-    features: the sums so far.
+    sums, fold: one for each lane, and whether to fold them in.
+    restart: they begin a new feature.
+    features: the features so far.
     """
 
     latency = 1
 
     def __init__(self, lanes: int, bits: int) -> None:
-        terms, features = data.ArrayLayout(bits, lanes), data.ArrayLayout(signed(bits), lanes)
-        super().__init__({"terms": In(terms), "first": In(1), "features": Out(features)})
+        sums, features = data.ArrayLayout(bits, lanes), data.ArrayLayout(signed(bits), lanes)
+        super().__init__({"sums": In(sums), "fold": In(1), "restart": In(1), "features": Out(features)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        for lane, term in enumerate(self.terms):
-            feature = Signal(signed(len(term)), name=f"feature_{lane}", reset_less=True)
-            m.d.sync += feature.eq(Mux(self.first, term, feature + term))
+        for lane, partial_sum in enumerate(self.sums):
+            feature = Signal(signed(len(partial_sum)), name=f"feature_{lane}", reset_less=True)
+            with m.If(self.fold):
+                m.d.sync += feature.eq(Mux(self.restart, partial_sum, (feature << 1) + partial_sum))
             m.d.comb += self.features[lane].eq(feature)
         return m
 

@@ -131,7 +131,7 @@ class NetworkCore(wiring.Component):
         self, m: Module, schedule: Schedule, table: Table, lanes: Lanes, weighing: Signal
     ) -> wiring.PureInterface:
         """From the scratch memory through the lanes and requantisers. Gives a word for each position of a tile."""
-        instruction, words = table.instruction, self.scratch.words[1]
+        instruction, words = table.instruction, self.scratch.words
         pooling = schedule.doing("pooling", Operation.MAXIMUM)
 
         # A maximum grows in the operand register, so only the window's last step is accumulated.
@@ -281,11 +281,8 @@ class NetworkCore(wiring.Component):
         m.submodules.emitter = emitter = Emitter(self.scratch_sizes)
         wiring.connect(m, emitter.result, wiring.flipped(self.result))
         wiring.connect(m, control.emitter, emitter.control)
-        if self.scratch_sizes.split:  # such a memory has only port 1's index
-            tap_index = Mux(control.emitter.run, emitter.index, tap_index)
         m.d.comb += [
             emitter.last_byte.eq(self.job.payload.last_byte),
-            emitter.word.eq(self.scratch.words[0][0]),
-            self.scratch.offsets[0].eq(emitter.index),
-            self.scratch.offsets[1].eq(tap_index),
+            emitter.word.eq(self.scratch.words[0]),
+            self.scratch.offset.eq(Mux(control.emitter.run, emitter.index, tap_index)),
         ]

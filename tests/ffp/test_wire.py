@@ -37,7 +37,7 @@ def test_no_damaged_or_random_frame_decodes():
 
 
 def test_board_info_survives_the_wire():
-    info = GatewareSpec(clock_mhz=62.5, haar=HaarSizes(list_slots=128), rom_tag=(1 << 64) - 1).info
+    info = GatewareSpec(clock_mhz=62.5, haar=HaarSizes(list_slots=256), rom_tag=(1 << 64) - 1).info
     assert BoardInfo.from_bytes(info.to_bytes() + bytes(9)) == info
     assert BoardInfo.from_bytes(replace(info, cores={}).to_bytes()).cores == {}
 

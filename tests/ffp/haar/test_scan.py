@@ -10,7 +10,7 @@ from ffp.errors import FfpError
 from ffp.haar import plan
 from ffp.haar.cascade import LIMIT_SHIFT, NORM_DROPPED_BITS, Rectangle
 from ffp.haar.levels import Tile, hit_boxes, pyramid_levels, resample, spans
-from ffp.haar.program import MIN_STUMP_CLOCKS, cascade_image, feature_terms
+from ffp.haar.program import MIN_STUMP_CLOCKS, PATTERNS, Fold, cascade_image, feature_terms
 from ffp.haar.quantise import Node, quantise_stage
 from ffp.haar.scan import scan
 from ffp.haar.sizes import HaarSizes, require_fit, sizes_for
@@ -107,8 +107,8 @@ def test_trees_are_refused_until_the_sizes_have_them():
     assert sizes_for(cascade, HaarSizes(trees=0), ScratchSizes()) == (HaarSizes(trees=1), ScratchSizes())
 
 
-def test_a_stump_cascades_image_is_the_one_that_released_boards_read():
-    assert hashlib.sha256(cascade_image(load_cascade())).hexdigest()[:16] == "6516d7913386d42e"
+def test_a_stump_cascades_image_is_the_one_that_boards_of_protocol_version_2_read():
+    assert hashlib.sha256(cascade_image(load_cascade())).hexdigest()[:16] == "ebc5266f65da0987"
 
 
 def test_levels_are_opencvs_but_for_rare_ties():
@@ -143,16 +143,21 @@ def test_spans_hold_each_window_once():
 def test_terms_sum_to_their_feature():
     rng = np.random.default_rng(4)
     window = rng.integers(256, size=(24, 24), dtype=np.uint8)
-    integral = cv2.integral(window).T.tolist()
-    for stump in (*load_cascade().stumps[:200], *random_cascade(rng, (24, 24), [200]).stumps):
-        terms, total = feature_terms(stump.rectangles), 0
-        for term in terms:
-            x0, x1, y0, y1 = (term[name] for name in ("x0", "x1", "y0", "y1"))
-            first, second = (integral[x1][y0], integral[x0][y1])[:: -1 if term["vertical"] else 1]
-            total += term["weight0"] * (integral[x0][y0] - first) + term["weight1"] * (integral[x1][y1] - second)
-        assert total == feature(window, stump.rectangles)
-        assert terms[-1]["weight1"]
-        assert sum(1 + bool(term["weight1"]) for term in terms) >= MIN_STUMP_CLOCKS
+    integral = cv2.integral(window).T.astype(int)
+    usual = [stump.rectangles for stump in load_cascade().stumps[:200]]
+    usual += [tuple(part._replace(weight=-part.weight) for part in parts) for parts in usual]
+    others = [stump.rectangles for stump in random_cascade(rng, (24, 24), [200]).stumps]
+    others += [tuple(part._replace(weight=int(rng.integers(1, 65))) for part in parts) for parts in others]
+    assert {len(feature_terms(parts)) for parts in usual} == {1}
+    for rectangles in usual + others:
+        steps = [(term, step) for term in feature_terms(rectangles) for step in PATTERNS[term.pattern]]
+        total = partial = 0
+        for term, (column, added_row, subtracted_row, fold) in steps:
+            partial += integral[term.corner(column, added_row)] - integral[term.corner(column, subtracted_row)]
+            if fold:
+                total, partial = 2 * total + partial, partial * (fold == Fold.TRIPLE)
+        assert total == feature(window, rectangles)
+        assert [step.fold for _, step in steps].index(Fold.CLOSE) == len(steps) - 1 >= MIN_STUMP_CLOCKS - 1
 
 
 def test_a_large_window_is_refused_until_the_sizes_grow():

@@ -2,15 +2,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from amaranth import Module
+from amaranth.lib import wiring
 
 from ffp import frame_store
 from ffp.haar import plan
-from ffp.haar.cascade import Cascade, Stage
+from ffp.haar.cascade import Cascade, Rectangle, Stage
 from ffp.haar.levels import pyramid_levels
-from ffp.haar.program import STAGE
+from ffp.haar.program import PATTERNS, STAGE, TERM, Fold, feature_terms
+from ffp.haar.quantise import Node, quantise_stage
 from ffp.haar.scan import scan
 from ffp.scratch import ScratchSizes
-from hdl.haar import HaarCore
+from hdl.haar import HaarCore, stump
+from hdl.pipeline import register
 from sim.testbenches.core_bench import CoreHarness, simulate
 from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
 
@@ -53,18 +57,63 @@ def test_equals_the_scan_when_shrinking_a_lot():
     check_scan(grey, cascade, pyramid_levels(135, 151, cascade.window, 3.3, min_size=30), stalls=0.6)
 
 
-def test_equals_the_scan_with_the_boards_sixteen_lanes():
+def test_equals_the_scan_with_the_boards_sixteen_lanes_and_gathered_writes():
     rng = np.random.default_rng(8)
     cascade = random_cascade(rng, (7, 6), [3, 4])
-    levels = pyramid_levels(50, 22, cascade.window, 2.0)[1:]
-    check_scan(random_frame(rng, 50, 22), cascade, levels, ScratchSizes(banks=16, rows=32))
+    levels = pyramid_levels(50, 16, cascade.window, 2.0)
+    assert [level.step for level in levels] == [2, 1]
+    sizes = replace(SMALL_SIZES, write_words=4, trees=0)
+    check_scan(random_frame(rng, 50, 16), cascade, levels, ScratchSizes(banks=16, rows=32), sizes)
 
 
-def test_equals_the_scan_with_gathered_writes():
+def usual_feature(across, down, bright_cells, sign):
+    """As OpenCV writes one: a grid of 2x2 cells, less a multiple of some of them."""
+    weight = across * down // len(bright_cells)
+    cells = (Rectangle(1 + 2 * x, 2 * y, 2, 2, sign * weight) for x, y in bright_cells)
+    return (Rectangle(1, 0, 2 * across, 2 * down, -sign), *cells)
+
+
+def test_equals_the_scan_with_every_pattern_either_way_up():
+    grids = [(2, 1, [(1, 0)]), (1, 2, [(0, 1)]), (3, 1, [(1, 0)]), (1, 3, [(0, 1)]), (2, 2, [(0, 0), (1, 1)])]
+    features = [usual_feature(*grid, sign) for grid in grids for sign in (1, -1)]
+    assert {term.pattern for parts in features for term in feature_terms(parts)} == {*range(len(Fold), len(PATTERNS))}
     rng = np.random.default_rng(9)
-    cascade, sizes = random_cascade(rng, (7, 6), [2, 3]), replace(SMALL_SIZES, write_words=4, trees=0)
-    levels = pyramid_levels(35, 19, cascade.window, 2.0)
-    check_scan(random_frame(rng, 35, 19), cascade, levels, ScratchSizes(banks=8, rows=64), sizes)
+    stage = quantise_stage([Node(parts, rng.normal(0, 0.2), rng.uniform(0.5, 1), 0.0) for parts in features], 3.7)
+    cascade = Cascade(window=(7, 6), stages=(stage,))
+    check_scan(random_frame(rng, 26, 14), cascade, pyramid_levels(26, 14, cascade.window)[:1])
+
+
+def with_output_register(step):
+    """The step as a newcomer would change it, with a register on its output and one more clock of latency."""
+
+    class Slower(wiring.Component):
+        latency = step.latency + 1
+
+        def __init__(self, *arguments):
+            inner = step(*arguments)
+            super().__init__(inner.signature)
+            self.step = inner
+
+        def __getattr__(self, name):
+            return getattr(vars(self).get("step"), name)
+
+        def elaborate(self, platform):
+            m = Module()
+            m.submodules.step = self.step
+            ports = zip(self.signature.flatten(self), self.signature.flatten(self.step), strict=True)
+            for (_, member, outer), (_, _, inner) in ports:
+                m.d.comb += inner.eq(outer) if member.flow == wiring.In else outer.eq(register(m, "extra", inner))
+            return m
+
+    return Slower
+
+
+def test_the_lanes_follow_the_latencies_that_their_steps_declare(monkeypatch):
+    for name in ("PartialSummer", "FeatureFolder", "LimitMultiplier", "Comparator", "VoteGate", "ScoreAccumulator"):
+        monkeypatch.setattr(stump, name, with_output_register(getattr(stump, name)))
+    rng = np.random.default_rng(0)
+    cascade = random_cascade(rng, (9, 6), [2, 3], max_nodes=5)
+    check_scan(random_frame(rng, 22, 16), cascade, pyramid_levels(22, 16, cascade.window, 1.6))
 
 
 def test_loses_no_hit_when_every_window_is_one():
@@ -74,10 +123,19 @@ def test_loses_no_hit_when_every_window_is_one():
     check_scan(random_frame(rng, 32, 24), cascade, pyramid_levels(32, 24, cascade.window, 2.0)[1:], stalls=0.5)
 
 
+def term_entry(pattern, gates=0):
+    return TERM.to_bytes(x=2, dx=1, y=2, dy=1, pattern=pattern, gates=gates)
+
+
+def wrong_stages(*entries):
+    return (STAGE.to_bytes(bias=0, entries=len(entries)) + b"".join(entries)) * 3
+
+
 WRONG_CASCADES = {
     "zeros": bytes(64),
-    "stages that end on a gating stump": (STAGE.to_bytes(bias=0, entries=3) + b"\xff" * 8 + bytes([0, 0, 2, 0])) * 3,
-    "stages that end within a stump": (STAGE.to_bytes(bias=0, entries=2) + bytes([0x85, 0, 0x10, 0x04]) * 2) * 3,
+    "stages that end on a gating stump": wrong_stages(term_entry(len(Fold), gates=1), b"\xff" * 4),
+    "stages that end within a stump": wrong_stages(term_entry(Fold.TRIPLE), term_entry(15)),
+    "stages that lack their last vote": wrong_stages(term_entry(15), term_entry(Fold.CLOSE)),
 }
 
 

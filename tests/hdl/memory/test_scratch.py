@@ -6,34 +6,49 @@ from ffp.scratch import ScratchSizes
 from hdl.memory.scratch import Scratch
 
 
-@pytest.mark.parametrize(("banks", "used_rows"), [(2, 16), (8, 16), (16, 16), (4, 4)])
-def test_gathers_what_was_written(banks, used_rows):
+def mask(bits):
+    return sum(int(bit) << place for place, bit in enumerate(bits))
+
+
+@pytest.mark.parametrize(("banks", "used_rows"), [(2, 16), (8, 16), (16, 16), (32, 16), (4, 4)])
+def test_gathers_and_subtracts_what_was_written(banks, used_rows):
     sizes = ScratchSizes(banks=banks, rows=16)
     dut, rng = Scratch(sizes, clients=2), np.random.default_rng(banks)
-    client, words = dut.clients[1], np.zeros(sizes.words, int)
+    client, words, buffers = dut.clients[1], np.zeros(sizes.words, int), np.zeros(banks, int)
 
     async def bench(ctx):
         ctx.set(dut.owner, 1)
         ctx.set(client.row_mask, used_rows - 1)
+        ctx.set(client.load_banks, 0)
         late_data, expected, checked = {}, {}, 0
-        for clock in range(300):
-            rows, offsets = rng.integers(sizes.rows, size=banks), rng.integers(sizes.words, size=2)
-            ctx.set(client.rows, rows.tolist())
-            for port in range(2):
-                ctx.set(client.offsets[port], int(offsets[port]))
+        for clock in range(200):
             written = rng.integers(2, size=banks) * (rng.random() < 0.4)
+            rows, offset = rng.integers(sizes.rows, size=banks), int(rng.integers(sizes.words))
+            second_offset = int(offset + sizes.pair_stride * rng.integers(sizes.words)) % sizes.words
+            subtract = not written.any() and rng.random() < 0.7
             row, values = int(rng.integers(sizes.rows)), rng.integers(1 << sizes.word_bits, size=banks)
-            ctx.set(client.write_banks, sum(int(bit) << bank for bank, bit in enumerate(written)))
+            loaded = rng.random(banks) < 0.7
+            late_data[clock + sizes.write_data_delay] = values.tolist(), mask(loaded)
+            ctx.set(client.rows, rows.tolist())
+            ctx.set(client.offset, offset)
+            ctx.set(client.second_offset, second_offset)
+            ctx.set(client.subtract, subtract)
+            ctx.set(client.write_banks, mask(written))
             ctx.set(client.write_row, row)
-            late_data[clock + sizes.write_data_delay] = values.tolist()
-            ctx.set(client.write_data, late_data.get(clock, [0] * banks))
-            if written.any():
-                np.copyto(words.reshape(-1, banks)[row], values, where=written == 1)
-            else:
-                indices = (rows * banks + np.arange(banks) + offsets[:, None]) % (used_rows * banks)
-                expected[clock + sizes.read_latency] = words[indices].tolist()
+            if clock in late_data:
+                ctx.set(client.write_data, late_data[clock][0])
+                ctx.set(client.load_banks, late_data[clock][1])
+
+            first, second = (
+                (rows * banks + np.arange(banks) + at) % (used_rows * banks) for at in (offset, second_offset)
+            )
+            if not (written[first % banks] & (first // banks == row)).any():  # a word is undefined while it is written
+                difference = (words[first] - subtract * words[second]) % (1 << sizes.word_bits)
+                expected[clock + sizes.read_latency] = difference.tolist()
+            np.copyto(buffers, values, where=loaded)
+            np.copyto(words.reshape(-1, banks)[row], buffers, where=written == 1)
             if clock in expected:
-                assert [list(ctx.get(port)) for port in client.words] == expected[clock]
+                assert list(ctx.get(client.words)) == expected[clock]
                 checked += 1
             await ctx.tick()
         assert checked > 100
