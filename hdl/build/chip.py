@@ -86,7 +86,7 @@ class Chip(Elaboratable):
         if board.has_camera and len(self.ports["camera_data"]) != len(top.camera.video.data):
             raise FfpError(f"{board.name}: the camera's data needs {len(top.camera.video.data)} pins")
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Any) -> Module:  # each family's platform has its own class
         m = Module()
         m.submodules.design = top = self.top
         # An I/O cell's register has no synchronous reset, so the pins have a domain without one.

@@ -84,6 +84,7 @@ def test_the_testbench_shows_what_the_core_finds_in_a_user_s_picture(folder):
     assert (status, printed.startswith("ffp_mine.md: "), "Traceback" in printed) == (1, True, False)
 
 
+@pytest.mark.slow
 def test_pictures_given_to_the_export_are_compared_with_the_model(tmp_path):
     export(tmp_path, "gabor", "--frame", "12x13", "--pictures", str(PHOTO))
     status, printed = run_testbench(tmp_path, "ffp_gabor", pictures=[PHOTO])

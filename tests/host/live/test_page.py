@@ -90,7 +90,7 @@ def server(page):
 @pytest.fixture(scope="module")
 def portrait():
     """A photo and its analysis, which has one face."""
-    return (pixels := read_image(PHOTO)), Analyzer(fov=60).examine(pixels)
+    return (pixels := read_image(PHOTO)), Analyzer(fov=60, detector="haar").examine(pixels)
 
 
 @pytest.fixture
@@ -151,6 +151,7 @@ def live(clip, tmp_path):
     )
     save_model(Model({CLASSIFIER: replace(network, heads=heads)}), model := tmp_path / "model.ffp")
     command = [sys.executable, "-m", "host", "live", clip, "--port", "0", "--fov", "60", "--model", str(model)]
+    command += ["--detector", "haar"]  # the tests know where its box lies
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         yield process
         process.kill()

@@ -77,6 +77,13 @@ def test_with_no_new_frame_it_still_answers_and_says_what_is_awaited(server, mon
     assert json.loads(get(server, "/frame")[1])["age"] >= 0.01
 
 
+def test_a_page_that_is_waiting_hears_why_the_source_failed(server, monkeypatch):
+    monkeypatch.setattr("host.live.server._POLL_SECONDS", 30)
+    monkeypatch.setattr("host.live.server._FAREWELL_SECONDS", 0)
+    threading.Timer(0.1, server.fail, [FfpError("unplugged")]).start()
+    assert json.loads(get(server, "/frame?after=0")[1])["server"]["error"] == "unplugged"
+
+
 def test_serves_no_other_file(server):
     assert {get(server, path)[0] for path in ("/server.py", "/../cli.py", "/frame?after=x")} == {404}
 
