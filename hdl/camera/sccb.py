@@ -38,7 +38,7 @@ class Sccb(wiring.Component):
         pull_clock = Signal(reset_less=True)
         pull_data = Signal(reset_less=True)
         line = Signal()
-        m.submodules.line = FFSynchronizer(self.pins.data, line, init=1)
+        m.submodules.synchroniser = FFSynchronizer(self.pins.data, line, init=1)
         m.d.comb += [self.pins.pull_clock.eq(pull_clock), self.pins.pull_data.eq(pull_data)]
         m.d.comb += [self.send.ready.eq(~busy), self.received.eq(bits[1:PHASE_BITS])]
 

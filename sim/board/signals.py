@@ -24,14 +24,14 @@ def named_signals(design: _ir.Design, netlist: _nir.Netlist, root: Elaboratable)
     port_ids = {id(signal) for named in ports.values() for signal in named.values()}
     others = defaultdict(list)
     for signal, fragment in design.signal_lca.items():
-        if id(signal) not in port_ids:
+        if signal.name and id(signal) not in port_ids:  # Amaranth's own helpers have no name
             others[fragment].append(signal)
 
     found = {}
     for fragment in _below(design.elaboratables[root]):
         named = ports[fragment]
         for signal in others[fragment]:
-            stem = signal.name.lstrip("$") or "signal"  # a VCD file takes a leading $ for a keyword
+            stem = signal.name.lstrip("$")  # a VCD file takes a leading $ for a keyword
             names = itertools.chain([stem], (f"{stem}${number}" for number in itertools.count(1)))
             named[next(name for name in names if name not in named)] = signal
         for name, signal in named.items():
