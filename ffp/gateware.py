@@ -36,6 +36,11 @@ class BoardInfo:
     cores: Mapping[str, Any]  # the sizes of each core that is there
     slot_words: int = 0  # of a frame store inside the FPGA; 0 for an SDRAM
 
+    @property
+    def detects(self) -> bool:
+        """Whether it runs the neural detector."""
+        return "network" in self.cores and self.cores["network"].detects
+
     def core(self, name: str) -> int:
         return list(self.cores).index(name)
 
@@ -120,8 +125,8 @@ class GatewareSpec:
                 )
             if self.cores["network"].streams:
                 raise FfpError("with no SDRAM, the network core needs table_words to hold its programs")
-        if self.camera and not (self.haar and self.network):
-            raise FfpError("a camera needs the haar and network cores, since its frames stay on the board")
+        if self.camera and not (self.network and (self.network.detects or self.haar)):
+            raise FfpError("a camera needs the network core and a detector, since its frames stay on the board")
         if self.camera and self.clock_mhz < MIN_CLOCK_MHZ:
             raise FfpError(f"a camera needs a clock of at least {MIN_CLOCK_MHZ} MHz, not {self.clock_mhz:g}")
         if self.scratch.split and self.haar:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from boards import Board
-from ffp.engine import Program, compile_network
+from ffp.engine import NetworkSizes, Program, compile_network
 from ffp.errors import FfpError
 from ffp.gateware import CORE_SIZES, GatewareSpec, tag_of
 from ffp.haar.cascade import Cascade
@@ -14,6 +14,7 @@ from ffp.model_file import Model
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
 from hdl.camera import CameraCore
+from hdl.detector import DetectorCore
 from hdl.gabor import GaborCore
 from hdl.haar import HaarCore
 from hdl.network import NetworkCore
@@ -33,10 +34,14 @@ class Design:
             "skin": SkinCore,
             "haar": lambda sizes: HaarCore(sizes, spec.scratch),
             "gabor": GaborCore,
-            "network": lambda sizes: NetworkCore(sizes, spec.scratch, self.program),
+            "network": self._network,
             "camera": lambda sizes: CameraCore(sizes, spec.clock_hz),
         }
         return {name: makers[name](sizes) for name, sizes in spec.cores.items()}
+
+    def _network(self, sizes: NetworkSizes) -> NetworkCore | DetectorCore:
+        core = NetworkCore(sizes, self.spec.scratch, self.program)
+        return DetectorCore(core) if sizes.detects else core
 
     def top(self) -> Top:
         return Top(self.spec, self.cores())

@@ -9,6 +9,7 @@ import numpy as np
 from ffp import frame_store
 from ffp.crop import FRACTION_BITS
 from ffp.detector.detector import CHECK_OUTPUTS, SCORE_RANGE, Detection, Detector, check_limit
+from ffp.detector.portrait import four_taps_from, portrait_framing
 from ffp.detector.proposer import MIN_SIDE
 from ffp.detector.square import SHARE_BITS, SUBPIXEL_BITS, Framing, Square
 from ffp.engine.formats import JOB, POSITION_BITS
@@ -28,7 +29,7 @@ def _words(*names: str) -> Record:
 
 
 # The settings lie in the last cells of the maps' area, so that the gateware reads them as it reads a cell.
-LIMITS = _words("checks_left", "least_score", "threshold", "classifies")
+LIMITS = _words("checks_left", "least_score", "threshold", "four_taps_from")  # 0: no expression network
 HEAD = _words("last_row", "last_column", "half_stride")  # a negative `last_row` follows the last head
 FRAMING = _words(
     *("entry", "last_byte", "tap_bits", "is_check"),
@@ -37,7 +38,7 @@ FRAMING = _words(
 )
 CELLS = (1 << frame_store.MAPS_BITS) // frame_store.CELL_WORDS
 LIMITS_CELL = CELLS - 16
-CHECK_CELL, EXPRESSION_CELL, FIRST_HEAD_CELL = LIMITS_CELL + 1, LIMITS_CELL + 3, LIMITS_CELL + 5
+CHECK_CELL, TWO_TAPS_CELL, FOUR_TAPS_CELL, FIRST_HEAD_CELL = range(LIMITS_CELL + 1, LIMITS_CELL + 8, 2)
 LIST_CELL = CELLS - 1  # the gateware's own
 MAX_HEADS = LIST_CELL - FIRST_HEAD_CELL - 1
 
@@ -48,7 +49,7 @@ TRAILER = Record(checks_left=-24)
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class DetectJob:
-    """`Detector.find` on the board, for frames of one size. With an `expression`, that runs on each face too."""
+    """`Detector.find` on the board, for frames of one size. Any `expression` runs on each face's `portrait_crop`."""
 
     detector: Detector
     frame_shape: tuple[int, int]  # height and width
@@ -81,19 +82,23 @@ class DetectJob:
 
     @cached_property
     def settings(self) -> bytes:
-        detector, strides = self.detector, self.detector.proposer.strides
+        detector, expression, strides = self.detector, self.expression, self.detector.proposer.strides
         longest_axis = max(strides) << 7  # that a head's byte can give; the check can make it three times as long
         cells = {
             LIMITS_CELL: LIMITS.to_bytes(
                 checks_left=check_limit(*self.frame_shape),
                 least_score=detector.candidate_score,
                 threshold=self.threshold,
-                classifies=int(self.expression is not None),
+                four_taps_from=four_taps_from(expression.crop_size[0]) if expression else 0,
             ),
-            CHECK_CELL: _framing_bytes(self.check, longest_axis, is_check=True),
+            CHECK_CELL: _framing_bytes(self.check, detector.framing, longest_axis, is_check=True),
         }
-        if self.expression:
-            cells[EXPRESSION_CELL] = _framing_bytes(self.expression, 3 * longest_axis, is_check=False)
+        if expression:
+            if not expression.network.preprocessing:
+                raise FfpError("the expression network takes a raw vector, not a crop")
+            for cell, taps in ((TWO_TAPS_CELL, 2), (FOUR_TAPS_CELL, 4)):
+                framing = portrait_framing(expression.network.preprocessing, *expression.crop_size[::-1], taps)
+                cells[cell] = _framing_bytes(expression, framing, 3 * longest_axis, is_check=False)
         heads = [*zip(self._grids, strides, strict=True), ((0, 0), 0)]
         for cell, ((rows, columns), stride) in enumerate(heads, FIRST_HEAD_CELL):
             half_stride = stride << FACTOR_BITS - 1
@@ -132,17 +137,9 @@ class DetectJob:
         return [result[start : start + size] for start in range(0, len(result) - TRAILER.size, size)]
 
 
-def framing_of(program: Program) -> Framing:
-    """How the gateware cuts this program's input from a face's square."""
-    if not program.network.preprocessing:
-        raise FfpError("this network takes a raw vector, not a crop")
-    height, width = program.crop_size
-    return Framing.of_region(program.network.preprocessing.region, width, height)
-
-
-def _framing_bytes(program: Program, longest_axis: int, *, is_check: bool) -> bytes:
+def _framing_bytes(program: Program, framing: Framing, longest_axis: int, *, is_check: bool) -> bytes:
     """The gateware only multiplies and adds, so it is given each factor that it would subtract as a negative one."""
-    framing, per_share = framing_of(program), 1 << FACTOR_BITS - SHARE_BITS
+    per_share = 1 << FACTOR_BITS - SHARE_BITS
     columns, rows = framing.width * framing.taps - 1, framing.height * framing.taps - 1
     require_range("the bytes of a network's result", program.result_bytes, 1, 1 << COUNT_BITS)
 

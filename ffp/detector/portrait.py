@@ -16,6 +16,11 @@ def portrait_framing(preprocessing: Preprocessing, width: int, height: int, taps
     return Framing.of_region(region, width, height, taps)
 
 
+def four_taps_from(height: int) -> int:
+    """The least height of a face's box, in sixteenths of a pixel, at which a crop of `height` takes four taps."""
+    return _PIXELS_FOR_FOUR_TAPS * height + 1 << SUBPIXEL_BITS
+
+
 def portrait_crop(face: Detection, preprocessing: Preprocessing, width: int, height: int) -> Crop:
-    taps = 4 if face.size[1] >> SUBPIXEL_BITS > _PIXELS_FOR_FOUR_TAPS * height else 2
+    taps = 4 if face.size[1] >= four_taps_from(height) else 2
     return portrait_framing(preprocessing, width, height, taps).crop(face.square)

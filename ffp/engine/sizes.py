@@ -22,6 +22,7 @@ class NetworkSizes:
     watchdog_bits: int = 26  # a job is abandoned after 2**watchdog_bits clocks
     crops: int = 1  # 0 leaves out the cropper: the host then sends each crop's pixels
     ring_words: int = 1024  # of 32 bits, in the ring buffer through which programs stream
+    detector: int = 1  # 0 leaves out the detector core, which a core with a table or with no cropper never has
 
     def __post_init__(self) -> None:
         require_range("the network core's lanes", self.lanes, 4, 256)
@@ -35,10 +36,16 @@ class NetworkSizes:
         require_range("the network core's wide_sum_bits", self.wide_sum_bits, self.sum_bits, 31)
         require_range("the network core's watchdog_bits", self.watchdog_bits, 10, 32)
         require_range("the network core's crops", self.crops, 0, 1)
+        require_range("the network core's detector", self.detector, 0, 1)
 
     @property
     def streams(self) -> bool:
         return not self.table_words
+
+    @property
+    def detects(self) -> bool:
+        """Whether it takes the neural detector's jobs."""
+        return bool(self.detector and self.streams and self.crops)
 
     def with_table(self) -> "NetworkSizes":
         """For a core that has no SDRAM to stream from."""

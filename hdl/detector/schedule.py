@@ -165,15 +165,23 @@ class _Detect:
             do.set(getattr(face, f"{point}y"), start[1] + move[1])
         do.transfer(Transfer.SEND, face)
 
-        do.jump_if_less(self.limits.classifies, 1, "clear the box")
+    def classify(self) -> None:
+        """Runs the expression network, if the job has one, on the face's `portrait_crop`."""
+        do, square, face = self.do, self.candidate, self.face
+        do.jump_if_less(self.limits.four_taps_from, 1, "clear the box")
         for name in ("x", "y", "axis_x", "axis_y"):
             do.set(getattr(square, name), getattr(face, name))
-        self.move(Transfer.READ_WORDS, self.framing, job.EXPRESSION_CELL)
+        self.move(Transfer.READ_WORDS, self.framing, job.TWO_TAPS_CELL)
+        do.jump_if_less(face.height, self.limits.four_taps_from, "place a crop")
+        self.move(Transfer.READ_WORDS, self.framing, job.FOUR_TAPS_CELL)
         do.jump("place a crop")
         do.label("classify")
-        do.transfer(Transfer.RUN_AND_SEND, check, last=self.framing.last_byte)
+        do.transfer(Transfer.RUN_AND_SEND, self.check, last=self.framing.last_byte)
         do.jump("clear the box")
 
+    def reject(self) -> None:
+        """The box to clear is then the middle of the candidate, where others would get much the same crop."""
+        do, square, face = self.do, self.candidate, self.face
         do.label("reject")
         do.set(face.x, square.x)
         do.set(face.y, square.y)
@@ -220,5 +228,7 @@ def detect_schedule() -> Schedule:
     parts.take_best()
     parts.place_crop()
     parts.judge()
+    parts.classify()
+    parts.reject()
     parts.clear_box()
     return parts.end()

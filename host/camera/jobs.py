@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ffp.camera import CameraSizes
 from ffp.engine import compile_network
 from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
-from ffp.haar.plan import only_pass
-from ffp.haar.program import compile_cascade
-from ffp.haar.scan import sorted_hits
 from ffp.wire import Request
+from host.camera.searches import HaarSearch, NeuralSearch, Search
 from host.devices.board.session import Answer
 from host.devices.board.uploads import Uploads
-from host.devices.device import StageResult
+from host.devices.device import Frame, StageResult
 from host.pipelines.default import Pipeline
 from host.pipelines.finding.found import Found
 from host.pipelines.finding.haar import HaarFinder
+from host.pipelines.finding.neural import NeuralFinder
 from host.results import Analysis
 
 
@@ -23,32 +24,33 @@ class FrameJobs:
     """What does not fit the board is refused: with no pixels, the host cannot stand in for a core."""
 
     def __init__(self, name: str, info: BoardInfo, sizes: CameraSizes, pipeline: Pipeline) -> None:
-        self._name, self._info, self._pipeline = name, info, pipeline
+        self._name, self._info, self._pipeline, finder = name, info, pipeline, pipeline.finder
         self.size = sizes.width, sizes.height
-        if not isinstance(pipeline.finder, HaarFinder):
-            raise FfpError("the board's camera finds faces with --detector haar only")
-        self._finder = pipeline.finder
-        self._levels, haar = self._finder.levels(self.size), info.cores["haar"]
+        self._frame = frame = Frame(np.zeros(self.size[::-1], np.uint8))  # stands for the board's, whose size it has
+        assert isinstance(finder, NeuralFinder | HaarFinder)
         try:
-            self._cascade = compile_cascade(self._finder.cascade, haar, info.scratch)
+            self._search: Search = (
+                NeuralSearch(info, finder, frame)
+                if isinstance(finder, NeuralFinder)
+                else HaarSearch(info, finder, frame)
+            )
             self._program = compile_network(pipeline.model.classifier, info.cores["network"], info.scratch)
         except FfpError as error:
             raise FfpError(f"{error}, and a camera's frames stay on the board: build it to fit") from None
-        self._pass = only_pass(self.size, self._finder.cascade, self._levels, haar, info.scratch)
 
     def uploads(self, held: Uploads) -> list[Request]:
         """Places the programs, so it comes before any job."""
-        (self._program,) = held.place(self._program)
-        return held.scan(self._cascade, self._pass.plan) + held.programs(self._program)
+        self._program, *placed = held.place(self._program, *self._search.programs)
+        return self._search.uploads(held, *placed) + held.programs(self._program, *placed)
 
     def scan(self, slot: int) -> Request:
-        return self._info.run("haar", self._pass.job(slot))
+        return self._search.job(slot)
 
     def boxes(self, scanned: Answer) -> list[Found]:
-        return self._finder.faces(sorted_hits([self._pass.hits(bytes(scanned.payload))]), self._levels, self.size)
+        return self._search.faces(bytes(scanned.payload))
 
     def classify(self, slot: int, boxes: Sequence[Found]) -> list[Request]:
-        crops = [self._program.crop(face.view(self._program.network).box) for face in boxes]
+        crops = [face.cut(self._frame, self._program.network)[1] for face in boxes]
         return [self._info.run("network", self._program.job(slot, self.size[::-1], crop)) for crop in crops]
 
     def analysis(self, scanned: Answer, boxes: Sequence[Found], classified: Sequence[Answer]) -> Analysis:

@@ -22,7 +22,6 @@ from host.devices.board.session import Session
 from host.devices.board.uploads import Uploads
 from host.devices.model import MODEL
 from host.pipelines.default import Pipeline
-from host.pipelines.finding.choice import HAAR
 from host.sample import PHOTO
 from host.sighting import Sighting
 
@@ -57,8 +56,6 @@ class Camera(AbstractContextManager["Camera"]):
             raise FfpError("the board's camera can turn its picture only by --rotate 180")
         if options.get("rotate") == 180:
             mirror, flip = not mirror, not flip
-        if options.get("detector") is None:
-            options["detector"] = HAAR
         self._settings, analyzer = Settings(mirror=mirror, flip=flip, exposure_ms=exposure), Analyzer(**options)
         if not isinstance(analyzer.pipeline, Pipeline):
             raise FfpError("the paper pipeline needs each frame's pixels, and a camera's stay on the board")

@@ -28,9 +28,9 @@ def run() -> int:
     pixels = read_image(PHOTO)
     size = f"{pixels.shape[1]}x{pixels.shape[0]}"
     print(f"Running a {size} photo (NASA, public domain) through the simulated gateware.", flush=True)
-    with Analyzer("sim", detector="haar") as analyzer:
+    with Analyzer("sim") as analyzer:
         simulated = analyzer.examine(pixels)
-    with Analyzer("model", detector="haar") as reference:
+    with Analyzer("model") as reference:
         expected = reference.analyze(pixels)
 
     print()

@@ -5,6 +5,7 @@ from contextlib import closing
 import cv2
 
 from boards import DEFAULT_BOARD
+from ffp.detector.file import DEFAULT_DETECTOR, load_detector
 from ffp.errors import FfpError
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
@@ -32,12 +33,13 @@ def run(
         raise FfpError("a board is tested against the model, so --device must be a serial port or sim")
     require_baud(baud)
     built = with_camera(load_board(board)) if camera else load_board(board)
-    loaded, detector = load_model(model or built.model), load_cascade(cascade)
+    loaded, haar = load_model(model or built.model), load_cascade(cascade)
     network, pixels = loaded.classifier, cv2.resize(read_image(PHOTO), _PHOTO_SIZE, interpolation=cv2.INTER_AREA)
-    transport = open_transport(device, built, loaded, detector)
+    transport = open_transport(device, built, loaded, haar)
     failed = False
     with closing(transport):
-        test = SelfTest(transport, device, baud, Frame(to_grey(pixels), pixels), detector, network, camera)
+        frame, detector = Frame(to_grey(pixels), pixels), load_detector(DEFAULT_DETECTOR)
+        test = SelfTest(transport, device, baud, frame, haar, network, detector, camera)
         for outcome in test.run():
             print(f"{outcome.check:<9}{outcome.verdict:<9}{outcome.detail}", flush=True)
             for line in outcome.advice:

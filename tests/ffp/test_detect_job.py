@@ -7,7 +7,7 @@ from ffp.detector.job import DetectJob
 from ffp.engine import NetworkSizes, compile_network
 from ffp.errors import FfpError
 from ffp.scratch import ScratchSizes
-from sim.testbenches.detector_cases import random_check, random_proposer
+from sim.testbenches.detector_cases import proposer_with, random_check
 from sim.testbenches.network_cases import RandomNetwork
 
 BUILD = NetworkSizes(), ScratchSizes()
@@ -16,7 +16,7 @@ BUILD = NetworkSizes(), ScratchSizes()
 def detect_job(shape=(240, 320), strides=(8,), region=(0, 0, 1, 1), threshold=0, expression=None):
     check = random_check(0, 8, 8, region)
     return DetectJob(
-        detector=Detector(proposer=random_proposer(0, strides), check=check, candidate_score=0, threshold=0),
+        detector=Detector(proposer=proposer_with(strides), check=check, candidate_score=0, threshold=0),
         frame_shape=shape,
         threshold=threshold,
         proposer_entry=0,

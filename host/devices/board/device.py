@@ -13,7 +13,8 @@ import boards
 from ffp import frame_store, wire
 from ffp.crop import FRACTION_BITS, Crop
 from ffp.detector import Detection, Detector
-from ffp.engine import Program, compile_network
+from ffp.detector.job import DetectJob
+from ffp.engine import Program, compile_network, compile_proposer
 from ffp.errors import FfpError
 from ffp.gabor import GaborBank, join_strips, strip_jobs
 from ffp.haar.cascade import Cascade
@@ -93,7 +94,7 @@ class Board:
     def expect(self, frame: Frame) -> None:
         """Have `frame` sent while the stages of earlier frames wait for the board, if the detector will need it."""
         has_line = self.link.transport.baud  # the virtual board has none to keep busy
-        if has_line and "haar" in self.info.cores and frame_store.fits(*frame.grey.shape[::-1]):
+        if has_line and (self.info.detects or "haar" in self.info.cores) and frame_store.fits(*frame.grey.shape[::-1]):
             self._frames.expect(frame)
 
     def close(self) -> None:
@@ -119,7 +120,20 @@ class Board:
 
     @_stage
     def find_faces(self, frame: Frame, detector: Detector, threshold: int) -> StageResult[list[Detection]]:
-        raise _CannotRun("this build cannot run the neural detector")
+        if not self.info.detects:
+            raise _CannotRun("this build has no detector core")
+        shape, slot = frame.size[::-1], self._frames.slot_of(frame)
+        proposer = self._compile(compile_proposer, detector.proposer, "network", frame_shape=shape)
+        check = self._compile(compile_network, detector.check, "network")
+        with _or_on_the_model():
+            proposer, check = self._uploads.place(proposer, check)
+            job = DetectJob(
+                detector=detector, frame_shape=shape, threshold=threshold, proposer_entry=proposer.entry, check=check
+            )
+        uploads = self._uploads.programs(proposer, check) + self._frames.store(frame)
+        uploads += wire.write_memory(job.settings_address(slot), job.settings)
+        *_, answer = self._execute([*uploads, self.info.run("network", job.to_bytes(slot))])
+        return StageResult(job.faces(bytes(answer.payload)), self.name, answer.cycles)
 
     @_stage
     def detect(self, frame: Frame, cascade: Cascade, levels: Sequence[Level]) -> StageResult:
@@ -249,7 +263,7 @@ def _require_frame_store_for(width: int, height: int) -> None:
 def _compiled(compiler: Callable[..., T], source: Any, sizes: Any, scratch: Any, **options: Any) -> T | FfpError:
     """A refusal is returned, so that it is cached too."""
     try:
-        return compiler(source, sizes, scratch, **options)
+        return compiler(source, sizes=sizes, scratch=scratch, **options)
     except FfpError as error:
         return error.with_traceback(None)
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ffp import wire
 from ffp.crop import Crop
+from ffp.detector import Detector
 from ffp.errors import FfpError
 from ffp.gabor import GaborBank
 from ffp.gateware import STAGE_SIZES, BoardInfo
@@ -26,6 +27,8 @@ from host.devices.board.session import SILENCE_SECONDS, LinkFault, Session
 from host.devices.board.transport import Transport
 from host.devices.device import Device, Frame, StageResult
 from host.devices.model import MODEL, ModelDevice
+
+CORE_CHECKS = (*STAGE_SIZES, "detector")
 
 _LINK_ATTEMPTS = 3  # a port that was just opened may garble its first bytes
 _SLOW_ECHOES, _FAST_ECHOES = 16, 128
@@ -68,7 +71,7 @@ class _Explained(FfpError):
 
 @dataclass
 class SelfTest:
-    """`frame` needs colour, and something in it that `cascade` finds."""
+    """`frame` needs colour, and something in it that `cascade` and `detector` find."""
 
     transport: Transport
     name: str
@@ -76,12 +79,13 @@ class SelfTest:
     frame: Frame
     cascade: Cascade
     network: Network
+    detector: Detector
     camera_expected: bool = False
 
     def run(self) -> Iterator[Outcome]:
         failed = yield from _in_turn({"link": self._link, "memory": self._memory, "speed": self._speed})
-        for core in STAGE_SIZES:
-            if failed or core not in self._board.info.cores:
+        for core in CORE_CHECKS:
+            if failed or not (self._board.info.detects if core == "detector" else core in self._board.info.cores):
                 yield _skipped(core, f"the {failed} check failed" if failed else "not in this build")
             else:
                 yield _outcome(core, partial(self._core, core), _ADVICE["core"])
@@ -126,6 +130,8 @@ class SelfTest:
             result = self._stage(core, self._board)
         except (ValueError, IndexError) as error:
             raise FfpError(f"the core's result is malformed ({error})") from None
+        if result.ran_on == MODEL and core == "detector":
+            raise _Explained(f"the detector does not fit this build: {result.fallback}")
         if result.ran_on == MODEL:
             raise _Explained(
                 "the test does not fit this core: give the --board, --model and --cascade that it was built with"
@@ -136,7 +142,7 @@ class SelfTest:
         if wrong := np.count_nonzero(ours != theirs):
             raise FfpError(f"{wrong:,} of {ours.size:,} values differ from the model's")
         if not ours.size:
-            raise _Explained("the cascade finds nothing in the test photo, so there is nothing to compare")
+            raise _Explained("the detector finds nothing in the test photo, so there is nothing to compare")
         return f"{ours.size:,} values equal the model's, in {result.cycles:,} cycles"
 
     def _stage(self, core: str, device: Device) -> StageResult:
@@ -153,6 +159,7 @@ class SelfTest:
             "network": lambda: device.classify(
                 frame, self.network, [Crop.of_box(box, columns, rows, roll=0.1) for box in boxes]
             ),
+            "detector": lambda: device.find_faces(frame, self.detector, self.detector.threshold),
         }
         return stages[core]()
 
@@ -186,4 +193,7 @@ def _echoes(count: int) -> list[Request]:
 def _numbers(values: Any) -> np.ndarray:
     if isinstance(values, SkinMap):
         return np.concatenate([values.cells.ravel(), np.ravel(values.cell_regions)])
+    if isinstance(values, list):  # of the neural detector's faces
+        points = [(face.score, face.facing, *astuple(face.square), face.size, *face.eyes) for face in values]
+        return np.ravel([np.hstack(face) for face in points])
     return np.ravel(values)

@@ -52,7 +52,7 @@ def test_the_quartus_project_places_and_times_every_camera_pin(tmp_path):
 def test_a_board_that_cannot_have_one(capsys):
     assert main(["--board", "icebreaker", "--camera"]) == 2
     assert "icebreaker takes no camera" in capsys.readouterr().err
-    for change, message in (({"clock_mhz": 40}, "at least 48 MHz"), ({"cores": ("skin", "camera")}, "needs the haar")):
+    for change, message in (({"clock_mhz": 40}, "at least 48 MHz"), ({"cores": ("skin", "camera")}, "and a detector")):
         with pytest.raises(FfpError, match=message):
             design_for(replace(load_board("de0nano").with_camera(), **change))
 

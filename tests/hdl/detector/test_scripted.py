@@ -11,16 +11,20 @@ from ffp import frame_store
 from ffp.crop import Preprocessing
 from ffp.detector import Detection, Detector, Proposer
 from ffp.detector.detector import CHECK_OUTPUTS, check_limit
-from ffp.detector.job import DetectJob, framing_of
+from ffp.detector.job import DetectJob
+from ffp.detector.portrait import portrait_crop
 from ffp.engine import NetworkSizes, compile_network
 from ffp.errors import FfpError
 from ffp.network import Network
 from ffp.scratch import ScratchSizes
 from hdl.detector import DetectorCore
-from sim.testbenches.core_bench import CoreHarness, simulate
-from sim.testbenches.detector_cases import WithJobRegister, random_check, random_proposer
+from sim.testbenches.compiled import simulate_compiled
+from sim.testbenches.core_bench import CoreHarness
+from sim.testbenches.detector_cases import WithJobRegister, proposer_with, random_check
 from sim.testbenches.network_cases import RandomNetwork
 from sim.testbenches.scripted_network import GIVE_UP, JOB_WORDS, LOG_ADDRESS, SCRIPT_ADDRESS, ScriptedNetwork
+
+pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 
 BUILD, SLOT, LEAST = (NetworkSizes(), ScratchSizes()), 5, 20
 EXPRESSION = RandomNetwork(0, (6, 10, 1), Preprocessing(region=(-0.3, 0.2, 0.3, 0.2))).weighted(5).network()
@@ -29,7 +33,7 @@ EXPRESSION = RandomNetwork(0, (6, 10, 1), Preprocessing(region=(-0.3, 0.2, 0.3, 
 @cache
 def detector(strides=(8, 16, 32)):
     check = random_check(0, 32, 24, (-0.21, -0.05, 1.25, 1.4))
-    return Detector(proposer=random_proposer(0, strides), check=check, candidate_score=LEAST, threshold=0)
+    return Detector(proposer=proposer_with(strides), check=check, candidate_score=LEAST, threshold=0)
 
 
 def detect_job(shape, threshold=0, strides=(8, 16, 32), expression=None):
@@ -93,7 +97,7 @@ class Case:
             jobs.append(job.check.job(SLOT, job.frame_shape, job.detector.framing.crop(candidate.square)))
             script += outputs[::-1].tolist()
             if job.expression and face.score >= job.threshold:
-                crop = framing_of(job.expression).crop(face.square)
+                crop = portrait_crop(face, EXPRESSION.preprocessing, *job.expression.crop_size[::-1])
                 jobs.append(job.expression.job(SLOT, job.frame_shape, crop))
                 expressions.append(bench.random.randbytes(job.expression.result_bytes))
                 script += expressions[-1]
@@ -109,8 +113,13 @@ class Case:
         return faces, len(checked)
 
 
+@cache
+def harness():
+    return CoreHarness(WithJobRegister(DetectorCore(ScriptedNetwork())))
+
+
 def run(test, **options):
-    simulate(CoreHarness(WithJobRegister(DetectorCore(ScriptedNetwork()))), test, **options)
+    simulate_compiled(harness(), test, **options)
 
 
 def check_all(cases, **options):
@@ -128,14 +137,14 @@ def check_all(cases, **options):
 
 def test_full_range_values_with_stalls():
     jobs = [detect_job((37, 75), 40), detect_job((64, 50), 90, expression=EXPRESSION)]
-    counts = check_all([Case.random(job, seed, 2) for seed, job in enumerate(jobs)], latency=(1, 20))
+    counts = check_all([Case.random(job, seed, 5) for seed, job in enumerate(jobs)], latency=(1, 20))
     assert all(0 < faces < checks for faces, checks in counts)
 
 
 @pytest.mark.slow
 def test_many_random_frames():
     rng, cases = np.random.default_rng(0), []
-    for seed in range(8):
+    for seed in range(60):
         shape, threshold = tuple(rng.integers(8, 120, 2).tolist()), int(rng.integers(-50, 150))
         job = detect_job(shape, threshold, expression=EXPRESSION if seed % 2 else None)
         values = range(-128, 128) if seed % 3 else range(-8, 48)
@@ -173,6 +182,15 @@ def test_a_neighbour_is_dropped_only_strictly_inside_the_box(accepted):
         case.checks[0, 6:8] = 2 * (size - 64)
         cases.append(case)
     assert [checks for _, checks in check_all(cases, stalls=0, latency=(1, 1))] == [5, 5, 1]
+
+
+def test_the_expression_takes_four_taps_from_the_height_that_the_spec_gives():
+    case = Case.empty(detect_job((8, 16), expression=EXPRESSION))
+    case.maps[0][0] = [(LEAST, -100, 0, 40, 9, 50), (LEAST, 100, 0, 40, 9, 50)]
+    case.checks[1, 7] = -1  # just under 25 pixels, which the first has exactly
+    faces, _ = case.expected()
+    assert [portrait_crop(face, EXPRESSION.preprocessing, 10, 6).taps for face in faces] == [4, 2]
+    check_all([case], stalls=0, latency=(1, 1))
 
 
 def test_a_row_of_the_most_cells_and_a_frame_with_no_candidate():

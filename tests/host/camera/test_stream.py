@@ -61,7 +61,7 @@ def first(count, sightings):
 def test_faces_equal_the_model_s_and_a_picture_crosses_only_on_request(virtual, portrait, plug, monkeypatch):
     film, reads, encode = Film(virtual, portrait), [], Request.encode
     plug(virtual)
-    with Camera("PORT", fov=30) as camera:
+    with Camera("PORT", detector="haar", fov=30) as camera:
         stream = iter(camera)
         seen = first(1, stream)
         monkeypatch.setattr(Request, "encode", lambda *call: reads.append(call[0].operation) or encode(*call))
@@ -103,10 +103,24 @@ def test_each_step_of_the_start_is_named_and_counted_and_so_is_a_picture(virtual
     assert fetched in ([0], [0, 0])  # a virtual board sends it all at once
 
 
+def test_the_neural_detector_is_the_default_and_equals_the_model_in_every_slot(virtual, portrait, plug):
+    pictures = [portrait, np.zeros_like(portrait), portrait[:, ::-1].copy()]
+    found = [Analyzer().analyze(stored(picture)) for picture in pictures]
+    assert found[0] and found[0][0].confidence
+    virtual.camera.scene = itertools.cycle(pictures)
+    plug(virtual)
+    with Camera("PORT") as camera:
+        camera.request_preview()
+        seen = first(6, camera)
+    expected = [essentials(faces) for faces in found]
+    shifts = [[expected[(shift + each.number) % len(pictures)] for each in seen] for shift in range(len(pictures))]
+    assert [essentials(each.faces) for each in seen] in shifts
+
+
 @pytest.mark.parametrize("turn", [{"mirror": True, "flip": True}, {"rotate": 180}], ids=["mirror and flip", "rotate"])
 def test_mirror_flip_and_exposure(virtual, portrait, plug, turn):
     plug(virtual)
-    with Camera("PORT", exposure=5, **turn) as camera:
+    with Camera("PORT", detector="haar", exposure=5, **turn) as camera:
         camera.request_preview()
         pixels = next(each.preview.pixels for each in camera if each.preview)
         assert "face" not in virtual.leds
@@ -117,7 +131,7 @@ def test_mirror_flip_and_exposure(virtual, portrait, plug, turn):
 def test_a_noisy_link_drops_frames_and_gives_no_wrong_one(virtual, portrait, plug, frames):
     film, cable = Film(virtual, portrait), NoisyCable(virtual, rate=0)
     plug(cable)
-    with Camera("PORT") as camera:
+    with Camera("PORT", detector="haar") as camera:
         stream = iter(camera)
         seen, cable.rate = first(1, stream), 1 / 1200
         for sighting in itertools.islice(stream, frames):
@@ -138,9 +152,7 @@ def test_it_goes_on_after_the_board_or_the_camera_is_reset_with_no_wrong_frame(v
         for reset in (virtual.reset, virtual.camera.bus.reset):
             reset()
             seen += first(4, stream)
-    assert [essentials(each.faces) for each in seen] == [
-        essentials(Analyzer(detector="haar").analyze(stored(portrait)))
-    ] * 9
+    assert [essentials(each.faces) for each in seen] == [essentials(Analyzer().analyze(stored(portrait)))] * 9
     assert all(before.number < after.number for before, after in itertools.pairwise(seen))
 
 
@@ -204,7 +216,7 @@ def test_live_prints_the_simulated_camera_s_faces(board_file, portrait, tmp_path
     monkeypatch.setattr(live, "reports", lambda *arguments: itertools.islice(reports(*arguments), 3))
     assert main(["live", str(scene), "--camera", "--device", "sim", "--board", board_file, "--json"]) == 0
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
-    (expected,) = Analyzer(detector="haar").analyze(stored(portrait))
+    (expected,) = Analyzer().analyze(stored(portrait))
     assert [(face["id"], face["box"]) for line in lines for face in line["faces"]] == [(1, expected.box)] * 3
     assert [line["frame"] - line["dropped"] for line in lines] == [0, 1, 2]
     assert (lines[0]["source"], lines[0]["size"]) == ("camera", [48, 40])
@@ -233,10 +245,13 @@ def test_a_wrong_call(options, message, capsys):
 
 def test_what_the_board_cannot_run_is_refused(virtual, plug, tmp_path):
     network = load_model("default").classifier
-    wide = RandomNetwork(1, (48, 48, 1), network.preprocessing).weighted(64).weighted(7).network()
+    wide = RandomNetwork(1, (48, 48, 1), network.preprocessing).weighted(16, (1, 1)).weighted(7).network()
     save_model(Model({CLASSIFIER: replace(wide, heads=network.heads[:1])}), model := tmp_path / "large.ffp")
     plug(virtual)
-    for options, message in (({"min_size": 100}, "lower --min-size"), ({"model": model}, "stay on the board")):
+    for options, message in (
+        ({"detector": "haar", "min_size": 100}, "lower --min-size"),
+        ({"model": model}, "stay on the board"),
+    ):
         with pytest.raises(FfpError, match=message):
             next(iter(Camera("PORT", **options)))
 

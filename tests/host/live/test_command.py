@@ -49,9 +49,7 @@ def test_a_video_gives_every_frame_with_one_id_and_what_analyze_finds(ffp, clip)
 
 
 def test_the_virtual_board_gives_the_same_faces(ffp, clip):
-    model, sim = (
-        ffp("live", clip, "--width", "160", "--detector", "haar", "--device", device)[1] for device in ("model", "sim")
-    )
+    model, sim = (ffp("live", clip, "--width", "160", "--device", device)[1] for device in ("model", "sim"))
     assert [line["faces"] for line in sim] == [line["faces"] for line in model]
     assert (sim[0]["size"], sim[0]["ran_on"]["detect"], len(sim[0]["faces"])) == ([160, 120], "sim", 1)
 

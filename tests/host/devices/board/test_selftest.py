@@ -18,7 +18,7 @@ from host.devices.board.link import Link
 from sim.board.cables import Cable, LimitedAdapter, NoisyCable, TimedAdapter, pseudo_terminal
 from sim.board.virtual_board import VirtualBoard
 
-CHECKS = ["link", "memory", "speed", *STAGE_SIZES]
+CHECKS = ["link", "memory", "speed", *STAGE_SIZES, "detector"]
 
 
 class Printed(str):
@@ -63,7 +63,9 @@ def test_a_sound_board_passes(run):
 
 def test_a_board_with_one_core_and_no_sdram(run):
     printed = run(None, "--board", "icebreaker", status=0)
-    assert printed.verdicts == dict.fromkeys(CHECKS, "ok") | dict.fromkeys(["skin", "haar", "gabor"], "skipped")
+    assert printed.verdicts == dict.fromkeys(CHECKS, "ok") | dict.fromkeys(
+        ["skin", "haar", "gabor", "detector"], "skipped"
+    )
     assert "inside the FPGA; 14 address bits" in printed
 
 
@@ -188,7 +190,8 @@ def test_cores_with_a_wrong_bit_or_a_lost_byte(run, design, monkeypatch, cores, 
     monkeypatch.setattr(Request, "encode", note_job)
     monkeypatch.setattr(Reply, "decode", spoil_result)
     printed = run(VirtualBoard.of(design), status=1)
-    assert printed.verdicts == dict.fromkeys(CHECKS, "ok") | dict.fromkeys(cores, "FAILED")
+    failed = [*cores, "detector"] if "network" in cores else cores
+    assert printed.verdicts == dict.fromkeys(CHECKS, "ok") | dict.fromkeys(failed, "FAILED")
     assert "--clock" in printed
 
 
