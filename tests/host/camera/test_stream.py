@@ -245,7 +245,13 @@ def test_a_wrong_call(options, message, capsys):
 
 def test_what_the_board_cannot_run_is_refused(virtual, plug, tmp_path):
     network = load_model("default").classifier
-    wide = RandomNetwork(1, (48, 48, 1), network.preprocessing).weighted(16, (1, 1)).weighted(7).network()
+    wide = (
+        RandomNetwork(1, (48, 48, 1), network.preprocessing)
+        .weighted(16, (1, 1))
+        .weighted(1, (1, 1))
+        .weighted(7)
+        .network()
+    )
     save_model(Model({CLASSIFIER: replace(wide, heads=network.heads[:1])}), model := tmp_path / "large.ffp")
     plug(virtual)
     for options, message in (
