@@ -50,6 +50,7 @@ JOB = Record(
 HEADER = Record(next_read=MAX_INDEX_BITS, write=MAX_INDEX_BITS, last=1)  # `next_read` is the next bundle's
 BIAS = Record(value=-(BIAS_BITS + 1), shift=MAX_SHIFT.bit_length())  # the value includes the rounding
 PIECE = Record(address=HALF_SLOT_BITS, source=2, length=10)  # in SDRAM words
+SHUFFLED_WORDS = 4
 
 
 class Source(IntEnum):
@@ -59,6 +60,9 @@ class Source(IntEnum):
     FRAME = 1  # the job's; its pixels pass through the detector's log table
     MAPS = 2  # beside that frame
     NEW_MAPS = 3  # the same, but not read ahead: the instructions before it may still be storing them
+    # The frame, with the middle two of every SHUFFLED_WORDS exchanged, so that a table word holds one phase of a stride
+    # of two. Its code is that of PROGRAMS, from which its address tells it: programs lie in the last quarter of a slot.
+    SHUFFLED_FRAME = 4
 
 
 class Operation(IntEnum):
@@ -68,7 +72,7 @@ class Operation(IntEnum):
     MEASURE = 3  # finds the gain
     SCALE = 4
     COPY = 5
-    LOAD = 6  # program to scratch: each step writes its half word
+    LOAD = 6  # program to scratch: each step writes its word, or half word
 
 
 class Packing(IntEnum):
@@ -77,6 +81,7 @@ class Packing(IntEnum):
     BYTES = 0  # a word a step
     DIAGONAL = 1  # half a word: each output takes only its own input
     NIBBLES = 2  # half a word: 4-bit weights
+    HALVES = 3  # half a word, left as it is for a LOAD
 
 
 def gather_gap(scratch: ScratchSizes) -> int:
@@ -133,6 +138,7 @@ def _streaming_fields(scratch: ScratchSizes) -> dict[str, int]:
     """The bases are added to the headers' indices, so that one copy of a layer's bundles serves every strip."""
     return {
         "stores": 1,  # the outputs go to the slot's maps, and not to the scratch memory
+        "doubles": 1,  # each move of the write loops writes two words, from an even index
         "read_base": scratch.index_bits,
         "write_base": HALF_SLOT_BITS,
     }

@@ -46,6 +46,7 @@ class Instruction:
     pairs: bool = False
     pixels: int = 0
     stores: bool = False
+    doubles: bool = False  # `write` then walks pairs of words, and `positions` is even
 
     @property
     def steps(self) -> int:
@@ -61,7 +62,7 @@ class Instruction:
 
     def _tile_cycles(self, scratch: ScratchSizes) -> int:
         """A tile lasts while the one before drains, and while the rows of the one after are worked out."""
-        lanes = self.positions + bool(self.gather_width)
+        lanes = (self.positions >> self.doubles) + bool(self.gather_width)
         return max(self.steps + 1, lanes, -(-(timing.shortest_bundle(scratch) - self._bundle_overhead) // self.tiles))
 
     def cycles(self, sizes: NetworkSizes, scratch: ScratchSizes, taps: int = 1) -> int:
@@ -133,6 +134,7 @@ class Instruction:
             write_column_phase=_phase_field(self.write[0]),
             write_row_phase=_phase_field(self.write[1]),
             stores=int(self.stores),
+            doubles=int(self.doubles),
             read_base=read_base,
             write_base=write_base,
         )

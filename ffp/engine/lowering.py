@@ -111,6 +111,8 @@ def lower(stage: Stage, source: Layout, target: Layout, sweep: Sweep, gathers: b
 def swept(bundles: Instruction, write: tuple[Walk, Walk], pitch: int, lanes: int) -> Instruction:
     """`bundles` at each of the columns and rows of `write`, whose inputs lie in rows of `pitch` words."""
     columns, rows = write
+    if bundles.doubles:  # all is then counted in pairs of positions
+        columns, pitch, lanes = Walk(Axis(2), -(-columns.count // 2)), pitch // 2, lanes // 2
     pitch = pitch if rows.count > 1 else columns.count
     positions = (rows.count - 1) * pitch + columns.count
     # A storing writer starts late, and a second tile keeps the next bundle's header away until it has.
@@ -120,7 +122,7 @@ def swept(bundles: Instruction, write: tuple[Walk, Walk], pitch: int, lanes: int
         write=(replace(columns, count=pitch), rows),
         write_gap=pitch - columns.count,
         tiles=tiles,
-        positions=-(-positions // tiles),
+        positions=-(-positions // tiles) << bundles.doubles,
     )
 
 

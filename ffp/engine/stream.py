@@ -6,12 +6,12 @@ from itertools import pairwise
 
 from ffp import frame_store, wire
 from ffp.engine import timing
-from ffp.engine.formats import COUNT_OFFSET, ENTRY_STEP_BITS, HALF_SLOT_BITS, PIECE, Operation, Source
+from ffp.engine.formats import COUNT_OFFSET, ENTRY_STEP_BITS, HALF_SLOT_BITS, PIECE, SHUFFLED_WORDS, Operation, Source
 from ffp.engine.instruction import Instruction
 from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
 
-_LONGEST_PIECE = (1 << PIECE.widths["length"]) - 1 + COUNT_OFFSET
+_LONGEST_PIECE = 1 << PIECE.widths["length"]
 _LEAD = 2 * timing.RING_LEAD_BLOCKS * timing.RING_BLOCK_WORDS  # SDRAM words that must lie ahead of the core
 
 PIECE_CLOCKS = 20  # estimated: the memory is idle while the next entry of the list is read
@@ -48,8 +48,9 @@ def joined(pieces: Iterable[Piece]) -> list[Piece]:
 
 
 def _split(run: Piece) -> Iterator[Piece]:
-    count = -(-run.length // _LONGEST_PIECE)
-    for start, end in pairwise(run.length * part // count for part in range(count + 1)):
+    count, groups = -(-run.length // _LONGEST_PIECE), -(-run.length // SHUFFLED_WORDS)
+    starts = [groups * part // count * SHUFFLED_WORDS for part in range(count)]
+    for start, end in pairwise([*starts, run.length]):
         yield Piece(run.source, run.start + start, end - start)
 
 
@@ -73,7 +74,7 @@ class Stream:
         entries = (
             PIECE.to_bytes(
                 address=(piece.start + content_address * (piece.source is Source.PROGRAMS)) % (1 << HALF_SLOT_BITS),
-                source=piece.source,
+                source=Source.PROGRAMS if piece.source is Source.SHUFFLED_FRAME else piece.source,
                 length=piece.length - COUNT_OFFSET,
             )
             for piece in self._pieces
@@ -97,7 +98,7 @@ class RingLevel:
         sizes, scratch = self._sizes, self._scratch
         words = 2 * instruction.table_words(sizes, scratch)
         if instruction.operation is Operation.LOAD:
-            words += instruction.steps
+            words += instruction.steps << instruction.doubles
         if instruction.stores:  # they share the memory
             columns, rows = instruction.write
             words += len(instruction.weights) * (columns.count - instruction.write_gap) * rows.count

@@ -1,6 +1,6 @@
 """The network core: joins the blocks, and adds up their latencies to time one against another."""
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -123,6 +123,9 @@ class NetworkCore(wiring.Component):
             writer.walk.restart.eq(register(m, "write_restart", Mux(weighing, neurons.restart, pixels.restart))),
             writer.walk.advance.eq(register(m, "write_advance", Mux(weighing, neurons.advance, pixels.advance))),
             writer.walk.word.eq(Mux(weighing, neurons.word, pixels.word)),
+            writer.walk.second_word.eq(
+                Mux(weighing & (sizes.drain_words > 1), neurons.second_word, pixels.second_word)
+            ),
         ]
         self._result_path(m, control, sequencer.index)
         return m
@@ -148,35 +151,57 @@ class NetworkCore(wiring.Component):
             lanes.control.capture.eq(schedule.flag("capture", _ACCUMULATE_STAGE, *CAPTURES)),
         ]
 
-        # The first output's bias is read by the capture, and the second's by the token after it.
-        output_bytes, bias_stage = [], _ACCUMULATE_STAGE - _BUNDLE_GAP
-        bias_word = delay(m, "bias_word", table.word, bias_stage)
-        for output, tokens in enumerate((CAPTURES, BIASES)):
-            m.submodules[f"requantiser{output}"] = requantiser = Requantiser(self.sizes.wide_sum_bits)
-            arrives = schedule.flag(f"bias{output}_arrives", bias_stage, *tokens)
-            m.d.comb += [
-                requantiser.sum.eq(lanes.sums[output]),
-                requantiser.bias.eq(register(m, f"bias{output}", bias_word, shape=layout_of(BIAS), enable=arrives)),
-                requantiser.low.eq(instruction.low),
-                requantiser.high.eq(instruction.high),
-            ]
-            output_bytes.append(requantiser.byte)
+        word, second_word = self._requantise(m, schedule, table, lanes)
 
         tile_ends = schedule.flag("tile_ends", _TILE_END_STAGE, *CAPTURES)
         bundle_starts = schedule.flag("bundle_starts", _TILE_END_STAGE, Token.HEADER)
         first_tile = Signal(reset_less=True)
         m.d.sync += first_tile.eq(bundle_starts | first_tile & ~tile_ends)
         drain_starts = register(m, "drain_starts", tile_ends & weighing)
+        drain_clocks = instruction.positions
+        if self.sizes.drain_words > 1:
+            drain_clocks = Mux(instruction.doubles, drain_clocks[1:], drain_clocks)
         length_shape = signed(len(instruction.positions) + 1)
-        drain_length = register(m, "drain_length", instruction.positions - COUNT_OFFSET, shape=length_shape)
+        drain_length = register(m, "drain_length", drain_clocks - COUNT_OFFSET, shape=length_shape)
 
         walk = WORD_WALK.create(path=("neurons",))
         m.d.comb += [
             walk.restart.eq(tile_ends & first_tile),
             walk.advance.eq(burst(m, "draining", drain_starts, drain_length)),
-            walk.word.eq(Cat(output_bytes)),
+            walk.word.eq(word),
+            walk.second_word.eq(second_word),
         ]
         return walk
+
+    def _requantise(self, m: Module, schedule: Schedule, table: Table, lanes: Lanes) -> tuple[Value, Value]:
+        """Gives a captured tile's words in turn or, if the instruction doubles, those of its even and odd positions."""
+        instruction, bias_stage = table.instruction, _ACCUMULATE_STAGE - _BUNDLE_GAP
+        bias_word = delay(m, "bias_word", table.word, bias_stage)
+        words = [Signal(16, name=f"neuron_word{chain}") for chain in range(self.sizes.drain_words)]
+        # The first output's bias is read by the capture, and the second's by the token after it.
+        for output, tokens in enumerate((CAPTURES, BIASES)):
+            arrives = schedule.flag(f"bias{output}_arrives", bias_stage, *tokens)
+            bias = register(m, f"bias{output}", bias_word, shape=layout_of(BIAS), enable=arrives)
+            for chain, word in enumerate(words):
+                requantiser = Requantiser(self.sizes.sum_widths[chain])
+                m.submodules[f"requantiser{2 * chain + output}"] = requantiser
+                m.d.comb += [
+                    requantiser.sum.eq(lanes.sums[chain][output]),
+                    requantiser.bias.eq(bias),
+                    requantiser.low.eq(instruction.low),
+                    requantiser.high.eq(instruction.high),
+                    word.word_select(output, 8).eq(requantiser.byte),
+                ]
+        if len(words) == 1:
+            return words[0], Const(0, 16)
+
+        # To give one word a clock, the two chains take turns, and so shift on every second clock.
+        odd_turn = Signal(reset_less=True)
+        odd_turn_coming = ~lanes.control.capture & ~odd_turn & ~instruction.doubles
+        m.d.sync += odd_turn.eq(odd_turn_coming)
+        capture_coming = schedule.token(_ACCUMULATE_STAGE - 1).matches(*CAPTURES)
+        m.d.comb += lanes.control.shift.eq(register(m, "shift", capture_coming | odd_turn_coming | instruction.doubles))
+        return Mux(delay(m, "odd_turn", odd_turn, Requantiser.latency), words[1], words[0]), words[1]
 
     def _pixel_path(
         self, m: Module, schedule: Schedule, instruction: data.View, control: Control, stored: Signal, restart: Signal
@@ -238,7 +263,8 @@ class NetworkCore(wiring.Component):
         m.d.comb += [
             walk.restart.eq(Mux(loading, launch, pixels.restart)),
             walk.advance.eq(loaded_coming | pixels.advance),
-            walk.word.eq(Mux(loading, Cat(table.word[:8], table.word[-8:]), pixels.word)),  # unpacked as a diagonal
+            walk.word.eq(Mux(loading, table.word[:16], pixels.word)),
+            walk.second_word.eq(table.word[16:]),
         ]
         return walk
 
@@ -269,7 +295,7 @@ class NetworkCore(wiring.Component):
             storer.words.payload.word.eq(neurons.word),
         ]
         walk = WORD_WALK.create(path=("outputs",))
-        m.d.comb += walk.word.eq(neurons.word)
+        m.d.comb += [walk.word.eq(neurons.word), walk.second_word.eq(neurons.second_word)]
         for name in ("restart", "advance"):
             early = getattr(neurons, name)
             late = delay(m, f"stored_{name}", early & table.instruction.stores, timing.STORE_DELAY, reset=True)

@@ -11,7 +11,7 @@ from hdl.pipeline import register
 
 _PRODUCT = signed(16)  # a weight times a signed or unsigned byte
 
-LANE_CONTROL = wiring.Signature({"keep_maximum": Out(1), "accumulate": Out(1), "capture": Out(1)})
+LANE_CONTROL = wiring.Signature({"keep_maximum": Out(1), "accumulate": Out(1), "capture": Out(1), "shift": Out(1)})
 
 
 def _near_multiplier(shape: ShapeLike, name: str) -> Signal:
@@ -32,7 +32,9 @@ class Lanes(wiring.Component):
         pixel: at 0, the first position's first operand, for the normaliser.
         control.accumulate: at `multiply_latency`, adds the step's products to the sums.
         control.capture: takes the sums and zeroes them. It may follow the last `accumulate` at once.
-        sums: each output channel's sums, a position a clock, from `capture_latency` clocks after `capture`.
+        control.shift: moves the captured sums on. It must be high with `capture`.
+        sums: for each of `drain_words` positions, both output channels' sums, from `capture_latency` clocks after
+            `capture`. Each `shift` brings the next positions'.
     """
 
     multiply_latency = timing.MULTIPLY_LATENCY  # the products, then their pair's sum
@@ -47,19 +49,20 @@ class Lanes(wiring.Component):
                 "signed": In(1),
                 "control": In(LANE_CONTROL),
                 "pixel": Out(8),
-                "sums": Out(signed(sizes.wide_sum_bits)).array(2),
+                "sums": Out(signed(sizes.wide_sum_bits)).array(sizes.drain_words, 2),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        capture = self.control.capture
-        # Captured sums shift towards position 0, so the chain is built from its far end.
-        shifted_in: list[Signal | None] = [None, None]
+        capture, shift = self.control.capture, self.control.shift if self.sizes.drain_words > 1 else None
+        # Captured sums shift towards position 0, so each chain is built from its far end.
+        chains: list[list[Signal | None]] = [[None, None] for _ in self.sums]
         for position in reversed(range(self.sizes.positions)):
             weights = _near_multiplier(32, f"weights_p{position}")
             m.d.sync += weights.eq(self.weights)
             operands = [self._operand(m, position, channel) for channel in range(2)]
+            shifted_in = chains[position % len(chains)]
             for output, behind in enumerate(shifted_in):
                 lane = f"p{position}_out{output}"
                 factors = [weights.word_select(2 * output + channel, 8).as_signed() for channel in range(2)]
@@ -75,9 +78,10 @@ class Lanes(wiring.Component):
                 with m.Elif(self.control.accumulate):
                     m.d.sync += total.eq(total + pair_sum)
                 captured: Value = total if behind is None else Mux(capture, total, behind)
-                shifted_in[output] = register(m, f"captured_{lane}", captured, shape=total.shape())
+                shifted_in[output] = register(m, f"captured_{lane}", captured, shape=total.shape(), enable=shift)
         m.d.comb += self.pixel.eq(operands[0][0])
-        m.d.comb += [port.eq(first) for port, first in zip(self.sums, shifted_in, strict=True)]
+        for ports, firsts in zip(self.sums, chains, strict=True):
+            m.d.comb += [port.eq(first) for port, first in zip(ports, firsts, strict=True)]
         return m
 
     def _operand(self, m: Module, position: int, channel: int) -> list[Signal]:

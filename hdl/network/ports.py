@@ -40,7 +40,8 @@ STREAMER_CONTROL = wiring.Signature(
 STORED_WORD = data.StructLayout({"offset": HALF_SLOT_BITS, "word": 16})
 
 # Words on their way to the writer. `restart` begins a walk through the output, and each `advance` announces a word.
-WORD_WALK = wiring.Signature({"restart": Out(1), "advance": Out(1), "word": Out(16)})
+# An instruction that `doubles` has a second word with each.
+WORD_WALK = wiring.Signature({"restart": Out(1), "advance": Out(1), "word": Out(16), "second_word": Out(16)})
 
 
 def instruction_layout(scratch: ScratchSizes) -> data.StructLayout:

@@ -48,7 +48,8 @@ class Streamer(wiring.Component):
         control, request, response = self.control, self.memory.request, self.memory.response
         list_address = Signal(frame_store.PROGRAM_ADDRESS_BITS, reset_less=True)
         piece_address = Signal(HALF_SLOT_BITS, reset_less=True)
-        source = Signal(Source, reset_less=True)
+        source = Signal(PIECE.widths["source"], reset_less=True)
+        shuffles = Signal(reset_less=True)
         words_left = Signal(signed(PIECE.widths["length"] + 1), reset_less=True)
 
         asking_list, in_piece, asking_word = Signal(), Signal(), Signal()
@@ -56,7 +57,8 @@ class Streamer(wiring.Component):
         piece_ends = word_asked & words_left[-1]
         in_programs = asking_list | (source == Source.PROGRAMS)
         in_second_half = asking_list | (source != Source.FRAME)
-        offset = Mux(asking_list, list_address | Const(frame_store.PROGRAM_ADDRESS)[:HALF_SLOT_BITS], piece_address)
+        word_offset = Cat(Mux(shuffles, piece_address[1::-1], piece_address[:2]), piece_address[2:])
+        offset = Mux(asking_list, list_address | Const(frame_store.PROGRAM_ADDRESS)[:HALF_SLOT_BITS], word_offset)
         m.d.comb += [
             request.valid.eq(asking_list | asking_word),
             request.payload.address.eq(Cat(offset, in_second_half, Mux(in_programs, frame_store.SLOTS, self.job.slot))),
@@ -83,6 +85,7 @@ class Streamer(wiring.Component):
             m.d.sync += source.eq(Source.MAPS)
 
         entry, second_word = data.View(layout_of(PIECE), response.payload.replicate(2)), Signal()
+        is_shuffled_frame = (entry.source == Source.PROGRAMS) & ~entry.address[frame_store.PROGRAM_ADDRESS_BITS]
         with m.If(entry_arrives):
             m.d.sync += second_word.eq(~second_word)
         with m.If(entry_arrives & ~second_word):
@@ -90,7 +93,8 @@ class Streamer(wiring.Component):
         with m.If(entry_arrives & second_word):
             m.d.sync += [
                 piece_address[16:].eq(entry.address[16:]),
-                source.eq(entry.source),
+                source.eq(Mux(is_shuffled_frame, Source.FRAME, entry.source)),
+                shuffles.eq(is_shuffled_frame),
                 words_left.eq(entry.length),
                 in_piece.eq(1),
             ]

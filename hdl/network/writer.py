@@ -1,6 +1,6 @@
 """Scatters words into the scratch memory, one a clock, in the layout that the next instruction reads."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -75,6 +75,9 @@ class Writer(wiring.Component):
 
         # Two clocks after it: the banks and the row.
         bank = writes << index[: scratch.bank_bits]
+        if self.sizes.streams:
+            pair = writes.replicate(2) & Mux(instruction.doubles, 0b11, 1 << index[0])
+            bank = Cat(Mux(index[1 : scratch.bank_bits] == number, pair, 0) for number in range(scratch.banks // 2))
         banks = register(m, "write_banks", Mux(clears, -1, bank), shape=scratch.banks)
         row = register(m, "write_row", Mux(clears, row_to_clear, index[scratch.bank_bits : scratch.index_bits]))
         address_wait = self.latency - timing.WRITER_LATENCY
@@ -82,9 +85,12 @@ class Writer(wiring.Component):
         m.d.comb += self.row.eq(delay(m, "write_row", row, address_wait))
 
         zeroes = delay(m, "clears", clears, self.word_delay - _INDEX_LATENCY)
-        word = register(m, "write_word", Mux(zeroes, 0, self.walk.word))
-        word = delay(m, "write_word", word, self.data_latency - self.word_delay - 1)
-        m.d.comb += [self.data[bank].eq(word) for bank in range(scratch.banks)]
+        words = {"write_word": self.walk.word}
+        if self.sizes.streams:
+            words["odd_write_word"] = Mux(instruction.doubles, self.walk.second_word, self.walk.word)
+        for first_bank, (name, word) in enumerate(words.items()):
+            word = delay(m, name, register(m, name, Mux(zeroes, 0, word)), self.data_latency - self.word_delay - 1)
+            m.d.comb += [self.data[bank].eq(word) for bank in range(first_bank, scratch.banks, len(words))]
         return m
 
     def _clear(self, m: Module) -> tuple[Value, Signal]:

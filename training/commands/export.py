@@ -72,8 +72,7 @@ def _memories(network: Network, budget: Budget) -> dict[str, tuple[np.ndarray, i
 
     A board that streams its programs has no table, so it is then that of a core like the board's that has one.
     """
-    roomy = replace(budget.sizes, table_words=budget.sizes.table_words or 1 << MAX_TABLE_BITS)
-    words = replace(budget, sizes=roomy).compile(network).words
+    words = replace(budget, sizes=budget.sizes.with_table(1 << MAX_TABLE_BITS)).compile(network).words
     unused = max(budget.sizes.with_table().table_words - len(words), 0)
     return {"table": (np.pad(words, (0, unused)), 8 * words.itemsize)} | {
         part: (np.concatenate([getattr(layer, part).ravel() for layer in network.weighted_layers]), width)

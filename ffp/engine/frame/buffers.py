@@ -9,37 +9,56 @@ used up, the shared rows are copied back to the start, which is a *rewind*.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from ffp.engine.formats import ROW_BITS
+from ffp.engine.formats import ROW_BITS, SHUFFLED_WORDS
 from ffp.engine.frame.trunk import Link, clipped
 from ffp.engine.layout import Axis, Layout, Pairing, phases
 from ffp.scratch import ScratchSizes
 
 
 class Buffer:
-    """The input of `link` for these `outputs` columns, and for `strip_rows` rows of output from `first_row` on.
+    """The input of `link` for these `outputs` columns, and for the `rows` of output that its first strip has.
+
+    It is filled by `writer` or, if there is none, from the SDRAM. `read_in_pairs` says that the link itself writes two
+    words a clock.
 
     It holds, from outermost to innermost: the phases of the stride across, planes, the phases of the stride down, rows
     and columns. Padding columns are thus at the same places in all the rows that a plane can drift through.
     """
 
-    def __init__(self, link: Link, outputs: range, strip_rows: int, first_row: int, drifts: bool) -> None:
-        self.link, self.outputs, self.strip_rows, self.first_row = link, outputs, strip_rows, first_row
+    def __init__(
+        self, link: Link, writer: Link | None, outputs: range, rows: range, *, drifts: bool, read_in_pairs: bool
+    ) -> None:
+        self.link, self.outputs, self.strip_rows, self.first_row = link, outputs, len(rows), rows.start
         down, across = link.rows, link.columns
         padded, self.columns = across.padded(outputs), across.inputs(outputs)
         self.left, right = self.columns.start - padded.start, padded.stop - self.columns.stop
         self.pitch, self.column_phases = phases(
             len(self.columns), self.left, right, across.window, across.stride, may_overrun=True
         )
+        self.padded = any(link.stage.neurons.padding)
+        self.read_in_pairs, self.written_in_pairs = read_in_pairs, self._takes_pairs(writer)
+        self.pitch += self.pitch % 2 * (read_in_pairs or self.written_in_pairs)
+        self.skew = self.left % 2 * self.written_in_pairs  # brings each pair to an even index
         self.kept_rows, self.kept_phases = -(-down.overlap // down.stride), min(down.overlap, down.stride)
-        self.phase_words = (strip_rows + self.kept_rows) * self.pitch
+        self.phase_words = (len(rows) + self.kept_rows) * self.pitch
         self.plane_words = down.stride * self.phase_words
         if self.kept_phases < down.stride:
             self.plane_words -= self.kept_rows * self.pitch
-        self.padded = any(link.stage.neurons.padding)
         self.lasts = drifts and (self.padded or down.overlap > 0)  # from one strip to the next
         self.start = 0
         self.places = 1  # that it drifts through between rewinds
+
+    def _takes_pairs(self, writer: Link | None) -> bool:
+        """Whether it can be written two words a clock, and so faster. A spare word must not land in the padding."""
+        width = len(self.columns)
+        if writer:
+            return writer.gains_by_doubling and self.column_phases == 1 and not (width % 2 and self.padded)
+        if self.column_phases == 1:
+            return width % 2 == 0
+        whole_groups = self.columns.start % SHUFFLED_WORDS == width % SHUFFLED_WORDS == 0
+        return self.link.shuffles and whole_groups and self.column_phases == 2 and self.left <= 1
 
     @property
     def drift_words(self) -> int:
@@ -60,7 +79,8 @@ class Buffer:
 
     @property
     def words(self) -> int:
-        return self.column_phases * self.column_phase_words
+        words = self.skew + self.column_phases * self.column_phase_words
+        return words + words % 2
 
     @property
     def strips(self) -> range:
@@ -101,7 +121,7 @@ class Buffer:
             words=self.words,
             top=-self.window(strip).start,
             left=self.left - self.columns.start,
-            start=self.start + self.place(strip) * self.drift_words,
+            start=self.start + self.skew + self.place(strip) * self.drift_words,
         )
 
 
@@ -117,8 +137,11 @@ def lay_out(links: Sequence[Link], columns: range, strip_rows: int | None, scrat
     """For these columns of the last layer's output, `strip_rows` of it at a time or else all at once; if they fit."""
     buffers: list[Buffer] = []
     rows, first_row = (strip_rows, _first_row(links)) if strip_rows else (links[-1].stage.output_shape[0], 0)
-    for link in reversed(links):
-        buffer = Buffer(link, columns, rows, first_row, drifts=bool(strip_rows))
+    for writer, link in reversed(list(pairwise([None, *links]))):
+        assert link
+        read_in_pairs = bool(buffers) and buffers[0].written_in_pairs
+        first_rows = range(first_row, first_row + rows)
+        buffer = Buffer(link, writer, columns, first_rows, drifts=bool(strip_rows), read_in_pairs=read_in_pairs)
         if len(buffer.window(0)) > 1 << ROW_BITS:
             return None
         buffers.insert(0, buffer)

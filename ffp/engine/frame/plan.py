@@ -96,24 +96,29 @@ class Planner:
         pieces = link.planes * (len(buffer.columns) < link.columns.size)
         instructions = link.rows.size if link.planes > 1 else len(buffer.strips)
         row = link.planes * len(buffer.columns) * CLOCKS_A_WORD + pieces * PIECE_CLOCKS
-        return link.rows.size * row + instructions * self._overhead
+        hidden = min(
+            link.rows.size * link.planes * len(buffer.columns) / 2, 2 * self._sizes.ring_words * len(buffer.strips)
+        )
+        return link.rows.size * row + instructions * self._overhead - hidden * buffer.written_in_pairs
 
     def _working(self, buffer: Buffer) -> float:
         link, strips, gap = buffer.link, buffer.strips, buffer.pitch - len(buffer.outputs)
         heights = Counter(len(buffer.output_rows(strip)) for strip in {strips[0], strips[-1]})
         heights[buffer.strip_rows] += max(len(strips) - 2, 0)
-        cycles = sum(count * self._run(link, rows * buffer.pitch - gap) for rows, count in heights.items() if rows)
+        runs = {rows * buffer.pitch - gap: count for rows, count in heights.items() if rows}
+        cycles = sum(count * self._run(link, positions, buffer.read_in_pairs) for positions, count in runs.items())
         if link.head:
-            runs = link.rows.stride * buffer.column_phases * len(strips)
-            cycles += runs * self._run(link.head, -(-link.rows.size * buffer.column_phases * buffer.pitch // runs))
+            parts = link.rows.stride * len(strips)
+            cycles += parts * buffer.column_phases * self._run(link.head, -(-link.rows.size * buffer.pitch // parts))
         if buffer.lasts and buffer.rewind_words:
             cycles += ((len(strips) - 1) // buffer.places + 1) * (buffer.rewind_words + self._overhead)
         return cycles
 
-    def _run(self, link: Link, positions: int) -> float:
+    def _run(self, link: Link, positions: int, doubles: bool = False) -> float:
         bundles, steps, words = link.work
         streaming = 2 * (words + 3 * bundles) * CLOCKS_A_WORD - self._sizes.ring_words
-        return self._overhead + max(bundles * (tiling(positions, steps, link.lanes)[1] + 3), streaming)
+        _, clocks = tiling(positions + doubles >> doubles, steps, link.lanes >> doubles)
+        return self._overhead + max(bundles * (clocks + 3), streaming)
 
 
 def _columns(links: Sequence[Link], count: int) -> list[range]:

@@ -71,12 +71,12 @@ class BandSteps:
             return
         if buffer.rewind_words and not buffer.place(strip):
             copy = self._copy(buffer, buffer.kept_phases, buffer.kept_rows)
-            yield Step(replace(copy, name="rewind"), buffer.start + buffer.places * buffer.drift_words, buffer.start)
+            yield Step(replace(copy, name="rewind"), layout.start + buffer.places * buffer.drift_words, layout.start)
         needed = link.rows.padded(range(link.stage.output_shape[0]))
         for row in buffer.new_rows(strip):
             if link.rows.size <= row < needed.stop:
                 zeros = replace(self._copy(buffer, 1, 1), clamp=(0, 0))
-                yield Step(zeros, buffer.start, layout.index(row + layout.top, 0, 0))
+                yield Step(zeros, layout.start, layout.index(row + layout.top, 0, 0))
 
     def _copy(self, buffer: Buffer, phases: int, rows: int) -> Instruction:
         """Copies the first `rows` of the first `phases` of every plane, in the order of their indices."""
@@ -98,23 +98,30 @@ class BandSteps:
     def _load(self, buffer: Buffer, rows: range, target: Layout) -> Iterator[Step]:
         """The writer has two loops, so with more than one plane each row takes an instruction."""
         planes, columns, stored = buffer.link.planes, buffer.columns, self._stored
+        source, across = stored.source, Walk(target.columns, len(columns), columns.start + target.left)
+        if buffer.written_in_pairs:
+            across = Walk(Axis(2), len(columns) // 2)
+        if buffer.written_in_pairs and buffer.column_phases > 1:  # a pair goes to each phase in turn
+            to_other_phase = _index(target, 0, columns[1]) - _index(target, 0, columns[0])
+            source, across = Source.SHUFFLED_FRAME, replace(across, axis=Axis(2, 2, to_other_phase))
         for part in [rows] if planes == 1 else [range(row, row + 1) for row in rows]:
             outer = Walk(target.planes, planes) if planes > 1 else Walk(target.rows, len(part), part[0] + target.top)
             count = len(columns) * outer.count
             load = Instruction(
                 name="load",
                 operation=Operation.LOAD,
-                read=(Walk(Axis(0), count), ONCE, ONCE),
-                write=(Walk(target.columns, len(columns), columns.start + target.left), outer),
+                read=(Walk(Axis(0), across.count * outer.count), ONCE, ONCE),
+                write=(across, outer),
                 weights=np.zeros((1, 0), int),
-                packing=Packing.DIAGONAL,
+                packing=Packing.BYTES if buffer.written_in_pairs else Packing.HALVES,
                 hold=False,
+                doubles=buffer.written_in_pairs,
             )
             starts = [_index(stored.layout, row, columns.start, plane) for row in part for plane in range(planes)]
-            pieces = [Piece(stored.source, start, len(columns)) for start in starts]
+            pieces = [Piece(source, start, len(columns)) for start in starts]
             # Whatever comes next in the SDRAM fills the last word, and stands in for the biases.
-            first, *others = joined([*pieces, Piece(stored.source, starts[-1] + len(columns), count % 2 + _BIAS_WORDS)])
-            if stored.source is Source.MAPS and part.start == columns.start == 0:
+            first, *others = joined([*pieces, Piece(source, starts[-1] + len(columns), count % 2 + _BIAS_WORDS)])
+            if source is Source.MAPS and part.start == columns.start == 0:
                 first = replace(first, source=Source.NEW_MAPS)
             yield Step(load, write_base=_index(target, part.start, columns.start), loads=(first, *others))
 
@@ -137,8 +144,9 @@ class BandSteps:
         """Works out these rows and columns of the link's output, from inputs that start at `read_base`."""
         if link not in self._lowered:
             window = replace(source, start=0, top=link.rows.padding, left=link.columns.padding)
+            doubles = any(each.link is link and each.read_in_pairs for each in self._band.buffers)
             bundles = lower_bundles(link.stage, window, replace(target, start=0, top=0, left=0))
-            self._lowered[link] = replace(bundles, stores=link in self._targets)
+            self._lowered[link] = replace(bundles, stores=link in self._targets, doubles=doubles)
         write = _walk(target.columns, columns, target.left), _walk(target.rows, rows, target.top)
         instruction = swept(self._lowered[link], write, source.rows.step, link.lanes)
         return Step(instruction, read_base, _index(target, rows[0], columns[0]))

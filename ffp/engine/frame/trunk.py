@@ -1,10 +1,11 @@
 """A proposer as a chain of layers, each with its shapes for one size of frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import dropwhile
 
 from ffp.detector.proposer import PIXELS_A_WORD, Proposer
+from ffp.engine.formats import SHUFFLED_WORDS
 from ffp.engine.layout import Pairing
 from ffp.engine.lowering import Stage, lower_bundles
 from ffp.engine.sizes import NetworkSizes
@@ -47,12 +48,19 @@ class Link:
     rows: Reach
     columns: Reach
     lanes: int
+    can_double: bool  # whether the core can drain two of its positions a clock
+    shuffles: bool = False  # whether it reads a frame whose rows are whole groups of SHUFFLED_WORDS
     head: "Link | None"
 
     @property
     def planes(self) -> int:
         """Of the input: a word holds two channels."""
         return -(-self.stage.shape[2] // 2)
+
+    @property
+    def gains_by_doubling(self) -> bool:
+        """Whether its tiles are so short that they would wait for the one before to drain."""
+        return self.can_double and self.work[1] + 1 < self.lanes - 1
 
     @cached_property
     def work(self) -> tuple[int, int, int]:
@@ -71,6 +79,7 @@ def trunk_of(proposer: Proposer, height: int, width: int, sizes: NetworkSizes) -
             shape, signed, head = layer.output_shape(shape), layer.signed, None
         head = _link(f"head {number}", branch.head, shape, signed, sizes, None)
     assert head
+    links[0] = replace(links[0], shuffles=width % (SHUFFLED_WORDS * PIXELS_A_WORD) == 0)
     for link in dropwhile(lambda link: not link.head, links):  # only what the trunk reads is worked out for a head
         for reach, outputs in zip((link.rows, link.columns), link.stage.output_shape, strict=False):
             if len(reach.inputs(range(outputs))) < reach.size:
@@ -86,4 +95,7 @@ def _link(name: str, layer: Weighted, shape: Shape, signed: bool, sizes: Network
             raise FfpError(f"{name} has outputs that see only padding, so the core cannot run it in strips")
         if reach.overlap < 0:
             raise FfpError(f"{name} has a stride longer than its window, so the core cannot run it in strips")
-    return Link(stage=stage, rows=rows, columns=columns, lanes=stage.lanes(sizes), head=head)
+    lanes = stage.lanes(sizes)
+    return Link(
+        stage=stage, rows=rows, columns=columns, lanes=lanes, can_double=min(sizes.drain_words, lanes) > 1, head=head
+    )

@@ -19,7 +19,7 @@ from sim.testbenches.core_bench import CoreHarness
 from sim.testbenches.network_cases import RandomNetwork, any_network, check, check_frame, install, random_proposer
 
 SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18), ScratchSizes(banks=4, rows=128)
-ROOMY = NetworkSizes(lanes=24, ring_words=256), ScratchSizes(banks=8, rows=256)
+ROOMY = NetworkSizes(lanes=28, ring_words=256, drain_words=2), ScratchSizes(banks=8, rows=256)
 SAME = {"window": (3, 3), "padding": (1, 1, 1, 1)}
 FIRST = {"channels": 4, "window": (6, 3), "stride": (4, 2), "padding": (2, 1, 2, 1), "clamp": (0, 255)}
 HALVING = [{"channels": 4, "groups": 4, "stride": (2, 2), **SAME}, {"channels": 4, "window": (1, 1)}]
@@ -138,7 +138,7 @@ def test_a_core_that_streams_has_no_rom():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("build", "widest"), [(SMALL, 30), (ROOMY, 125)])
+@pytest.mark.parametrize(("build", "widest"), [((replace(SMALL[0], ring_words=256), SMALL[1]), 30), (ROOMY, 125)])
 def test_many_random_proposers(build, widest):
     check_proposers((any_proposer(seed, widest) for seed in range(100, 160)), build)
 
