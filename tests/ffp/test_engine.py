@@ -26,9 +26,10 @@ def test_the_job_fits_the_link():
     assert JOB.size <= 32
 
 
-def test_the_default_model_fits_in_100_000_cycles():
+def test_the_default_model_is_as_quick_from_the_sdram_as_from_a_table():
     networks = load_model("default").networks.values()
-    assert 0 < max(compile_network(network, SIZES, SCRATCH).cycles for network in networks) < 100_000
+    streamed, from_a_table = (compile_network(*networks, sizes, SCRATCH).cycles for sizes in (NetworkSizes(), SIZES))
+    assert 0 < from_a_table < streamed < min(1.01 * from_a_table, 53_000)
 
 
 def test_a_plain_convolutional_network_keeps_the_lanes_busy():
@@ -68,6 +69,12 @@ def test_narrow_and_depthwise_weights_are_packed():
     [
         (lambda: compiled(face().weighted(13)), r"needs 32,\d+ bytes for weights.*room for 28,672"),
         (lambda: compiled(face(4).weighted(2), entry=7160), "room for 32"),
+        (lambda: compiled(face(4).weighted(2), NetworkSizes(), entry=16_379), "room for 64"),
+        (
+            lambda: compiled(RandomNetwork(0, (1, 17, 130)).weighted(2, (1, 1)), NetworkSizes(ring_words=128)),
+            "layer 1 have 260 bytes of weights, but this build's ring buffer can repeat 256",
+        ),
+        (lambda: NetworkSizes(table_words=64, drain_words=2), "drain_words"),
         (lambda: compiled(face().weighted(8, (1, 1))), "activations of layer 1 take 18,432 bytes"),
         (lambda: compiled(face().weighted(6, (1, 1))), "input and output of layer 1 take 18,432 bytes"),
         (lambda: compiled(face().weighted(1, (40, 40), padding=(9, 9, 30, 30)), slide=(49, 48)), "unrolls"),

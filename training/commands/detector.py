@@ -36,7 +36,7 @@ def run(options: Namespace) -> None:
     start = load_detector(options.init) if options.init else blank_detector()
     budget = Budget.of_board(options.board) if options.board else None
     if budget:
-        budget.compile(start.check)
+        log.info("About %d cycles for a camera's frame, and %d for each check", *budget.detector_cycles(start))
 
     photos = []
     for source, path in enumerate(options.data):
