@@ -46,7 +46,11 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file")
     add("--out", type=Path, metavar="DIR", help="the output folder (default: build/NAME)")
-    add("--model", metavar="NAME|FILE", help="the model in the ROM (default: the board file's)")
+    add(
+        "--model",
+        metavar="NAME|FILE",
+        help="the model that must fit, and that a board with no SDRAM has in ROM (default: the board file's)",
+    )
     add("--cascade", default=DEFAULT_CASCADE, metavar="NAME|XML", help="sizes the detector (default: %(default)s)")
     add("--clock", type=float, metavar="MHZ", help="the system clock (default: the board file's)")
     add(

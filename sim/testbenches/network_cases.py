@@ -68,9 +68,8 @@ def any_network(seed: int) -> tuple[RandomNetwork, tuple[int, int] | None]:
 
     preprocessing = [None, None, Preprocessing(normalise=False), Preprocessing()][seed % 4]
     slid = seed % 8 >= 6
-    sketch = RandomNetwork(
-        seed, (*sizes(2, 1, 4 if slid else 8), 1 if preprocessing else sizes(1, 1, 6)[0]), preprocessing
-    )
+    height, width = sizes(2, 1, 4 if slid else 8)
+    sketch = RandomNetwork(seed, (height, width, 1 if preprocessing else sizes(1, 1, 6)[0]), preprocessing)
     for remaining in reversed(range(rng.integers(1, 4))):
         height, width, depth = sketch.shape
         stride = sizes(2, 1, 3)
