@@ -19,6 +19,7 @@ from bench.marks import Mark, london_rows
 from boards import DEFAULT_BOARD, load_board
 from ffp import wire
 from ffp.camera import halve
+from ffp.detector.file import DEFAULT_DETECTOR
 from ffp.haar.xml import load_cascade
 from ffp.model_file import load_model
 from hdl.design import design_for
@@ -47,18 +48,18 @@ def essentials(faces: list[Face]) -> list[tuple]:
     return [(face.box, face.scores) for face in faces]
 
 
-def crowds() -> list[tuple[np.ndarray, list[tuple]]]:
+def crowds(detector: str) -> list[tuple[np.ndarray, list[tuple]]]:
     """The first Caltech photos in which the model finds three faces, each with those faces."""
-    analyzer = Analyzer(detector="haar")
+    analyzer = Analyzer(detector=detector)
     found = ((photo, essentials(analyzer.analyze(stored(photo)))) for photo in map(read_image, caltech_photos()))
     return list(itertools.islice((each for each in found if len(each[1]) == FACES), PHOTOS))
 
 
-def stream(board: str, baud: int, latency_ms: float, frames: int) -> None:
+def stream(board: str, detector: str, baud: int, latency_ms: float, frames: int) -> None:
     """Each frame shows another photo. After `frames` of them, the run goes on until a preview has come."""
     design = design_for(load_board(board).with_camera(), model=load_model("default"), cascade=load_cascade())
     virtual = VirtualBoard(design.spec, design.top, baud=wire.START_BAUD)
-    photos, shown = crowds(), []
+    photos, shown = crowds(detector), []
 
     def scene() -> Iterator[np.ndarray]:
         for photo, faces in itertools.cycle(photos):
@@ -67,7 +68,7 @@ def stream(board: str, baud: int, latency_ms: float, frames: int) -> None:
 
     virtual.camera = CameraChip(scene(), design.spec.cores["camera"])
     with mock.patch.object(opening, "SerialTransport"):
-        camera, seen = Camera("a port", board=board, baud=baud), []
+        camera, seen = Camera("a port", board=board, baud=baud, detector=detector), []
     camera.link = Link(adapter := SlowAdapter(virtual, latency_ms / 1000, time.thread_time), "sim", baud)
     for sighting in tqdm(camera, unit="frames", leave=False, disable=None):
         seen.append((adapter.caught_up(), sighting))
@@ -88,15 +89,15 @@ def stream(board: str, baud: int, latency_ms: float, frames: int) -> None:
         delays = [1000 * (now - shown[first + each.number + 1][0]) / hertz for now, each in part]
         rate, dropped = (len(part) - 1) / seconds, count + 1 - len(part)
         print(f"| {name} | {len(part)} | {dropped} | {rate:.1f} | {np.mean(delays):.0f} | {max(delays):.0f} |")
-    print(f"The first result came {seen[0][0] / hertz:.1f} s after power-up, with the cascade's upload.")
+    print(f"The first result came {seen[0][0] / hertz:.1f} s after power-up, with the uploads.")
     if not np.array_equal(preview.pixels, stored(photos[(first + preview.number) % len(photos)][0])):
         raise SystemExit("The preview differs from what the camera saw.")
     print(f"The preview took {(seen[-1][0] - seen[frames - 1][0]) / hertz:.1f} s.")
 
 
-def reach() -> None:
+def reach(detector: str) -> None:
     """Each London portrait is reduced to each spacing, about the middle of its face, on the model."""
-    analyzer, found, same = Analyzer(detector="haar"), dict.fromkeys(SPACINGS, 0), dict.fromkeys(SPACINGS, 0)
+    analyzer, found, same = Analyzer(detector=detector), dict.fromkeys(SPACINGS, 0), dict.fromkeys(SPACINGS, 0)
     rows = [(path, mark.eyes) for path, _, mark in london_rows() if mark]
     for path, eyes in tqdm(rows, leave=False, disable=None):
         photo, middle = read_image(path), (eyes.left + eyes.right) / 2 + 0.4j * eyes.spacing
@@ -122,15 +123,16 @@ def reach() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--board", default=DEFAULT_BOARD)
+    parser.add_argument("--detector", default=DEFAULT_DETECTOR)
     parser.add_argument("--baud", type=int, default=921_600)
     parser.add_argument("--latency", type=float, default=16, metavar="MS", help="for which the adapter holds a reply")
     parser.add_argument("--frames", type=int, default=30, help="before a preview is asked for")
     parser.add_argument("--range", action="store_true", help="measure the range instead")
     options = parser.parse_args()
     if options.range:
-        reach()
+        reach(options.detector)
     else:
-        stream(options.board, options.baud, options.latency, options.frames)
+        stream(options.board, options.detector, options.baud, options.latency, options.frames)
 
 
 if __name__ == "__main__":

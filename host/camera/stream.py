@@ -22,6 +22,7 @@ from host.devices.board.session import Session
 from host.devices.board.uploads import Uploads
 from host.devices.model import MODEL
 from host.pipelines.default import Pipeline
+from host.pipelines.finding.neural import NeuralFinder
 from host.sample import PHOTO
 from host.sighting import Sighting
 
@@ -60,8 +61,11 @@ class Camera(AbstractContextManager["Camera"]):
         if not isinstance(analyzer.pipeline, Pipeline):
             raise FfpError("the paper pipeline needs each frame's pixels, and a camera's stay on the board")
         self._pipeline, self._min_score = analyzer.pipeline, analyzer.min_score
-        if analyzer.pipeline.rangefinder.range_cm and EYES not in self._pipeline.model.classifier.heads:
-            raise FfpError("with --camera, --range needs a model with an eyes head, or no face has a distance")
+        has_eyes = isinstance(self._pipeline.finder, NeuralFinder) or EYES in self._pipeline.model.classifier.heads
+        if self._pipeline.rangefinder.range_cm and not has_eyes:
+            raise FfpError(
+                "with --camera and --detector haar, --range needs a model with an eyes head, or no face has a distance"
+            )
         board = with_camera(analyzer.board) if device == SIM else analyzer.board
         transport = open_transport(device, board, self._pipeline.model, analyzer.cascade, scene or PHOTO)
         self.link = Link(transport, device, options.get("baud"))

@@ -267,7 +267,7 @@ def test_a_range_is_refused_with_a_model_that_places_no_eyes(tmp_path):
     blind = replace(network, heads=(*network.heads[:2], replace(network.heads[2], name="other")))
     save_model(Model({CLASSIFIER: blind}), model := tmp_path / "blind.ffp")
     with pytest.raises(FfpError, match="--range needs a model with an eyes head"):
-        Camera("PORT", model=model, fov=60, range=(40, 80))
+        Camera("PORT", detector="haar", model=model, fov=60, range=(40, 80))
 
 
 def test_a_board_with_no_camera_core_or_no_camera(echo_board, virtual, plug):
