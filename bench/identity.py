@@ -1,43 +1,87 @@
-"""Identity in integers: AT&T's faces, strangers, whole London photos, and the time a face takes."""
+"""Identity on AT&T's and London's faces: over random galleries, who keeps their name, and which strangers get one."""
 
+import argparse
 import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from bench.data import data_folder, london_pairs
+from hdl.standalone import markdown
 from host.analyzer import Analyzer
 from host.devices.model import ModelDevice
-from host.identity.gallery import DEFAULT_THRESHOLD, Gallery
-from host.identity.portrait import SIDE, portrait
+from host.identity.gallery import Gallery, default_threshold
+from host.identity.portrait import portrait
 from host.images import read_image, to_grey
 from training.budget import Budget
-from training.identity.fit import fit_gallery
 
 DEVICE = ModelDevice()
+SIZES = (1, 2, 3, 5, 10, 40)
+DRAWS = 200
+TUNING_ATT, TUNING_LONDON = 20, 26  # the first of each set chose the design and the threshold
+
+Person = list[np.ndarray]  # portraits
+Choice = Callable[[np.ndarray, np.random.Generator], np.ndarray]  # which of a person's photos to enrol
 
 
-def enrol(portraits: np.ndarray, people: list[int]) -> Gallery:
-    names = [str(person) for person in people for _ in portraits[person]]
-    return fit_gallery(names, portraits[people].reshape(-1, SIDE, SIDE))
+def first_half(photos: np.ndarray, _: np.random.Generator) -> np.ndarray:
+    return photos[: (len(photos) + 1) // 2]
 
 
-def trial(portraits: np.ndarray, enrolled: int, left_out: range) -> dict[str, float]:
-    """`portraits` has a row for each person. The first `enrolled` of each row go in, but none of those left out."""
-    known = [person for person in range(len(portraits)) if person not in left_out]
-    gallery = enrol(portraits[:, :enrolled], known)
-
-    def nearest(face: np.ndarray) -> tuple[str | None, float]:
-        return gallery.nearest(gallery.embed(DEVICE, face).values[0])
-
-    own = [(str(person), *nearest(face)) for person in known for face in portraits[person, enrolled:]]
-    right, named = np.array([(name == said, similarity >= DEFAULT_THRESHOLD) for name, said, similarity in own]).T
-    strangers = [nearest(face)[1] >= DEFAULT_THRESHOLD for person in left_out for face in portraits[person]]
-    marks = {"nearest": right, "kept": right & named, "misnamed": ~right & named, "strangers named": strangers}
-    return {name: float(np.mean(values)) for name, values in marks.items() if len(values)}
+def any_one(photos: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rng.choice(photos, 1)
 
 
-def show(title: str, shares: dict[str, float]) -> None:
-    print(f"{title:26}", *(f"{name} {share:6.1%} " for name, share in shares.items()))
+class Shares(NamedTuple):
+    kept: float  # of the enrolled people's other photos, on average
+    misnamed: float
+    strangers: float  # of the strangers' photos that get a name, on average
+    worst: float  # the same, in the worst draw
+
+    def __str__(self) -> str:
+        return f"{100 * self.kept:.0f} / {100 * self.strangers:.1f} / {100 * self.worst:.1f}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A photo's templates do not depend on the rest of its gallery, so one table serves every draw."""
+
+    owners: np.ndarray  # the person in each photo
+    similarities: np.ndarray  # (photo shown, photo enrolled)
+
+    @classmethod
+    def of(cls, people: list[Person]) -> "Comparison":
+        owners = np.repeat(range(len(people)), list(map(len, people)))
+        portraits = np.array([one for person in people for one in person])
+        gallery = Gallery.of(owners.astype(str).tolist(), portraits)
+        return cls(owners, np.array([gallery.similarities(gallery.embed(DEVICE, one).values[0]) for one in portraits]))
+
+    def row(self, pool: list[int], other_set: list[int], choice: Choice) -> list[Shares]:
+        """If the pool is too small for a gallery, the other set joins it. If it just fills one, they are strangers."""
+        return [
+            self.shares(pool, size, choice, other_set if size == len(pool) else ())
+            if size <= len(pool)
+            else self.shares(pool + other_set, size, choice)
+            for size in SIZES
+        ]
+
+    def shares(self, pool: Sequence[int], size: int, choice: Choice, others: Sequence[int] = ()) -> Shares:
+        """Each draw enrols `size` people of the pool. The rest of it and the `others` are the strangers."""
+        rng, own, strangers = np.random.default_rng(size), [], []
+        for _ in range(DRAWS):
+            known = rng.choice(pool, size, replace=False)
+            enrolled = np.concatenate([choice(np.flatnonzero(self.owners == person), rng) for person in known])
+            table = self.similarities[:, enrolled]
+            named = table.max(axis=1) >= default_threshold(len(enrolled))
+            right = self.owners[enrolled[table.argmax(axis=1)]] == self.owners
+            shown = np.isin(self.owners, known)
+            strangers.append(named[np.isin(self.owners, [*pool, *others]) & ~shown].mean())
+            shown[enrolled] = False
+            own.append(np.column_stack([named & right, named & ~right])[shown])
+        kept, misnamed = np.concatenate(own).mean(axis=0)
+        return Shares(kept, misnamed, float(np.mean(strangers)), max(strangers))
 
 
 def att_images() -> list[list[np.ndarray]]:
@@ -45,34 +89,58 @@ def att_images() -> list[list[np.ndarray]]:
     return [[read_image(folder / f"s{person}/{number}.pgm") for number in range(1, 11)] for person in range(1, 41)]
 
 
-def att() -> None:
-    images = att_images()
-    portraits = np.array([[portrait(image) for image in row] for row in images])
-    show("AT&T, all 40", trial(portraits, 5, range(0)))
-    for first in range(0, 40, 10):
-        show(f"AT&T without s{first + 1} to s{first + 10}", trial(portraits, 5, range(first, first + 10)))
-    show("AT&T, s1 to s3 alone", trial(portraits, 5, range(3, 40)))
+def detected(people: list[list[np.ndarray]]) -> list[Person]:
+    """As `ffp enroll` cuts them from whole photos. A photo in which no face is found is left out."""
+    with Analyzer() as analyzer:
+        found = [[(photo, analyzer.analyze(photo)) for photo in person] for person in people]
+    return [[portrait(to_grey(photo), faces[0]) for photo, faces in person if faces] for person in found]
 
-    gallery = enrol(portraits[:, :5], list(range(40)))
+
+def cases(images: list[list[np.ndarray]], people: str) -> Iterator[tuple[str, list[Shares]]]:
+    """A row of the table for each case, among the `tuning` people, the `held-out` ones or `all`."""
+    london = detected([list(map(read_image, pair)) for pair in london_pairs()])
+    cropped = Comparison.of([list(map(portrait, person)) for person in images] + london)
+    whole = Comparison.of(detected(images) + london)
+
+    def part(everyone: range, tuning: int) -> list[int]:
+        return list({"tuning": everyone[:tuning], "held-out": everyone[tuning:], "all": everyone}[people])
+
+    att = part(range(len(images)), TUNING_ATT)
+    sitters = part(range(len(images), len(images) + len(london)), TUNING_LONDON)
+    yield "London, one photo", cropped.row(sitters, att, any_one)
+    yield "AT&T, five photos", cropped.row(att, sitters, first_half)
+    yield "AT&T detected, five photos", whole.row(att, sitters, first_half)
+    yield "AT&T, one photo", cropped.row(att, sitters, any_one)
+
+
+def show_costs(images: list[list[np.ndarray]]) -> None:
+    portraits = np.array([portrait(image) for person in images for image in person[:5]])
     start = time.process_time()
-    for image in (image for row in images for image in row):
+    gallery = Gallery.of(list(map(str, range(len(portraits)))), portraits)
+    middle = time.process_time()
+    for image in (image for person in images for image in person[5:]):
         gallery.identify(gallery.embed(DEVICE, portrait(image)).values[0])
-    print(f"{1000 * (time.process_time() - start) / 400:.2f} ms of CPU a face, from pixels to name, on the model")
+    enrolling, naming = (1000 * seconds / len(portraits) for seconds in (middle - start, time.process_time() - middle))
+    print(f"ms of CPU: {enrolling:.1f} to enrol a portrait; {naming:.2f} from pixels to name, among {len(portraits)}")
     program = Budget.of_board("de0nano").compile(gallery.network)
     print(f"de0nano: {program.words.nbytes:,} bytes, {program.cycles:,} cycles by the cost model")
 
 
-def london() -> None:
-    analyzer, pairs = Analyzer(), []
-    for neutral, smiling in london_pairs():
-        photos = [read_image(neutral), read_image(smiling)]
-        if all(found := [analyzer.analyze(photo) for photo in photos]):
-            pairs.append([portrait(to_grey(photo), faces[0]) for photo, faces in zip(photos, found, strict=True)])
-        else:
-            print(f"{neutral.name}: no face found in one of the pair; left out")
-    show(f"London, {len(pairs)} pairs", trial(np.array(pairs), 1, range(len(pairs) - 10, len(pairs))))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--people", choices=("held-out", "tuning", "all"), default="held-out")
+    people, images = parser.parse_args().people, att_images()
+    table = dict(cases(images, people))
+    print(f"Per cent who keep their name / of strangers named on average / at worst, in {DRAWS} draws\n")
+    print(
+        markdown.table(
+            ["People in the gallery", *map(str, SIZES)], ([title, *map(str, row)] for title, row in table.items())
+        )
+    )
+    misnamed = max(shares.misnamed for row in table.values() for shares in row)
+    print(f"\nEnrolled people given another's name: at most {misnamed:.1%}")
+    show_costs(images)
 
 
 if __name__ == "__main__":
-    att()
-    london()
+    main()

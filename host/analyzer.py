@@ -20,7 +20,7 @@ from ffp.wire import require_baud
 from host.devices.board.files import load_board
 from host.devices.device import Device, Frame
 from host.devices.model import MODEL, ModelDevice
-from host.identity.gallery import DEFAULT_THRESHOLD, require_threshold
+from host.identity.gallery import require_threshold
 from host.identity.gallery_file import load_gallery
 from host.identity.portrait import portrait
 from host.images import ROTATIONS, ImageFile, from_array, from_pillow, read_image, rotated
@@ -68,7 +68,7 @@ class Analyzer(AbstractContextManager["Analyzer"]):
         eye_template: str | Path = SHIPPED_TEMPLATE,
         host_first: bool = False,
         gallery: str | Path | None = None,
-        identity_threshold: float = DEFAULT_THRESHOLD,
+        identity_threshold: float | None = None,
         rotate: int = 0,
         font: str | Path | None = None,
         **pipeline_options: Any,

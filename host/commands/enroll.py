@@ -12,9 +12,8 @@ from ffp.errors import FfpError
 from ffp.outputs import require_output_file
 from host.analyzer import Analyzer
 from host.commands.printer import Printer
-from host.extras import require_extra
 from host.identity.enrolment import named_portrait, person_name
-from host.identity.gallery import MAX_PHOTOS
+from host.identity.gallery import MAX_PHOTOS, Gallery
 from host.identity.gallery_file import GALLERY_KIND, gallery_lock, load_gallery, save_gallery
 from host.identity.portrait import SIDE
 from host.media.inputs import find_sources
@@ -29,9 +28,6 @@ def run(
         for name, count in Counter(load_gallery(gallery).names).items():
             print(f"{count:5}  {name}")
         return 0
-    require_extra("identity")
-    from training.identity.fit import fit_gallery
-
     printer = Printer(as_json=False)
     with gallery_lock(gallery):
         require_output_file(gallery, GALLERY_KIND, "the gallery")
@@ -44,12 +40,12 @@ def run(
             photos |= added
         ordered = sorted(photos)
         portraits = np.frombuffer(b"".join(pixels for _, pixels in ordered), np.uint8).reshape(-1, SIDE, SIDE)
-        fitted = fit_gallery([name for name, _ in ordered], portraits)
+        changed = Gallery.of([name for name, _ in ordered], portraits)
         try:
-            save_gallery(fitted, gallery)
+            save_gallery(changed, gallery)
         except OSError as error:
             raise OSError(f"{gallery}: cannot write the gallery, so it is as it was: {error.strerror}") from None
-    print(f"{gallery}: people {len(set(fitted.names))}, photos {len(fitted.names)}")
+    print(f"{gallery}: people {len(set(changed.names))}, photos {len(changed.names)}")
     return printer.status
 
 

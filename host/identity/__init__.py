@@ -1,1 +1,1 @@
-"""Who a face is: block DCT and LDA as an FFP network, then the nearest match in a gallery."""
+"""Who a face is: an FFP network describes it, and the description is matched against a gallery."""

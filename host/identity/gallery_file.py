@@ -13,13 +13,11 @@ from filelock import BaseFileLock, FileLock
 from ffp.errors import FfpError
 from ffp.model_file import Model, encode_model, load_model
 from ffp.outputs import model_kind, writing_result
-from host.identity.gallery import Gallery
+from host.identity.gallery import IDENTITY, Gallery
 from host.identity.portrait import SIDE
 
-GALLERY_VERSION = 1
-
-_NETWORK = "identity"
-GALLERY_KIND = model_kind("a gallery, or is a truncated one", _NETWORK)
+GALLERY_VERSION = 2
+GALLERY_KIND = model_kind("a gallery, or is a truncated one", IDENTITY)
 
 
 def load_gallery(path: str | Path) -> Gallery:
@@ -31,18 +29,16 @@ def load_gallery(path: str | Path) -> Gallery:
     except FfpError as error:
         raise FfpError(f"cannot read the gallery {error}") from None
     try:
-        notes, network = model.notes, model.networks[_NETWORK]
-        if (version := notes["gallery_version"]) != GALLERY_VERSION:
-            raise FfpError(f"{path}: a gallery of version {version!r}; this release reads version {GALLERY_VERSION}")
+        notes, network = model.notes, model.networks[IDENTITY]
+        if (version := notes["gallery_version"]) not in (1, GALLERY_VERSION):
+            raise FfpError(f"{path}: a gallery of version {version!r}; this release reads up to {GALLERY_VERSION}")
         names = tuple(map(str, notes["names"]))
-        portraits, templates = (base64.b64decode(notes[name]) for name in ("portraits", "templates"))
+        portraits = np.frombuffer(base64.b64decode(notes["portraits"]), np.uint8).reshape(len(names), SIDE, SIDE)
+        if version == 1:  # its own network gives names to strangers, so its portraits are described afresh
+            return Gallery.of(names, portraits)
         shape = (len(names), notes["views"], math.prod(network.shapes[-1]))
-        return Gallery(
-            names=names,
-            portraits=np.frombuffer(portraits, np.uint8).reshape(len(names), SIDE, SIDE),
-            network=network,
-            templates=np.frombuffer(templates, np.int8).reshape(shape),
-        )
+        templates = np.frombuffer(base64.b64decode(notes["templates"]), np.int8).reshape(shape)
+        return Gallery(names=names, portraits=portraits, network=network, templates=templates)
     except (KeyError, TypeError, ValueError):
         raise FfpError(f"{path}: this is a model file, not a gallery") from None
 
@@ -50,7 +46,7 @@ def load_gallery(path: str | Path) -> Gallery:
 def save_gallery(gallery: Gallery, path: Path) -> None:
     arrays = {name: base64.b64encode(getattr(gallery, name).tobytes()).decode() for name in ("portraits", "templates")}
     notes = {"gallery_version": GALLERY_VERSION, "names": gallery.names, "views": gallery.templates.shape[1], **arrays}
-    _write_privately(path.resolve(), encode_model(Model({_NETWORK: gallery.network}, notes)))
+    _write_privately(path.resolve(), encode_model(Model({IDENTITY: gallery.network}, notes)))
 
 
 def gallery_lock(path: Path) -> BaseFileLock:

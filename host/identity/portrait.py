@@ -19,3 +19,9 @@ def portrait(grey: np.ndarray, face: Face | None = None) -> np.ndarray:
 def whole(input_shape: tuple[int, ...]) -> Crop:
     """The crop by which a device resizes a portrait for a network."""
     return Crop.of_box((0, 0, SIDE, SIDE), input_shape[1], input_shape[0])
+
+
+def network_inputs(portraits: np.ndarray, input_shape: tuple[int, ...]) -> np.ndarray:
+    """The very pixels that a device gives the network."""
+    crop = whole(input_shape)
+    return np.array([crop.sample(portrait) for portrait in portraits], np.int16)[..., None]

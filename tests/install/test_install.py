@@ -95,9 +95,12 @@ def test_from_a_wheel_with_two_runs_at_once_on_cold_caches(wheel, tmp_path):
 
     (user.work / "people/Ann").mkdir(parents=True)
     shutil.copy(PHOTO, user.work / "people/Ann")
-    refusal = user.run("ffp enroll people.gallery people", status=2)
-    user.run(refusal.stderr.partition("needs scipy: ")[2], PATH=os.defpath)  # as if the environment were not active
     assert "people 1, photos 1" in user.run("ffp enroll people.gallery people").stdout
+
+    refit = "python -m training.identity --data people --out identity.ffp"
+    refusal = user.run(refit, status=1)
+    user.run(refusal.stderr.partition("needs scipy: ")[2], PATH=os.defpath)  # as if the environment were not active
+    assert "no JSON file" in user.run(refit, status=1).stderr
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")

@@ -1,7 +1,9 @@
+import gzip
 import importlib
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -53,7 +55,8 @@ def test_only_an_earlier_result_of_its_own_kind_may_be_replaced(command, tmp_pat
     monkeypatch.chdir(tmp_path)
     files = {name: (SHIPPED / f"{name}.ffp").read_bytes() for name in OWN_KINDS.values()}
     files["skin"] = (SHIPPED.parent / "skin/fitted.txt").read_bytes()
-    files["identity"] = (SHIPPED.parents[1] / "training/identity/crowd.safetensors").read_bytes()
+    files["identity"] = (SHIPPED / "identity.ffp").read_bytes()
+    files["gallery"] = gzip.decompress((Path(__file__).parents[1] / "stored/version-1/people.gallery.gz").read_bytes())
     files |= {"labels.csv": b"file,AU12\na.png,1\n", "photo": PHOTO.read_bytes(), "list": b"[1]"}
     module, *arguments = command.split()
     word = arguments[0] if module.endswith("cli") else module.split(".")[1]

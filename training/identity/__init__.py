@@ -1,1 +1,1 @@
-"""Fitting the identity network to a gallery's people."""
+"""Fitting the identity network to a crowd of unnamed faces."""

@@ -1,30 +1,48 @@
-"""`python -m training.identity`: measure the crowd again."""
+"""`python -m training.identity`: make the shipped identity network again."""
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from ffp.arguments import ArgumentParser
-from ffp.model_file import load_model
-from ffp.outputs import require_output_file
+from ffp.model_file import Model, encode_model, load_model
+from ffp.outputs import Kind, require_output_file, write_result
 from host.extras import require_extra
+from host.identity.gallery import IDENTITY
 from training.cli import exit_status
-from training.data.sources import Source
 
 
-def main() -> int:
-    parser = ArgumentParser(prog="python -m training.identity", description="Measure how faces vary.")
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="FER2013, or folders of cropped faces")
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the statistics to write")
-    return exit_status(_measure, parser.parse_args())
+def _is_identity_model(path: Path) -> bool:
+    """A gallery holds the same network, but has its people in its notes."""
+    model = load_model(path)
+    return IDENTITY in model.networks and not model.notes
 
 
-def _measure(options: argparse.Namespace) -> None:
+_KIND = Kind("an identity model", _is_identity_model)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = ArgumentParser(prog="python -m training.identity", description="Fit the identity network.")
+    add = parser.add_argument
+    add("--data", type=Path, required=True, action="append", metavar="DIR|ZIP", help="COCO faces with eyes; repeatable")
+    add("--out", type=Path, required=True, metavar="FILE", help="the model file to write")
+    return exit_status(_fit, parser.parse_args(arguments))
+
+
+def _fit(options: argparse.Namespace) -> None:
+    require_output_file(options.out, _KIND)
     require_extra("identity")
-    from training.identity.crowd import CROWD_KIND, Crowd
+    from training.detector.coco import read_coco
+    from training.identity.crowd import crowd_portraits
+    from training.identity.fit import fit_network
 
-    require_output_file(options.out, CROWD_KIND)
-    Crowd.fit(Source(options.data, unlabelled=True).training(load_model("default").classifier).inputs).save(options.out)
+    rng = np.random.default_rng(0)
+    crowd = crowd_portraits((photo for path in options.data for photo in read_coco(path)), rng)
+    write_result(options.out, _KIND, encode_model(Model({IDENTITY: fit_network(crowd, rng)}, {})))
+    print(f"Wrote {options.out}, from {len(crowd):,} portraits")
 
 
 if __name__ == "__main__":

@@ -1,38 +1,54 @@
-"""How faces in general vary. It stands for strangers, whom a small gallery says nothing about."""
+"""Portraits of many strangers, framed in the ways that users' portraits are."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable
 
+import cv2
 import numpy as np
-import safetensors.numpy
 
-from ffp.outputs import Kind, array_names, write_result
-from host.identity.portrait import portrait
-from training.identity.dct import coefficients
+from ffp.crop import Crop
+from ffp.errors import FfpError
+from host.identity.portrait import SIDE
+from host.identity.views import ACROSS, DOWN
+from host.pipelines.eyes.geometry import Eyes
+from training.detector.photos import Photo
 
-SHIPPED = Path(__file__).with_name("crowd.safetensors")
-CROWD_KIND = Kind("a crowd's statistics", lambda path: array_names(path) >= {"mean", "axes"})
+MIN_FACES = 500  # fewer say too little about how 512 sums vary together
 
-_AXES = 128
+_MIN_EYE_SPACING = 16  # pixels; a smaller face would be mostly blur
+_MIN_FACING = 0.95  # among turned heads, two people would look alike just by both facing the camera
+_LIGHT_BLUR = 6  # pixels; shading this broad comes from the light
+_NECK = 0.26  # half of its width, in widths of the portrait
 
 
-@dataclass(frozen=True, eq=False)
-class Crowd:
-    """The mean of the DCT coefficients, and their principal axes as rows, each as long as its deviation."""
+def crowd_portraits(photos: Iterable[Photo], rng: np.random.Generator) -> np.ndarray:
+    """As (portraits, 2, SIDE, SIDE): each as it was taken, and as if in a studio.
 
-    mean: np.ndarray
-    axes: np.ndarray
+    Every face is framed by its eyes, as in a whole photo. Where the photo shows the whole head, it is also framed
+    loosely, as people crop faces by hand.
+    """
+    pairs, faces = [], 0
+    for photo in photos:
+        for mark in photo.marks:
+            eyes = mark.eyes and Eyes(*mark.eyes)
+            if mark.doubtful or not (eyes and eyes.spacing >= _MIN_EYE_SPACING and mark.facing > _MIN_FACING):
+                continue
+            faces += 1
+            tight = Crop.of_box(eyes.box, SIDE, SIDE, eyes.roll).sample(photo.grey)
+            pairs.append((tight, _in_studio(tight, rng.uniform((0.39, 0.6), (0.47, 0.7)), -0.12, rng)))
+            if not photo.is_close_up:
+                width = rng.uniform(2.5, 3)
+                loose = eyes.view(1j * rng.uniform(-0.1, 0.2), (width, 1.25 * width), (SIDE, SIDE)).cut(photo.grey)
+                pairs.append((loose, _in_studio(loose, rng.uniform((0.36, 0.46), (0.48, 0.56)), -0.02, rng)))
+    if faces < MIN_FACES:
+        raise FfpError(f"at least {MIN_FACES} frontal faces with both eyes marked are needed, and the data has {faces}")
+    return np.array([[cv2.equalizeHist(pixels) for pixels in pair] for pair in pairs])
 
-    @classmethod
-    def fit(cls, faces: np.ndarray) -> "Crowd":
-        rows = np.concatenate([coefficients(np.array([portrait(face), portrait(face[:, ::-1])])) for face in faces])
-        variances, axes = np.linalg.eigh(np.cov(rows.T))
-        return cls(rows.mean(axis=0), (axes * np.sqrt(variances.clip(min=0))).T[-_AXES:])
 
-    @classmethod
-    def load(cls) -> "Crowd":
-        return cls(**{name: array.astype(float) for name, array in safetensors.numpy.load_file(SHIPPED).items()})
-
-    def save(self, path: Path) -> None:
-        arrays = {name: array.astype(np.float16, order="C") for name, array in vars(self).items()}
-        write_result(path, CROWD_KIND, safetensors.numpy.save(arrays))
+def _in_studio(pixels: np.ndarray, radii: np.ndarray, middle: float, rng: np.random.Generator) -> np.ndarray:
+    """An oval head and a neck, evenly lit, on one grey. Without these, any two people in one studio look alike."""
+    light = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), _LIGHT_BLUR)
+    lit = pixels + (light[:, ::-1] - light) / 2
+    outside = ((np.hypot(ACROSS / radii[0], (DOWN - middle) / radii[1]) - 1) * 20).clip(0, 1)
+    outside *= 1 - ((_NECK - np.abs(ACROSS)) * 30).clip(0, 1) * (DOWN > 0)
+    backdrop = rng.normal(rng.choice([15, 245, rng.uniform(0, 255)]), rng.choice([0, 0, 1]), pixels.shape)
+    return (lit + outside * (backdrop - lit)).clip(0, 255).astype(np.uint8)

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import shutil
@@ -111,11 +112,26 @@ def test_other_and_damaged_files_are_refused_and_kept(monkeypatch, capsys):
     flipped = good[:-99] + bytes([good[-99] ^ 1]) + good[-98:]
     monkeypatch.setattr(gallery_file, "GALLERY_VERSION", 0)
     cases = {flipped: "checksum", good[:999]: "truncated", (SHIPPED / "default.ffp").read_bytes(): "not a gallery"}
-    for content, cause in (cases | {good: "version 1"}).items():
+    for content, cause in (cases | {good: "version 2"}).items():
         Path("g").write_bytes(content)
         assert enroll("more") == 2
         assert cause in capsys.readouterr().err
         assert Path("g").read_bytes() == content
+
+
+def test_a_gallery_of_the_first_release_opens_whole_and_follows_todays_rule():
+    Path("people/Zoe\u0308 B/1.png").unlink()  # what is left is what the release enrolled
+    assert main(["enroll", "fresh", "people", "--cropped"]) == 0
+    released = gzip.decompress((Path(__file__).parents[2] / "stored/version-1/people.gallery.gz").read_bytes())
+    Path("g").write_bytes(released)
+    old, fresh = load_gallery("g"), load_gallery("fresh")
+    assert old.names == fresh.names == ("Ann", "Ann", "Zoë B")
+    np.testing.assert_array_equal(old.portraits, fresh.portraits)
+    np.testing.assert_array_equal(old.templates, fresh.templates)
+    assert named(0, 1, 2) == ["Ann", "Zoë B", None]
+    assert Path("g").read_bytes() == released
+    assert enroll("more") == 0
+    assert named(0, 1, 2) == ["Ann", "Zoë B", "Cy"]
 
 
 def test_two_runs_at_once_both_count():

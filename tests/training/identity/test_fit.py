@@ -1,49 +1,57 @@
-import os
-
+import cv2
 import numpy as np
 import pytest
-import scipy.fft
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from bench import identity as bench
-from host.identity.portrait import SIDE
-from training.identity import dct
-from training.identity.crowd import Crowd
-from training.identity.fit import SELECTED, discriminants
+from ffp.errors import FfpError
+from ffp.model_file import load_model
+from host.identity.portrait import SIDE, network_inputs
+from training.detector.photos import Mark, Photo
+from training.identity import edges
+from training.identity.crowd import MIN_FACES, crowd_portraits
+from training.identity.fit import discriminants, fit_network
 
 
-def test_the_dct_layer_agrees_with_scipy_over_the_full_range():
-    small = np.random.default_rng(0).integers(0, 256, (6, 32, 32), np.uint8)
-    small[0], small[1], small[2] = 0, 255, np.arange(32) % 8 // 4 * 255
-    blocks = small.reshape(-1, 4, 8, 4, 8).transpose(0, 1, 3, 2, 4) - 128.0
-    expected = scipy.fft.dctn(blocks, axes=(3, 4), norm="ortho")[..., *np.transpose(dct.FREQUENCIES)] / 8
-    found = dct.coefficients(small.repeat(SIDE // 32, axis=1).repeat(SIDE // 32, axis=2))
-    np.testing.assert_allclose(found, expected.reshape(6, -1), atol=1.1)
+def test_an_edge_shows_in_the_direction_of_its_bright_side_and_in_its_own_cells():
+    portrait = np.zeros((SIDE, SIDE), np.uint8)
+    portrait[:, SIDE // 2 :] = 200
+    for picture, direction in ((portrait, 0), (portrait.T, 2), (portrait[:, ::-1], 4)):
+        sums = edges.edge_sums(picture[None].copy()).reshape(edges.SHAPE)
+        assert sums[..., direction].any() and not sums[..., (direction + 4) % 8].any()
+        assert not sums[:2, :2].any()
 
 
-def test_discriminants_are_scikit_learns_on_the_coefficients_with_the_best_ratios():
+def test_the_shipped_network_begins_with_the_fixed_layers():
+    portraits = np.random.default_rng(0).integers(256, size=(3, SIDE, SIDE), dtype=np.uint8)
+    shipped = load_model("identity").networks["identity"]
+    found = shipped.run(network_inputs(portraits, shipped.input_shape), depth=2)
+    np.testing.assert_array_equal(found, edges.edge_sums(portraits))
+
+
+def test_discriminants_are_scikit_learns_with_a_variance_of_one():
     rng, labels = np.random.default_rng(0), np.arange(3000) % 100
-    useful = rng.permutation(240) < SELECTED
-    rows = rng.normal(size=(100, 240))[labels] * useful + rng.normal(size=(3000, 240))
-    rows[:, ~useful] *= 9  # large, but no help
-    means = rows.reshape(30, 100, 240).mean(axis=0)
-    found = discriminants(np.cov(means.T, bias=True), np.cov((rows - means[labels]).T, bias=True))
-    assert not found[:, ~useful].any()
-    expected = LinearDiscriminantAnalysis(solver="eigen").fit(rows[:, useful], labels).scalings_.T[: len(found)]
-    np.testing.assert_allclose(np.abs(found[:, useful]), np.abs(expected), atol=1e-6)
+    rows = (rng.normal(size=(100, 20))[labels] + rng.normal(size=(3000, 20))) @ rng.normal(size=(20, 20))
+    means = rows.reshape(30, 100, 20).mean(axis=0)
+    found = discriminants(np.cov(rows.T, bias=True), np.cov((rows - means[labels]).T, bias=True), 8)
+    expected = LinearDiscriminantAnalysis(solver="eigen").fit(rows, labels).scalings_[:, :8]
+    np.testing.assert_allclose(np.abs(found.T), np.abs(expected / (rows @ expected).std(axis=0)), atol=1e-6)
 
 
-def test_the_crowd_is_the_mean_and_spread_of_faces_and_their_mirror_images():
-    face = np.random.default_rng(0).integers(0, 256, (SIDE, SIDE), np.uint8)
-    crowd, shipped = Crowd.fit(face[None]), Crowd.load()
-    assert (crowd.mean.shape, crowd.axes.shape) == (shipped.mean.shape, shipped.axes.shape)
-    assert np.linalg.matrix_rank(crowd.axes, tol=1e-3) == 1
-    assert abs(crowd.axes[-1] @ crowd.mean) < 0.01 * np.linalg.norm(crowd.axes[-1]) * np.linalg.norm(crowd.mean)
+def photos(count, facing=1.0):
+    rng, mark = np.random.default_rng(0), Mark(40 + 40j, 70, eyes=(28 + 33j, 52 + 33j), facing=facing)
+    patterns = rng.integers(256, size=(count, 12, 12), dtype=np.uint8)
+    return [Photo("", cv2.resize(pattern, (80, 80), interpolation=cv2.INTER_CUBIC), (mark,)) for pattern in patterns]
 
 
-@pytest.mark.skipif("FFP_DATA" not in os.environ, reason="FFP_DATA names no data folder")
-def test_att_faces_meet_the_targets():
-    portraits = np.array([[bench.portrait(image) for image in row] for row in bench.att_images()])
-    assert bench.trial(portraits, 5, range(0))["nearest"] >= 0.95
-    shares = bench.trial(portraits, 5, range(30, 40))
-    assert shares["kept"] >= 0.8 and shares["strangers named"] <= 0.05
+def test_the_fitted_outputs_are_centred_and_equally_wide_over_the_crowd():
+    rng = np.random.default_rng(0)
+    crowd = crowd_portraits(photos(MIN_FACES), rng)
+    network = fit_network(crowd, rng)
+    outputs = network.run(network_inputs(np.concatenate(crowd), network.input_shape))
+    assert np.abs(outputs.mean(axis=0)).max() < 8
+    np.testing.assert_allclose(outputs.std(axis=0), 24, rtol=0.05)
+
+
+def test_turned_heads_do_not_count_towards_a_crowd():
+    with pytest.raises(FfpError, match="the data has 3"):
+        crowd_portraits(photos(3) + photos(MIN_FACES, facing=0.2), np.random.default_rng(0))
