@@ -33,7 +33,10 @@ class Tile(NamedTuple):
 
 
 def spans(size: int, window: int, step: int, limit: int) -> list[tuple[int, int]]:
-    """The starts and lengths of the fewest even, overlapping runs of at most `limit` that hold each window once."""
+    """Cuts one side of a level into the fewest overlapping runs of at most `limit` that hold each window once.
+
+    Gives the start and the length of each. They are as nearly equal as can be.
+    """
     positions = (size - window) // step + 1
     if positions <= 0:
         return []
@@ -43,6 +46,7 @@ def spans(size: int, window: int, step: int, limit: int) -> list[tuple[int, int]
 
 
 def tiles(level: Level, window: tuple[int, int], max_width: int, max_height: int) -> list[Tile]:
+    """Overlapping parts of a level, which between them hold each window once."""
     return [
         Tile(left, top, width, height)
         for top, height in spans(level.height, window[1], level.step, max_height)
@@ -87,12 +91,14 @@ class Axis:
 
     @classmethod
     def between(cls, source_size: int, level_size: int) -> "Axis":
+        """The axis that scales `source_size` pixels to `level_size`, with their outer edges aligned."""
         one = 1 << POSITION_FRACTION_BITS
         step = (source_size * one + level_size // 2) // level_size
         # Half a weight's last place is added here, so that cutting a position short rounds it.
         return cls((step - one) // 2 + (one >> WEIGHT_BITS + 1), step)
 
     def skipping(self, pixels: int) -> "Axis":
+        """The same axis, counted from pixel `pixels` of the level."""
         return Axis(self.first + pixels * self.step, self.step)
 
     def taps(self, count: int, source_size: int) -> np.ndarray:

@@ -1,8 +1,9 @@
-"""A scan as the list of strips that the detector works through, and its hits read back.
+"""Plans a scan as a list of strips for the gateware to work through, and turns its hits back into places.
 
-A strip is a tall, narrow tile of one level, with one more column at the left and row at the top for the integral
-image's leading edge; their pixels cancel out of every sum. Its integral rows go round the scratch memory, `pitch`
-words apart. After each band of window rows the detector finishes those windows, which frees their rows.
+A strip is a tall, narrow tile of one level. It has one more column at the left and one more row at the top, for the
+integral image's leading edge; those pixels cancel out of every sum. The strip's rows go round the scratch memory as a
+ring, `pitch` words apart. Its rows of windows are cut into bands: the gateware finishes all the windows of a band, and
+may then overwrite that band's rows.
 """
 
 import math
@@ -37,23 +38,24 @@ JOB = Record(
     flat_limit=32,
 )
 
+# Positions are in the frame, with POSITION_FRACTION_BITS fractional bits.
 STRIP = Record(
-    x_phase=PHASE_BITS,  # of the first column's right-hand source pixel
-    x_step=_POSITION_BITS,
-    y_first=-(_POSITION_BITS + 1),
+    x_phase=PHASE_BITS,  # where the first column's right-hand source pixel lies within its word
+    x_step=_POSITION_BITS,  # from one column of the strip to the next
+    y_first=-(_POSITION_BITS + 1),  # the position of the strip's first row
     y_step=_POSITION_BITS,
-    first_word=-frame_store.SIDE_BITS,  # of the words that are read from each source row
-    words=frame_store.SIDE_BITS,
+    first_word=-frame_store.SIDE_BITS,  # the first word to read from each row of the frame
+    words=frame_store.SIDE_BITS,  # how many to read
     last_column=COLUMN_BITS,
     last_row=frame_store.SIDE_BITS,
     history=14,  # pixels from one that enters the running sums to the one that leaves them
-    double_step=1,
-    first_index=INDEX_BITS,  # in the scratch memory: each strip follows the one before
+    double_step=1,  # windows are two pixels apart
+    first_index=INDEX_BITS,  # where the strip starts in the scratch memory, which is where the one before it ends
     pitch=COLUMN_BITS + 1,
     odd_columns=COLUMN_BITS,  # with a step of 2, a row holds its even columns and then, from here, its odd ones
-    band_rows=8,  # window rows in a band, less one
-    lead_rows=8,  # pixel rows that may be written while the band before them is unfinished
-    opening_rows=8,  # likewise, when that band is the last of the strip before
+    band_rows=8,  # rows of windows in a band, less one
+    lead_rows=8,  # rows of pixels that may be written while the band before them is unfinished
+    opening_rows=8,  # the same for the strip's first rows, which follow the last band of the strip before
 )
 STRIP_WORDS = (STRIP.size + 1) // 2
 
@@ -68,6 +70,8 @@ def _largest(field: str) -> int:
 
 @dataclass(frozen=True)
 class _Strip:
+    """One strip, and how it is laid out in the scratch memory."""
+
     level: int
     tile: Tile
     step: int
@@ -108,7 +112,7 @@ class _Strip:
         return min(pitches, key=empty_lanes)
 
     @property
-    def words(self) -> int:
+    def scratch_words(self) -> int:
         """From this strip's first row to the next strip's."""
         return (self.tile.height + 1) * self.pitch // self.scratch.pair_stride * self.scratch.pair_stride
 
@@ -117,11 +121,12 @@ class _Strip:
         return (self.tile.height - self.window[1]) // self.step + 1
 
     def pixel_rows(self, window_rows: int) -> int:
+        """How many rows of the integral image that many rows of windows read."""
         return (window_rows - 1) * self.step + self.window[1] + 1
 
     @cached_property
     def band_rows(self) -> int:
-        """Even bands, as tall as leaves the scaler room to fill the queue of new windows meanwhile."""
+        """Rows of windows in a band. Bands are as tall as can be, less some room for the scaler to run ahead."""
         most = (self.scratch.words // self.pitch - self.pixel_rows(1)) // self.step + 1
         queue_rows = self.sizes.queued_windows // self.windows_across
         bands = -(-self.window_rows // min(most - min(queue_rows // 2, most // 2), _largest("band_rows") + 1))
@@ -132,11 +137,12 @@ class _Strip:
         return -(-self.window_rows // self.band_rows)
 
     def free_words(self, band: int) -> int:
-        """What the scaler may write while the lanes are on `band`."""
+        """How many words the scaler may write while the lanes are on `band`."""
         window_rows = min(self.band_rows, self.window_rows - band * self.band_rows)
         return self.scratch.words - self.pixel_rows(window_rows) * self.pitch
 
     def record(self, first_index: int, free_words: int) -> bytes:
+        """The strip's STRIP record. `free_words` is that of the last band of the strip before."""
         across, down, columns = self.across.skipping(-1), self.down.skipping(-1), self.tile.width + 1
         one = 1 << POSITION_FRACTION_BITS
         first_word, last_word = across.first >> PHASE_BITS, across.skipping(columns - 1).first + one >> PHASE_BITS
@@ -170,10 +176,11 @@ class ScanPass:
 
     @cached_property
     def _first_indices(self) -> list[int]:
-        return [0, *accumulate(strip.words for strip in self.strips[:-1])]
+        return [0, *accumulate(strip.scratch_words for strip in self.strips[:-1])]
 
     @cached_property
     def plan(self) -> bytes:
+        """What the job reads from `frame_store.SCAN_PLAN_ADDRESS`."""
         free_words = [0, *(strip.free_words(strip.bands - 1) for strip in self.strips[:-1])]
         return b"".join(map(_Strip.record, self.strips, self._first_indices, free_words))
 
@@ -199,6 +206,7 @@ class ScanPass:
         ]
 
     def hits(self, result: bytes) -> np.ndarray:
+        """The job's result as rows of a level's number, y and x in that level."""
         hits, words = [], self.strips[0].scratch.words
         for hit in np.frombuffer(result, f"<u{HIT_BYTES}").tolist():
             strip, first_index, top = self.bands[hit // words]

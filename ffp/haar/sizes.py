@@ -13,16 +13,19 @@ INDEX_BITS = 18  # of the largest scratch memory that a detector can use
 
 @dataclass(frozen=True, kw_only=True)
 class HaarSizes:
-    """The detector has a lane for each scratch bank. Every size here but `trees` is a power of two."""
+    """The detector has a lane for each scratch bank. Every size here but `trees` is a power of two.
 
-    window_area: int = 512  # the largest window, inset by one pixel
-    window_rows: int = 32  # the tallest, likewise
-    strip_columns: int = 128  # the widest strip of a level
-    history_pixels: int = 2048  # the last rows of a strip, a window high, for the running sums
+    These names are settings of a board file. docs/haar-core.md says what each is good for.
+    """
+
+    window_area: int = 512  # the most pixels in a window, once it is inset by one pixel
+    window_rows: int = 32  # the most rows, likewise
+    strip_columns: int = 128  # the length of the line buffers, which limits a strip's width
+    history_pixels: int = 2048  # room for a strip's last rows, a window high, which the running sums subtract
     write_words: int = 4  # integral words that are written on one clock; at most a quarter of the banks count
-    queued_windows: int = 256  # that the scaler may make ahead of the first stage
-    list_slots: int = 128  # windows that wait between stages, for each lane
-    cached_entries: int = 512  # of the cascade, on chip; the whole of it is in SDRAM
+    queued_windows: int = 256  # how far the scaler may run ahead of the first stage
+    list_slots: int = 128  # how many windows can wait between stages, for each lane
+    cached_entries: int = 512  # how much of the cascade is kept on the chip; all of it is in the SDRAM
     trees: int = 1  # a stump can gate the next, as a cascade of trees needs; 0 saves that logic
 
     def __post_init__(self) -> None:
@@ -41,7 +44,7 @@ class HaarSizes:
 
     @property
     def spread_bits(self) -> int:
-        """Pixels deviate by at most half of their range."""
+        """The width of the largest spread, given that pixels deviate by at most half of their range."""
         return ((self.window_area * 255) ** 2 // 4 >> 2 * NORM_DROPPED_BITS).bit_length()
 
     @property
@@ -60,7 +63,7 @@ def _row_padding(scratch: ScratchSizes) -> int:
 
 
 def widest_strip(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> int:
-    """In columns, the integral image's leading one included. One row of windows must fit the scratch memory."""
+    """The most columns in a strip, the integral image's leading one included. A row of windows must fit the scratch."""
     height = cascade.window[1]
     return min(
         sizes.strip_columns - 1,
@@ -80,6 +83,7 @@ def require_gateware_support(cascade: Cascade) -> None:
 
 
 def require_fit(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> None:
+    """Refuses what a detector of these sizes cannot run."""
     require_gateware_support(cascade)
     width, height = cascade.window
     require_range("the detector's scratch words", scratch.words, 1, 1 << INDEX_BITS)
