@@ -1,7 +1,6 @@
 """Pipeline registers and delay lines. Each is given the name that it will have in a waveform or a timing report."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
 from amaranth.hdl import ShapeLike, ValueCastable, ValueLike
@@ -71,32 +70,6 @@ def sparse_delay_line(
     for clock, strobe in enumerate(strobes[:-1], start=1):
         taps.append(taps[-1] if clock % spacing else register(m, f"{name}_d{clock}", taps[-1], enable=strobe))
     return taps
-
-
-def delayed(m: Module, value: Any, clocks: int = 1, *, reset: bool = False) -> Any:
-    """`value` as it was `clocks` ago. Data needs no reset, which would cost logic; valid flags do."""
-    for _ in range(clocks):
-        stage = Signal.like(
-            value if hasattr(value, "as_value") else Value.cast(value), name="delayed", reset_less=not reset
-        )
-        m.d.sync += stage.eq(value)
-        value = stage
-    return value
-
-
-def timeline(m: Module, value: Any, clocks: int, *, reset: bool = False) -> list[Any]:
-    """`value` as it is now, one clock ago, and so on up to `clocks` ago."""
-    history = [value]
-    for _ in range(clocks):
-        history.append(delayed(m, history[-1], reset=reset))
-    return history
-
-
-def narrowed(m: Module, value: Any, shape: Any) -> Signal:
-    """`value` a clock later, in a register of `shape`."""
-    stage = Signal(shape, name="narrowed", reset_less=True)
-    m.d.sync += stage.eq(value)
-    return stage
 
 
 class Skid(wiring.Component):

@@ -112,13 +112,12 @@ class Sequencer(wiring.Component):
         loading = ~has_term | (may_issue & step.ends_term)
         self._follow_pattern(m, step, term.pattern, wants_term, moving)
         self._address_corners(m, step, term, loading)
-        m.d.sync += [
-            operation.issued.eq(issuing),
-            operation.fold.eq(Mux(issuing, step.fold, Fold.NONE)),
-            operation.swap.eq(~self.mid_stage & (issuing | (self.batch.retire & ~operation.swap))),
-        ]
+        swapping = ~self.mid_stage & (issuing | (self.batch.retire & ~operation.swap))
         gates = register(m, "gates", term.gates, enable=loading) if self.trees else 0
         m.d.comb += [
+            operation.issued.eq(register(m, "issued", issuing, reset=True)),
+            operation.fold.eq(register(m, "issued_fold", Mux(issuing, step.fold, Fold.NONE), reset=True)),
+            operation.swap.eq(register(m, "swap", swapping, reset=True)),
             operation.has_vote.eq(has_term & step.takes_vote),
             operation.vote.eq(Cat(entry.word, gates)),
             self.batch.swapped.eq(operation.swap),

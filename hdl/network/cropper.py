@@ -49,7 +49,8 @@ class Cropper(wiring.Component):
         m.submodules.requests = requests = Skid(frame_store.SLOT_ADDRESS_BITS)
 
         # Everything before the requests stalls as one, when the memory does or too many reads are in flight.
-        flowing, room, request = self.multiplier.enable, Signal(init=1), self.memory.request
+        flowing, request = self.multiplier.enable, self.memory.request
+        room = Signal(init=1)
         samples = Module()
         m.submodules.samples = EnableInserter(flowing)(samples)
         valid, column = self._locate(samples)
@@ -81,7 +82,8 @@ class Cropper(wiring.Component):
 
         Returns every stage's valid flag, and the column that goes with the multiplier's product.
         """
-        job, instruction, walking = self.job, self.instruction, Signal()
+        job, instruction = self.job, self.instruction
+        walking = Signal()
         tap_count = _by_taps(job, *(taps - COUNT_OFFSET for taps in (1, 2, 4)))
         taps = register(m, "taps", tap_count, shape=signed(3))
         down, next_column, next_row = (

@@ -28,7 +28,8 @@ class Fetcher(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         request, response, instruction = self.memory.request, self.memory.response, self.instruction
-        reading, no_move = Signal(), Const(0, 1)
+        reading = Signal()
+        no_move = Const(0, 1)
         asks = reading & request.ready
         levels = [Level("column", instruction.write_columns, no_move), Level("row", instruction.write_rows, no_move)]
         pixels = nest(m, "pixel", levels, step=asks, restart=~reading)

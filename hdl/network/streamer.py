@@ -52,7 +52,9 @@ class Streamer(wiring.Component):
         shuffles = Signal(reset_less=True)
         words_left = Signal(signed(PIECE.widths["length"] + 1), reset_less=True)
 
-        asking_list, in_piece, asking_word = Signal(), Signal(), Signal()
+        asking_list = Signal()
+        in_piece = Signal()
+        asking_word = Signal()
         word_asked = asking_word & request.ready
         piece_ends = word_asked & words_left[-1]
         in_programs = asking_list | (source == Source.PROGRAMS)
@@ -84,7 +86,8 @@ class Streamer(wiring.Component):
         with m.If(starved & ~self.storing & (source == Source.NEW_MAPS)):
             m.d.sync += source.eq(Source.MAPS)
 
-        entry, second_word = data.View(layout_of(PIECE), response.payload.replicate(2)), Signal()
+        entry = data.View(layout_of(PIECE), response.payload.replicate(2))
+        second_word = Signal()
         is_shuffled_frame = (entry.source == Source.PROGRAMS) & ~entry.address[frame_store.PROGRAM_ADDRESS_BITS]
         with m.If(entry_arrives):
             m.d.sync += second_word.eq(~second_word)

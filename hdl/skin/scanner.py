@@ -45,6 +45,7 @@ class Scanner(wiring.Component):
         x = Signal(CELL_BITS, reset_less=True)  # of the next cell to arrive
         y = Signal(CELL_BITS, reset_less=True)
         next_asked = Signal(CELL_BITS, reset_less=True)  # the column of the next read
+        last_cell = Signal.like(start.cell)
         in_region = Signal()
         in_kept_region = Signal()  # one that is not a speck
         found_region = Signal()
@@ -54,6 +55,7 @@ class Scanner(wiring.Component):
         asked = self.accesses.valid & self.accesses.ready
         answered = self.cells.valid & ~self.starts.valid & control.run  # the others are for the walker or the prober
         m.d.comb += [self.accesses.payload.offset.eq(cell_offset(next_asked, y)), start.x.eq(x), start.y.eq(y)]
+        m.d.comb += start.cell.eq(last_cell)
         m.d.sync += in_flight.eq(in_flight + Cat(asked ^ answered, answered & ~asked).as_signed())
         last_but_one = register(m, "last_but_one", control.job.last_column - 1, shape=CELL_BITS)
         with m.If(asked):
@@ -80,7 +82,7 @@ class Scanner(wiring.Component):
                 m.d.comb += self.accesses.valid.eq(~in_flight[-1])
                 starts_region = cell.skin & ~cell.opens & ~in_region
                 now_filled = in_kept_region | (cell.opens & cell.filled)
-                m.d.sync += [start.cell.eq(cell), found_region.eq(starts_region)]
+                m.d.sync += [last_cell.eq(cell), found_region.eq(starts_region)]
                 with m.If(self.cells.valid & (starts_region | (flags.valid & ~flags.ready))):
                     m.next = "DRAIN"
                 with m.Elif(self.cells.valid):
