@@ -13,6 +13,6 @@ BOARD = replace(
     sizes={
         "scratch": {"banks": 8, "rows": 1024},
         "skin": {"multipliers": 0},
-        "network": {"lanes": 8, "pool_positions": 2},
+        "network": {"lanes": 8, "pool_positions": 2, "drain_words": 1},
     },
 )

@@ -23,7 +23,7 @@ class NetworkSizes:
     crops: int = 1  # 0 leaves out the cropper: the host then sends each crop's pixels
     ring_words: int = 1024  # of 32 bits, in the ring buffer through which programs stream
     detector: int = 1  # 0 leaves out the detector core, which a core with a table or with no cropper never has
-    drain_words: int = 1  # 2 adds requantisers, so that short tiles of a whole frame leave the lanes twice as fast
+    drain_words: int = 2  # that can leave the lanes on a clock, in a core that streams; each takes two requantisers
 
     def __post_init__(self) -> None:
         require_range("the network core's lanes", self.lanes, 4, 256)
@@ -33,7 +33,7 @@ class NetworkSizes:
         if self.table_words:
             require_range("the network core's table_words", self.table_words, 64, 1 << MAX_TABLE_BITS)
         require_power_of_two("the network core's ring_words", self.ring_words, 128, 1 << MAX_TABLE_BITS)
-        require_range("the network core's drain_words", self.drain_words, 1, 1 + (self.streams and self.lanes > 4))
+        require_range("the network core's drain_words", self.drain_words, 1, 2)
         require_range("the network core's sum_bits", self.sum_bits, 18, 31)
         require_range("the network core's wide_sum_bits", self.wide_sum_bits, self.sum_bits, 31)
         require_range("the network core's watchdog_bits", self.watchdog_bits, 10, 32)
@@ -51,11 +51,16 @@ class NetworkSizes:
 
     def with_table(self, words: int = USUAL_TABLE_WORDS) -> "NetworkSizes":
         """For a core that has no SDRAM to stream from. One that has a table already keeps its size."""
-        return replace(self, table_words=self.table_words or words, drain_words=1)
+        return replace(self, table_words=self.table_words or words)
 
     @property
     def positions(self) -> int:
         return self.lanes // 4
+
+    @property
+    def drains(self) -> int:
+        """The `drain_words` that the core really has: only a whole frame's layers use the second."""
+        return min(self.drain_words, self.positions) if self.streams else 1
 
     @property
     def sum_widths(self) -> list[int]:

@@ -123,9 +123,7 @@ class NetworkCore(wiring.Component):
             writer.walk.restart.eq(register(m, "write_restart", Mux(weighing, neurons.restart, pixels.restart))),
             writer.walk.advance.eq(register(m, "write_advance", Mux(weighing, neurons.advance, pixels.advance))),
             writer.walk.word.eq(Mux(weighing, neurons.word, pixels.word)),
-            writer.walk.second_word.eq(
-                Mux(weighing & (sizes.drain_words > 1), neurons.second_word, pixels.second_word)
-            ),
+            writer.walk.second_word.eq(Mux(weighing & (sizes.drains > 1), neurons.second_word, pixels.second_word)),
         ]
         self._result_path(m, control, sequencer.index)
         return m
@@ -159,7 +157,7 @@ class NetworkCore(wiring.Component):
         m.d.sync += first_tile.eq(bundle_starts | first_tile & ~tile_ends)
         drain_starts = register(m, "drain_starts", tile_ends & weighing)
         drain_clocks = instruction.positions
-        if self.sizes.drain_words > 1:
+        if self.sizes.drains > 1:
             drain_clocks = Mux(instruction.doubles, drain_clocks[1:], drain_clocks)
         length_shape = signed(len(instruction.positions) + 1)
         drain_length = register(m, "drain_length", drain_clocks - COUNT_OFFSET, shape=length_shape)
@@ -177,7 +175,7 @@ class NetworkCore(wiring.Component):
         """Gives a captured tile's words in turn or, if the instruction doubles, those of its even and odd positions."""
         instruction, bias_stage = table.instruction, _ACCUMULATE_STAGE - _BUNDLE_GAP
         bias_word = delay(m, "bias_word", table.word, bias_stage)
-        words = [Signal(16, name=f"neuron_word{chain}") for chain in range(self.sizes.drain_words)]
+        words = [Signal(16, name=f"neuron_word{chain}") for chain in range(self.sizes.drains)]
         # The first output's bias is read by the capture, and the second's by the token after it.
         for output, tokens in enumerate((CAPTURES, BIASES)):
             arrives = schedule.flag(f"bias{output}_arrives", bias_stage, *tokens)

@@ -33,7 +33,7 @@ class Lanes(wiring.Component):
         control.accumulate: at `multiply_latency`, adds the step's products to the sums.
         control.capture: takes the sums and zeroes them. It may follow the last `accumulate` at once.
         control.shift: moves the captured sums on. It must be high with `capture`.
-        sums: for each of `drain_words` positions, both output channels' sums, from `capture_latency` clocks after
+        sums: for each of `sizes.drains` positions, both output channels' sums, from `capture_latency` clocks after
             `capture`. Each `shift` brings the next positions'.
     """
 
@@ -49,13 +49,13 @@ class Lanes(wiring.Component):
                 "signed": In(1),
                 "control": In(LANE_CONTROL),
                 "pixel": Out(8),
-                "sums": Out(signed(sizes.wide_sum_bits)).array(sizes.drain_words, 2),
+                "sums": Out(signed(sizes.wide_sum_bits)).array(sizes.drains, 2),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        capture, shift = self.control.capture, self.control.shift if self.sizes.drain_words > 1 else None
+        capture, shift = self.control.capture, self.control.shift if self.sizes.drains > 1 else None
         # Captured sums shift towards position 0, so each chain is built from its far end.
         chains: list[list[Signal | None]] = [[None, None] for _ in self.sums]
         for position in reversed(range(self.sizes.positions)):

@@ -91,7 +91,7 @@ class NetworkSetup(Setup):
         super().__init__(frame or own_size, (1, 1))
         self.beat, self.scratch = Record(value=-8 if network.signed[-1] else 8), scratch or SCRATCH
         resizes = (self.width, self.height) != own_size
-        roomy = replace((sizes or NetworkSizes()).with_table(), crops=int(resizes), table_words=1 << MAX_TABLE_BITS)
+        roomy = replace(sizes or NetworkSizes(), crops=int(resizes), table_words=1 << MAX_TABLE_BITS)
         steps = len(compile_network(network, roomy, self.scratch).words) // _TABLE_STEP + 1
         self.sizes = replace(roomy, table_words=min(steps * _TABLE_STEP, roomy.table_words))
         self.program = program = compile_network(network, self.sizes, self.scratch)

@@ -74,7 +74,7 @@ def test_narrow_and_depthwise_weights_are_packed():
             lambda: compiled(RandomNetwork(0, (1, 17, 130)).weighted(2, (1, 1)), NetworkSizes(ring_words=128)),
             "layer 1 have 260 bytes of weights, but this build's ring buffer can repeat 256",
         ),
-        (lambda: NetworkSizes(table_words=64, drain_words=2), "drain_words"),
+        (lambda: NetworkSizes(drain_words=3), "drain_words"),
         (lambda: compiled(face().weighted(8, (1, 1))), "activations of layer 1 take 18,432 bytes"),
         (lambda: compiled(face().weighted(6, (1, 1))), "input and output of layer 1 take 18,432 bytes"),
         (lambda: compiled(face().weighted(1, (40, 40), padding=(9, 9, 30, 30)), slide=(49, 48)), "unrolls"),

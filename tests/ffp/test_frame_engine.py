@@ -17,7 +17,7 @@ def compiled(*branches, shape=(64, 64), sizes=NetworkSizes(), scratch=ScratchSiz
     return compile_proposer(random_proposer(0, *branches), shape, sizes, scratch, **options)
 
 
-@pytest.mark.parametrize(("board", "most_cycles"), [("de0nano", 560_000), ("ulx3s-85f", 400_000)])
+@pytest.mark.parametrize(("board", "most_cycles"), [("de0nano", 540_000), ("ulx3s-85f", 400_000)])
 def test_the_shipped_proposer_leaves_time_for_the_checks(board, most_cycles):
     proposer, check = Budget.of_board(board).detector_cycles(DETECTOR)
     assert check < proposer < most_cycles

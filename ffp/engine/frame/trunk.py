@@ -97,5 +97,5 @@ def _link(name: str, layer: Weighted, shape: Shape, signed: bool, sizes: Network
             raise FfpError(f"{name} has a stride longer than its window, so the core cannot run it in strips")
     lanes = stage.lanes(sizes)
     return Link(
-        stage=stage, rows=rows, columns=columns, lanes=lanes, can_double=min(sizes.drain_words, lanes) > 1, head=head
+        stage=stage, rows=rows, columns=columns, lanes=lanes, can_double=min(sizes.drains, lanes) > 1, head=head
     )

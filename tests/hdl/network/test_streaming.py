@@ -18,8 +18,8 @@ from sim.testbenches.compiled import simulate_compiled
 from sim.testbenches.core_bench import CoreHarness
 from sim.testbenches.network_cases import RandomNetwork, any_network, check, check_frame, install, random_proposer
 
-SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18), ScratchSizes(banks=4, rows=128)
-ROOMY = NetworkSizes(lanes=28, ring_words=256, drain_words=2), ScratchSizes(banks=8, rows=256)
+SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18, drain_words=1), ScratchSizes(banks=4, rows=128)
+ROOMY = NetworkSizes(lanes=28, ring_words=256), ScratchSizes(banks=8, rows=256)
 SAME = {"window": (3, 3), "padding": (1, 1, 1, 1)}
 FIRST = {"channels": 4, "window": (6, 3), "stride": (4, 2), "padding": (2, 1, 2, 1), "clamp": (0, 255)}
 HALVING = [{"channels": 4, "groups": 4, "stride": (2, 2), **SAME}, {"channels": 4, "window": (1, 1)}]
@@ -92,6 +92,17 @@ def test_runs_networks_that_are_longer_than_its_ring(memory):
 
 def test_random_proposers():
     check_proposers(map(any_proposer, range(5)))
+
+
+def test_a_proposer_whose_short_tiles_drain_two_words_a_clock():
+    """Into buffers with padding and with none, of even and odd widths, from a frame that is loaded as fast."""
+    short = [{"channels": 4, "window": (1, 2), "padding": (0, 1, 0, 0)}, {"channels": 3, "window": (1, 1)}]
+    proposer = random_proposer(0, [FIRST, *short, {"channels": 4, **SAME}, *short])
+    frames = [noise(45, 72), noise(22, 61)]
+    for grey in frames:
+        steps = compile_proposer(proposer, grey.shape, *ROOMY).steps
+        assert "layer 2" in {step.instruction.name for step in steps if step.instruction.doubles}
+    check_proposers([(proposer, grey) for grey in frames], ROOMY)
 
 
 def test_a_proposer_in_segments_bands_and_strips_with_a_slow_memory():
