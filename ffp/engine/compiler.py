@@ -1,5 +1,6 @@
 """Compiles a network for one build of the network core."""
 
+from dataclasses import replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -42,6 +43,7 @@ def compile_network(
         Stage(name=f"layer {at + 1}", layer=layer, shape=network.shapes[at], signed=network.signed[at], slid=copies > 1)
         for at, layer in enumerate(network.layers)
     ]
+    stages[:-1] = [replace(each, doubles=_can_double(each, reader, sizes)) for each, reader in pairwise(stages)]
 
     gathers = _can_gather(stages[0], rows, columns, sizes, scratch)
     pitch = columns + formats.gather_gap(scratch) if gathers else width + 1
@@ -79,6 +81,12 @@ def compile_network(
         input_layout=layouts[0],
         output_layout=layouts[-1],
     )
+
+
+def _can_double(stage: Stage, reader: Stage, sizes: NetworkSizes) -> bool:
+    """Each pair of positions must land on an even index, so the reader's rows can have no padding and no phases."""
+    plain = reader.is_planar and reader.neurons.stride == (1, 1) and not any(reader.neurons.padding)
+    return plain and reader.shape[1] % 2 == 0 and stage.gains_by_doubling(sizes)
 
 
 def _can_gather(first: Stage, rows: int, columns: int, sizes: NetworkSizes, scratch: ScratchSizes) -> bool:

@@ -85,13 +85,19 @@ def picture(height: int, pitch: int, pairing: Pairing, left_padding: int) -> Lay
 
 
 def planar(
-    shape: Shape, pairing: Pairing, window: tuple[int, int], stride: tuple[int, int], padding: tuple[int, ...]
+    shape: Shape,
+    pairing: Pairing,
+    window: tuple[int, int],
+    stride: tuple[int, int],
+    padding: tuple[int, ...],
+    even_pitch: bool,
 ) -> Layout:
     """Padded planes in which the reader's positions, row after row, are consecutive words at every tap."""
     height, width, channels = shape
     top, left, bottom, right = padding
     rows, row_period = phases(height, top, bottom, window[0], stride[0], may_overrun=stride[0] == 1)
     pitch, column_period = phases(width, left, right, window[1], stride[1], may_overrun=True)
+    pitch += pitch % 2 * even_pitch
     phase, planes = rows * pitch, -(-channels // 2)
     column_phase = phase * row_period + left * (column_period > 1)  # the next phase may not begin with padding
     plane = column_phase * column_period

@@ -40,6 +40,7 @@ class Stage:
     signed: bool
     slid: bool = False
     in_strips: bool = False  # of a whole frame, which is always planar
+    doubles: bool = False  # its outputs leave the lanes two words a clock
 
     @property
     def pools(self) -> bool:
@@ -65,7 +66,7 @@ class Stage:
         return self.layer.output_shape(self.shape)
 
     def planar_input(self, pairing: Pairing) -> Layout:
-        return planar(self.shape, pairing, self.neurons.window, self.neurons.stride, self.neurons.padding)
+        return planar(self.shape, pairing, self.neurons.window, self.neurons.stride, self.neurons.padding, self.doubles)
 
     @cached_property
     def is_planar(self) -> bool:
@@ -80,6 +81,13 @@ class Stage:
             and max(self.neurons.window) <= 1 << formats.WINDOW_BITS
             and (height == 1 or layout.rows.step - width <= 1 << formats.GAP_BITS)
         )
+
+    def gains_by_doubling(self, sizes: NetworkSizes) -> bool:
+        """Whether the core can drain two of its positions a clock, and a tile would otherwise wait for the last."""
+        if sizes.drains < 2 or self.pools or not self.is_planar:
+            return False
+        layout = self.planar_input(Pairing.CHANNELS)
+        return lower_bundles(self, layout, layout).steps + 1 < self.lanes(sizes) - 1
 
     def lanes(self, sizes: NetworkSizes) -> int:
         """How many positions can work at once, given the worst sum that the weights allow."""
@@ -144,6 +152,7 @@ def lower_bundles(stage: Stage, source: Layout, target: Layout) -> Instruction:
         biases=neurons.rounded_bias[channel if neurons.shared else (y, x, channel)],
         shifts=neurons.shift[channel],
         packing=packing,
+        doubles=stage.doubles,
         hold=stage.pools,
         signed=stage.signed,
         clamp=neurons.clamp,

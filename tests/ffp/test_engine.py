@@ -29,7 +29,7 @@ def test_the_job_fits_the_link():
 def test_the_default_model_is_as_quick_from_the_sdram_as_from_a_table():
     networks = load_model("default").networks.values()
     streamed, from_a_table = (compile_network(*networks, sizes, SCRATCH).cycles for sizes in (NetworkSizes(), SIZES))
-    assert 0 < from_a_table < streamed < min(1.01 * from_a_table, 53_000)
+    assert 0 < streamed <= from_a_table < 53_000
 
 
 def test_a_plain_convolutional_network_keeps_the_lanes_busy():

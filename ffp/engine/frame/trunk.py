@@ -48,7 +48,7 @@ class Link:
     rows: Reach
     columns: Reach
     lanes: int
-    can_double: bool  # whether the core can drain two of its positions a clock
+    gains_by_doubling: bool
     shuffles: bool = False  # whether it reads a frame whose rows are whole groups of SHUFFLED_WORDS
     head: "Link | None"
 
@@ -56,11 +56,6 @@ class Link:
     def planes(self) -> int:
         """Of the input: a word holds two channels."""
         return -(-self.stage.shape[2] // 2)
-
-    @property
-    def gains_by_doubling(self) -> bool:
-        """Whether its tiles are so short that they would wait for the one before to drain."""
-        return self.can_double and self.work[1] + 1 < self.lanes - 1
 
     @cached_property
     def work(self) -> tuple[int, int, int]:
@@ -97,5 +92,10 @@ def _link(name: str, layer: Weighted, shape: Shape, signed: bool, sizes: Network
             raise FfpError(f"{name} has a stride longer than its window, so the core cannot run it in strips")
     lanes = stage.lanes(sizes)
     return Link(
-        stage=stage, rows=rows, columns=columns, lanes=lanes, can_double=min(sizes.drains, lanes) > 1, head=head
+        stage=stage,
+        rows=rows,
+        columns=columns,
+        lanes=lanes,
+        gains_by_doubling=stage.gains_by_doubling(sizes),
+        head=head,
     )

@@ -90,6 +90,18 @@ def test_runs_networks_that_are_longer_than_its_ring(memory):
     run(test, **memory)
 
 
+def test_a_depthwise_layer_drains_two_words_a_clock():
+    sketch = RandomNetwork(0, (7, 10, 4)).weighted(4, (2, 2), groups=4, padding=(0, 1, 1, 0)).weighted(3, (1, 1))
+    program = compile_network(sketch.weighted(2).network(), *ROOMY)
+    assert [each.doubles for each in program.instructions] == [False, True, False, False]
+
+    async def test(bench):
+        await install(bench, program)
+        await check(bench, program)
+
+    run(test, ROOMY)
+
+
 def test_random_proposers():
     check_proposers(map(any_proposer, range(5)))
 
