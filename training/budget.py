@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from boards import load_board
-from ffp.camera import CameraSizes
 from ffp.detector import Detector
-from ffp.detector.job import DetectJob
-from ffp.engine import NetworkSizes, Program, compile_network, compile_proposer
+from ffp.detector.fit import detector_cycles
+from ffp.engine import NetworkSizes, Program, compile_network
 from ffp.errors import FfpError
 from ffp.network import Network
 from ffp.scratch import ScratchSizes
@@ -34,13 +33,8 @@ class Budget:
             raise FfpError(f"the model is too large for the {self.board} board: {error}") from None
 
     def detector_cycles(self, detector: Detector) -> tuple[int, int]:
-        """The estimated cycles of the proposer on a camera's frame, and of one check, if the board can run them."""
-        camera = CameraSizes()
-        shape = camera.height, camera.width
+        """Of the proposer on a camera's frame, and of one check."""
         try:
-            proposer = compile_proposer(detector.proposer, shape, self.sizes, self.scratch)
-            check = compile_network(detector.check, self.sizes, self.scratch)
-            DetectJob(detector=detector, frame_shape=shape, threshold=0, proposer_entry=proposer.entry, check=check)
+            return detector_cycles(detector, self.sizes, self.scratch)
         except FfpError as error:
             raise FfpError(f"the {self.board} board cannot run the detector: {error}") from None
-        return proposer.cycles, check.cycles

@@ -14,7 +14,10 @@ from amaranth.hdl import UnusedElaboratable
 from boards import SHIPPED_BOARDS, BoardError, load_board
 from ffp import console
 from ffp.arguments import ArgumentParser
+from ffp.detector.file import DEFAULT_DETECTOR, load_detector
+from ffp.detector.fit import detector_cycles
 from ffp.errors import FfpError, require_range
+from ffp.gateware import GatewareSpec
 from ffp.haar.program import cascade_image
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
@@ -88,6 +91,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
 
 
+def _warn_if_the_detector_does_not_fit(spec: GatewareSpec) -> None:
+    """The build is still of use, with a smaller detector or with the Haar core."""
+    if spec.network and spec.network.detects:
+        try:
+            detector_cycles(load_detector(DEFAULT_DETECTOR), spec.network, spec.scratch)
+        except FfpError as error:
+            print(f"hdl.build: warning: the default detector will run on the host: {error}", file=sys.stderr)
+
+
 def _run(options: argparse.Namespace) -> int:
     require_range("the seed", options.seed, 0, (1 << 31) - 1)
     changes = {"model": options.model, "clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
@@ -109,7 +121,8 @@ def _run(options: argparse.Namespace) -> int:
     except FfpError as error:
         raise FfpError(f"{board.model}: {error}; other models are loaded over the link, and need no build") from None
     try:
-        top = design_for(board, model=model, cascade=cascade).top()
+        design = design_for(board, model=model, cascade=cascade)
+        top = design.top()
     except FfpError as error:
         print(
             f"hdl.build: {board.name} cannot hold the model {board.model} and the cascade {options.cascade}: "
@@ -117,6 +130,7 @@ def _run(options: argparse.Namespace) -> int:
             file=sys.stderr,
         )
         return FAILED
+    _warn_if_the_detector_does_not_fit(design.spec)
     extras = {"cascade.bin": cascade_image(cascade), "cascade-notice.txt": f"{cascade.notice}\n".encode()}
     if "haar" not in board.cores:
         extras = {}

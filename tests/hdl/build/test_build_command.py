@@ -66,6 +66,11 @@ def test_a_design_over_the_budget_exits_1_with_advice(build, small_design):
     assert (status, "needs 3 RAM blocks, and mine has 2: use a smaller --model" in printed) == (1, True)
 
 
+def test_a_build_too_small_for_the_default_detector_says_so(build, small_design):
+    _, printed = build("--model", "tiny", changes="sizes={'network': {'watchdog_bits': 18}}")
+    assert "the default detector will run on the host: the network can take" in printed
+
+
 def test_a_model_too_large_for_the_rom_exits_1(build):
     status, printed = build(changes="sizes={'network': {'table_words': 64}}")
     assert (status, "cannot hold the model default" in printed) == (1, True)

@@ -9,14 +9,17 @@ import pytest
 
 from ffp import frame_store
 from ffp.crop import Preprocessing
+from ffp.detector.file import load_detector
 from ffp.engine import JOB, NetworkSizes, compile_network, compile_proposer
 from ffp.errors import FfpError
 from ffp.layers import Pool
+from ffp.model_file import load_model
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
 from sim.testbenches.compiled import simulate_compiled
 from sim.testbenches.core_bench import CoreHarness
 from sim.testbenches.network_cases import RandomNetwork, any_network, check, check_frame, install, random_proposer
+from training.budget import Budget
 
 SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18, drain_words=1), ScratchSizes(banks=4, rows=128)
 ROOMY = NetworkSizes(lanes=28, ring_words=256), ScratchSizes(banks=8, rows=256)
@@ -175,3 +178,18 @@ def test_many_random_networks():
             await check(bench, program, seed)
 
     run(test, ROOMY, stalls=0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("board", "shapes"), [("de0nano", [(121, 163), (17, 2047)]), ("ulx3s-85f", [(120, 160)])])
+def test_the_shipped_networks_at_full_size(board, shapes):
+    budget, detector = Budget.of_board(board), load_detector("neural")
+    build = budget.sizes, budget.scratch
+    check_proposers([(detector.proposer, noise(*shape)) for shape in shapes], build, stalls=0.5)
+
+    async def test(bench):
+        for network in (detector.check, load_model("default").classifier):
+            await install(bench, program := budget.compile(network))
+            await check(bench, program)
+
+    run(test, build, **SLOW_MEMORY)
