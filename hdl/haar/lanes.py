@@ -85,8 +85,8 @@ class WindowRegisters(wiring.Component):
 class Lanes(wiring.Component):
     """Runs a stage on a batch of windows, one in each lane, and drops those that fail it.
 
-    The arithmetic is in the steps of hdl/haar/stump.py. This block adds up their latencies into `clocks`, and delays
-    each field of an operation to the clock on which its step needs it.
+    The arithmetic is in the units of hdl/haar/stump.py. This block adds up their latencies into `clocks`, and delays
+    each field of an operation to the clock on which its unit needs it.
 
     operation: one on every clock. The sequencer sends its offsets to the scratch memory `offset_latency` clocks later.
     bias: the current stage's, steady until the stage's last batch has been swapped out.
@@ -104,9 +104,9 @@ class Lanes(wiring.Component):
         self.comparator = stump.Comparator(lanes, bits, self.multiplier.limit_bits)
         self.gate = stump.VoteGate(lanes, bool(sizes.trees))
         self.scorer = stump.ScoreAccumulator(lanes)
-        steps = (self.summer, self.folder, self.comparator, self.gate, self.scorer)
-        self.clocks = LaneClocks(*accumulate([offset_latency, scratch.read_latency, *(step.latency for step in steps)]))
-        # Operations are decoded into registers, a clock before the first step or the first threshold needs them.
+        units = (self.summer, self.folder, self.comparator, self.gate, self.scorer)
+        self.clocks = LaneClocks(*accumulate([offset_latency, scratch.read_latency, *(unit.latency for unit in units)]))
+        # Operations are decoded into registers, a clock before the first unit needs them.
         self._decode_clock = min(self.clocks.differences, self.clocks.features - self.multiplier.latency) - 1
         # A batch's last operation comes at least one clock before the swap, so its verdicts are in that much sooner.
         self._verdict_clock = self.clocks.passing - 1
@@ -128,12 +128,7 @@ class Lanes(wiring.Component):
                 m.submodules[name] = block
         swap = delay_line(m, "swap", self.operation.swap, self._verdict_clock, reset=True)
         operation = self._delayed_operation(m)
-        closes = self._line_from(m, "closes", self._decode_clock, operation.fold == Fold.CLOSE)
-        # A vote is sure to be in this register for MIN_STUMP_CLOCKS, from the clock before its stump closes.
-        held_vote = register(m, "held_vote", operation.vote, enable=operation.has_vote)
-        vote_clock = self._decode_clock - 1
-        strobes = [closes.get(clock, 0) for clock in range(vote_clock, self.clocks.votes + 1)]
-        vote = dict(enumerate(sparse_delay_line(m, "held_vote", held_vote, strobes, MIN_STUMP_CLOCKS), vote_clock))
+        closes, vote = self._hold_vote(m, operation)
         self._connect_windows(m, swap)
         self._connect_features(m, operation, swap[self._decode_clock])
         self._connect_limits(m, swap, vote)
@@ -152,9 +147,15 @@ class Lanes(wiring.Component):
         ]
         return late
 
-    def _line_from(self, m: Module, name: str, clock: int, value: Value) -> dict[int, Signal]:
-        """`value`, which is ready at `clock`, for each clock from then on."""
-        return dict(enumerate(delay_line(m, name, value, self.clocks.votes - clock, reset=True), clock))
+    def _hold_vote(self, m: Module, operation: data.View) -> tuple[dict[int, Signal], dict[int, data.View]]:
+        """Whether an operation closes a stump, and that stump's vote. Both are indexed by the clocks since it came."""
+        first, last = self._decode_clock, self.clocks.votes
+        closes = delay_line(m, "closes", operation.fold == Fold.CLOSE, last - first, reset=True)
+        # A vote is sure to be in this register for MIN_STUMP_CLOCKS, from the clock before its stump closes. No strobe
+        # comes that early, but the first is never used.
+        held_vote = register(m, "held_vote", operation.vote, enable=operation.has_vote)
+        votes = sparse_delay_line(m, "held_vote", held_vote, [0, *closes], MIN_STUMP_CLOCKS)
+        return dict(enumerate(closes, first)), dict(enumerate(votes, first - 1))
 
     def _connect_windows(self, m: Module, swap: list[Signal]) -> None:
         windows = self.windows

@@ -1,7 +1,7 @@
-"""The steps that evaluate a stump, each for all the lanes at once.
+"""The arithmetic units that evaluate a stump, each for all the lanes at once.
 
-Each step takes all of its inputs on one clock, and gives its output `latency` clocks later. To add a pipeline register,
-put it on a step's output and raise that step's `latency`. `Lanes` derives every other delay from these.
+Each unit takes all of its inputs on one clock, and gives its output `latency` clocks later. To add a pipeline register,
+put it on a unit's output and raise that unit's `latency`. `Lanes` derives every other delay from these.
 """
 
 from amaranth import C, Cat, Module, Mux, Signal, signed

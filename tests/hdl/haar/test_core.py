@@ -83,24 +83,24 @@ def test_equals_the_scan_with_every_pattern_either_way_up():
     check_scan(random_frame(rng, 26, 14), cascade, pyramid_levels(26, 14, cascade.window)[:1])
 
 
-def with_output_register(step):
-    """The step as a newcomer would change it, with a register on its output and one more clock of latency."""
+def with_output_register(unit):
+    """The unit as a newcomer would change it, with a register on its output and one more clock of latency."""
 
     class Slower(wiring.Component):
-        latency = step.latency + 1
+        latency = unit.latency + 1
 
         def __init__(self, *arguments):
-            inner = step(*arguments)
+            inner = unit(*arguments)
             super().__init__(inner.signature)
-            self.step = inner
+            self.unit = inner
 
         def __getattr__(self, name):
-            return getattr(vars(self).get("step"), name)
+            return getattr(vars(self).get("unit"), name)
 
         def elaborate(self, platform):
             m = Module()
-            m.submodules.step = self.step
-            ports = zip(self.signature.flatten(self), self.signature.flatten(self.step), strict=True)
+            m.submodules.unit = self.unit
+            ports = zip(self.signature.flatten(self), self.signature.flatten(self.unit), strict=True)
             for (_, member, outer), (_, _, inner) in ports:
                 m.d.comb += inner.eq(outer) if member.flow == wiring.In else outer.eq(register(m, "extra", inner))
             return m
@@ -108,7 +108,7 @@ def with_output_register(step):
     return Slower
 
 
-def test_the_lanes_follow_the_latencies_that_their_steps_declare(monkeypatch):
+def test_the_lanes_follow_the_latencies_that_their_units_declare(monkeypatch):
     for name in ("PartialSummer", "FeatureFolder", "LimitMultiplier", "Comparator", "VoteGate", "ScoreAccumulator"):
         monkeypatch.setattr(stump, name, with_output_register(getattr(stump, name)))
     rng = np.random.default_rng(0)
