@@ -109,7 +109,7 @@ def reach(detector: str) -> None:
             matrix = np.array([[1, 0, round(move.real)], [0, 1, round(move.imag)]], float)
             faces = analyzer.analyze(stored(cv2.warpAffine(small, matrix, CAMERA_SIZE, borderValue=(128,) * 3)))
             moved = Eyes(*((eye * scale + move) / 2 for eye in (eyes.left, eyes.right)))
-            if face := Mark(moved, moved.at(0.6j)).found_in(faces):
+            if face := Mark(moved, moved.at(0.6j), moved.mouth).found_in(faces):
                 found[spacing] += 1
                 same[spacing] += [face.emotion] == usual
     lenses = "".join(f" cm, {degrees}° lens |" for degrees in LENSES)

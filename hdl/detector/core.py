@@ -41,7 +41,7 @@ class DetectorCore(wiring.Component):
         m.submodules.steps = steps = Ram(
             STEP.bits, 1 << STEP_NUMBER_BITS, name="detector_steps", latency=RAM_LATENCY, init=schedule.steps
         )
-        for name in {"scratch", "table"} & set(network.signature.members):
+        for name in sorted({"scratch", "table"} & set(network.signature.members)):
             wiring.connect(m, getattr(network, name), wiring.flipped(getattr(self, name)))
         for inner, outer in zip([*network.memory, mover.memory], self.memory, strict=True):
             wiring.connect(m, inner, wiring.flipped(outer))
