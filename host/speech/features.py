@@ -1,13 +1,15 @@
 """From a recording to one vector: statistics of each frame's measures. Loudness, and silence at the ends, drop out."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.fft
 
-from host.speech import measures
+from host.speech import measures, telephone
 from host.speech.measures import RATE, decibels
 
-FEATURES = 171
-FEATURES_VERSION = 1  # a model is good for the features that it was trained on alone
+FEATURES, TELEPHONE_FEATURES = 171, 167
+FEATURES_VERSION = 2  # a model is good only for the features that it was trained on. Version 1 had no telephone ones
 
 _FRAME, _HOP = 40 * RATE // 1000, 10 * RATE // 1000
 _SPECTRAL = slice(120, 521)  # the middle 25 ms of a frame; pitch needs all of it
@@ -16,19 +18,34 @@ _CEPSTRA, _LPC_ORDER, _FORMANTS = 12, 16, 3
 _LEVELS = (-1.0, -0.5, 0.0, 0.5, 1.0)
 _BANDS = (0, 3, 6, 9, 13, 17, 21)  # the first mel band of each wider one
 
+_TELEPHONE_BANDS, _TELEPHONE_LPC_ORDER = 16, 10
+_TELEPHONE_NOISE = 1e-3  # of a frame's power; anything fainter may be the line's own
+
 _SILENT_DB = -70  # below full scale
 _PAUSE_DB = 30  # below the loud frames
 _MAX_APERIODICITY = 0.3
 _MIN_VOICED = 10  # frames
 _MIN_SWING_DB = 3  # a hum or a tone is steadier than any speech
+_SHORTEST = _FRAME + _MIN_VOICED * _HOP
+
+# From windowed frames to their columns of timbre, and their formants in Hz.
+Spectrum = Callable[[np.ndarray], tuple[list[np.ndarray], np.ndarray]]
 
 
 def describe(samples: np.ndarray) -> np.ndarray | None:
     """The features of mono samples at 16 kHz, or None if no voice is heard."""
-    if len(samples) < _FRAME + _MIN_VOICED * _HOP:
-        return None
-    frames = np.lib.stride_tricks.sliding_window_view(samples, _FRAME)[::_HOP]
-    chunks = [_measure(frames[start : start + _CHUNK]) for start in range(0, len(frames), _CHUNK)]
+    return _summarise(samples, samples, _spectrum) if len(samples) >= _SHORTEST else None
+
+
+def describe_telephone(samples: np.ndarray) -> np.ndarray | None:
+    """Like `describe`, from the band alone that every telephone carries."""
+    return _summarise(*telephone.common_band(samples), _telephone_spectrum) if len(samples) >= _SHORTEST else None
+
+
+def _summarise(samples: np.ndarray, pitched: np.ndarray, spectrum: Spectrum) -> np.ndarray | None:
+    frames = [np.lib.stride_tricks.sliding_window_view(signal, _FRAME)[::_HOP] for signal in (samples, pitched)]
+    starts = range(0, len(frames[0]), _CHUNK)
+    chunks = [_measure(frames[0][at : at + _CHUNK], frames[1][at : at + _CHUNK], spectrum) for at in starts]
     level, hertz, aperiodicity, timbre, formants = map(np.concatenate, zip(*chunks, strict=True))
 
     periodic = (aperiodicity < _MAX_APERIODICITY) & (level > _SILENT_DB)
@@ -55,23 +72,35 @@ def describe(samples: np.ndarray) -> np.ndarray | None:
     )
 
 
-def _measure(frames: np.ndarray) -> tuple[np.ndarray, ...]:
-    frames = frames - frames.mean(axis=1, keepdims=True)
+def _measure(frames: np.ndarray, pitched: np.ndarray, spectrum: Spectrum) -> tuple[np.ndarray, ...]:
+    frames, pitched = (rows - rows.mean(axis=1, keepdims=True) for rows in (frames, pitched))
     middle = frames[:, _SPECTRAL]
     level = decibels((middle.astype(float) ** 2).mean(axis=1))
     gain = (10 ** (-level[:, None] / 20)).astype(frames.dtype)
     middle = middle * gain
-    windowed = measures.emphasised(middle)
-    power, tract = measures.mel_power(windowed), measures.lpc(windowed, _LPC_ORDER)
-    timbre = [
-        measures.mfcc(power, _CEPSTRA + 1),
-        measures.lpcc(tract, _CEPSTRA),
-        decibels(np.add.reduceat(power, _BANDS, axis=1)),
+    timbre, formants = spectrum(measures.emphasised(middle))
+    timbre += [
         decibels(measures.teager_energy(middle)),
         decibels(measures.level_crossings(middle, _LEVELS) + 1),
         decibels(measures.track_length(middle) + 1),
     ]
-    return level, *measures.pitch(frames * gain), np.column_stack(timbre), np.log(measures.formants(tract, _FORMANTS))
+    return level, *measures.pitch(pitched * gain), np.column_stack(timbre), np.log(formants)
+
+
+def _spectrum(windowed: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    power, tract = measures.mel_power(windowed), measures.lpc(windowed, _LPC_ORDER)
+    bands = decibels(np.add.reduceat(power, _BANDS, axis=1))
+    timbre = [measures.mfcc(power, _CEPSTRA + 1), measures.lpcc(tract, _CEPSTRA), bands]
+    return timbre, measures.formants(tract, _FORMANTS)
+
+
+def _telephone_spectrum(windowed: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    power = measures.mel_power(windowed, telephone.BAND_HZ, _TELEPHONE_BANDS)
+    power += _TELEPHONE_NOISE * power.mean(axis=1, keepdims=True)
+    tract = measures.lpc(windowed[:, ::2], _TELEPHONE_LPC_ORDER, _TELEPHONE_NOISE)  # at 8 kHz, which holds the band
+    bands = decibels(np.add.reduceat(power, range(0, _TELEPHONE_BANDS, 2), axis=1))
+    timbre = [measures.mfcc(power, _CEPSTRA + 1), measures.lpcc(tract, _TELEPHONE_LPC_ORDER), bands]
+    return timbre, measures.formants(tract, _FORMANTS) / 2
 
 
 def _steps(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:

@@ -13,7 +13,6 @@ from host.devices.device import Device
 from host.devices.model import MODEL
 from host.results import Analysis
 from host.speech.audio import read_audio
-from host.speech.features import describe
 from host.speech.model import SPEECH, SpeechModel
 
 
@@ -33,12 +32,12 @@ class Listener(AbstractContextManager["Listener"]):
 
     def listen(self, audio: str | Path | np.ndarray) -> dict[str, Any]:
         """For a file, or mono samples from -1 to 1 at 16 kHz. Without a voice, the emotion and scores are None."""
-        features = describe(audio if isinstance(audio, np.ndarray) else read_audio(audio))
+        classifier, features = self.model.prepare(audio if isinstance(audio, np.ndarray) else read_audio(audio))
         emotion, scores, analysis = None, None, Analysis()
         if features is not None:
-            network = self.model.network
-            outputs = analysis.record("classify", self.device.infer(network, self.model.scaling.apply(features[None])))
-            scores = dict(zip(self.model.class_names, network.scores(outputs)[CLASSES][0].tolist(), strict=True))
+            network = classifier.network
+            outputs = analysis.record("classify", self.device.infer(network, classifier.scaling.apply(features[None])))
+            scores = dict(zip(classifier.class_names, network.scores(outputs)[CLASSES][0].tolist(), strict=True))
             emotion = max(scores, key=scores.__getitem__)
         return {"emotion": emotion, "scores": scores, **analysis.runs()}
 

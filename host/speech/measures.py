@@ -18,11 +18,12 @@ def emphasised(frames: np.ndarray) -> np.ndarray:
     return (frames[:, 1:] - _PRE_EMPHASIS * frames[:, :-1]) * np.hamming(frames.shape[1] - 1).astype(frames.dtype)
 
 
-def mel_power(frames: np.ndarray) -> np.ndarray:
+def mel_power(frames: np.ndarray, span_hz: tuple[float, float] = (0, RATE / 2), bands: int = MEL_BANDS) -> np.ndarray:
     """The power under triangles that are evenly spaced on the mel scale."""
-    corners = 700 * np.expm1(np.linspace(0, np.log1p(RATE / 2 / 700), MEL_BANDS + 2))
+    lowest, highest = np.log1p(np.divide(span_hz, 700))
+    corners = 700 * np.expm1(np.linspace(lowest, highest, bands + 2))
     bins = scipy.fft.rfftfreq(_FFT, 1 / RATE)
-    bank = np.array([np.interp(bins, corners[band : band + 3], (0, 1, 0)) for band in range(MEL_BANDS)])
+    bank = np.array([np.interp(bins, corners[band : band + 3], (0, 1, 0)) for band in range(bands)])
     return np.abs(scipy.fft.rfft(frames, _FFT)) ** 2 @ bank.T
 
 
@@ -35,14 +36,17 @@ def mfcc(power: np.ndarray, count: int) -> np.ndarray:
     return scipy.fft.dct(decibels(power), norm="ortho")[:, :count]
 
 
-def lpc(frames: np.ndarray, order: int) -> np.ndarray:
-    """The coefficients 1, a1, a2... of the filter that leaves the least error, by Levinson and Durbin's recursion."""
+def lpc(frames: np.ndarray, order: int, noise: float = _FLOOR) -> np.ndarray:
+    """The coefficients 1, a1, a2... of the filter that leaves the least error, by Levinson and Durbin's recursion.
+
+    `noise` is the share of white noise to assume, which keeps the filter from describing what is fainter.
+    """
     frames = frames.astype(float)
     length = frames.shape[1]
     lags = np.stack([np.vecdot(frames[:, lag:], frames[:, : length - lag]) for lag in range(order + 1)], axis=1)
     coefficients = np.zeros_like(lags)
     coefficients[:, 0] = 1
-    error = lags[:, 0] * (1 + _FLOOR) + _FLOOR**2  # keeps silence and pure tones solvable
+    error = lags[:, 0] * (1 + noise) + _FLOOR**2  # keeps silence and pure tones solvable
     for step in range(1, order + 1):
         reflection = -np.vecdot(coefficients[:, :step], lags[:, step:0:-1]) / error
         coefficients[:, : step + 1] += reflection[:, None] * coefficients[:, step::-1]

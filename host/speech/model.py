@@ -1,16 +1,21 @@
-"""A speech model: a network over raw vectors, and how features become its bytes."""
+"""A speech model: a network for full-band sound, one for the telephone, and how features become their bytes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES, Model, load_model, save_model
 from ffp.network import Network
-from host.speech.features import FEATURES, FEATURES_VERSION
+from host.speech.features import FEATURES, FEATURES_VERSION, TELEPHONE_FEATURES, describe, describe_telephone
+from host.speech.telephone import lacks_treble
 
-SPEECH = "speech"  # the shipped model, and the network in any speech model
+SPEECH = "speech"  # the shipped model, and the full-band network in any speech model
+
+_TELEPHONE = "telephone"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +28,7 @@ class Scaling:
 
 
 @dataclass(frozen=True, eq=False)
-class SpeechModel:
+class Classifier:
     network: Network
     scaling: Scaling
 
@@ -31,9 +36,33 @@ class SpeechModel:
     def class_names(self) -> tuple[str, ...]:
         return self.network.heads[0].labels
 
+    @property
+    def notes(self) -> dict[str, list[float]]:
+        return {name: values.tolist() for name, values in vars(self.scaling).items()}
+
+    @classmethod
+    def of_notes(cls, network: Network, notes: Mapping[str, Any], features: int) -> "Classifier":
+        scaling = Scaling(np.array(notes["centre"], float), np.array(notes["gain"], float))
+        if {network.input_shape[2:], scaling.centre.shape, scaling.gain.shape} != {(features,)}:
+            raise ValueError("the wrong number of features")
+        return cls(network, scaling)
+
+
+@dataclass(frozen=True, eq=False)
+class SpeechModel:
+    full_band: Classifier
+    telephone: Classifier | None  # a model of version 1 has none
+
+    def prepare(self, samples: np.ndarray) -> tuple[Classifier, np.ndarray | None]:
+        """The classifier that suits the recording, and the features that it reads, or None if no voice is heard."""
+        if self.telephone and lacks_treble(samples):
+            return self.telephone, describe_telephone(samples)
+        return self.full_band, describe(samples)
+
     def save(self, path: Path) -> None:
-        scaling = {name: values.tolist() for name, values in vars(self.scaling).items()}
-        save_model(Model({SPEECH: self.network}, {"features_version": FEATURES_VERSION, **scaling}), path)
+        assert self.telephone, "training always makes both"
+        notes = {"features_version": FEATURES_VERSION, **self.full_band.notes, _TELEPHONE: self.telephone.notes}
+        save_model(Model({SPEECH: self.full_band.network, _TELEPHONE: self.telephone.network}, notes), path)
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> "SpeechModel":
@@ -41,8 +70,18 @@ class SpeechModel:
         network = model.networks.get(SPEECH)
         if not network or network.preprocessing or network.heads[0].name != CLASSES:
             raise FfpError(f"{name_or_path}: not a speech model; `python -m training.speech` makes one")
-        scaling = Scaling(np.array(model.notes.get("centre")), np.array(model.notes.get("gain")))
-        shapes = {network.input_shape[2:], scaling.centre.shape, scaling.gain.shape}
-        if model.notes.get("features_version") != FEATURES_VERSION or shapes != {(FEATURES,)}:
-            raise FfpError(f"{name_or_path}: the model was trained on another release's features: train it again")
-        return cls(network, scaling)
+        if (version := model.notes.get("features_version")) not in (1, FEATURES_VERSION):
+            raise FfpError(
+                f"{name_or_path}: its features are of version {version!r}; this release has up to {FEATURES_VERSION}"
+            )
+        try:
+            full_band = Classifier.of_notes(network, model.notes, FEATURES)
+            if version == 1:
+                return cls(full_band, None)
+            return cls(
+                full_band, Classifier.of_notes(model.networks[_TELEPHONE], model.notes[_TELEPHONE], TELEPHONE_FEATURES)
+            )
+        except (KeyError, TypeError, ValueError):
+            raise FfpError(
+                f"{name_or_path}: the model's networks do not go with its features: train it again"
+            ) from None

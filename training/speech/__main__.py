@@ -36,7 +36,7 @@ def _train(options: argparse.Namespace) -> None:
     corpus = read_corpus(options.data, session.rng("variation"), options.class_level)
     model = train_speech(corpus, session)
     model.save(options.out)
-    print(f"Wrote {options.out}: {', '.join(model.class_names)}, from {len(corpus.names)} recordings")
+    print(f"Wrote {options.out}: {', '.join(model.full_band.class_names)}, from {len(corpus.names)} recordings")
 
 
 if __name__ == "__main__":

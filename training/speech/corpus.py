@@ -11,11 +11,11 @@ import numpy as np
 from ffp.errors import FfpError
 from host.media.kinds import RECORDINGS
 from host.speech.audio import read_audio
-from host.speech.features import describe
+from host.speech.features import describe, describe_telephone
 from training.data.folders import find_files
 from training.data.layout import find_layout
 from training.progress import progress_of
-from training.speech.variation import varied
+from training.speech.variation import telephoned, varied
 
 VERSIONS = 12  # of each recording: itself, then variations
 
@@ -27,12 +27,13 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    features: np.ndarray  # (recordings, VERSIONS, features)
+    full_band: np.ndarray  # (recordings, VERSIONS, features)
+    telephone: np.ndarray  # the same versions, each through some telephone line
     classes: np.ndarray
     names: np.ndarray
 
     def __getitem__(self, rows: np.ndarray) -> "Corpus":
-        return Corpus(self.features[rows], self.classes[rows], self.names[rows])
+        return Corpus(self.full_band[rows], self.telephone[rows], self.classes[rows], self.names[rows])
 
 
 def read_corpus(folder: Path, rng: np.random.Generator, class_level: int | None = None) -> Corpus:
@@ -43,17 +44,25 @@ def read_corpus(folder: Path, rng: np.random.Generator, class_level: int | None 
     log.info(
         "Classes: %s", ", ".join(f"{name!r} {count:,}" for name, count in sorted(Counter(classes.values()).items()))
     )
-    rows = []
+    rows, (line_rng,) = [], rng.spawn(1)
     for path, name in progress_of(classes.items(), "Measuring", "recordings"):
         samples = read_audio(str(path))
-        if (plain := describe(samples)) is None:
+        plain, narrow = describe(samples), describe_telephone(samples)
+        if plain is None or narrow is None:
             log.warning("%s: no voice heard; left out", path)
             continue
-        others = [describe(varied(samples, rng)) for _ in range(VERSIONS - 1)]
-        rows.append(([plain, *(plain if other is None else other for other in others)], name, path.name))
-    if len({name for _, name, _ in rows}) < 2:
+        others = [varied(samples, rng) for _ in range(VERSIONS - 1)]
+        full_band = _or_else([plain, *map(describe, others)], plain)
+        telephone = _or_else([describe_telephone(telephoned(one, line_rng)) for one in (samples, *others)], narrow)
+        rows.append((full_band, telephone, name, path.name))
+    if len({name for *_, name, _ in rows}) < 2:
         raise FfpError(f"{folder}: training needs speech of at least two classes, in a folder for each")
     return Corpus(*map(np.array, zip(*rows, strict=True)))
+
+
+def _or_else(versions: list[np.ndarray | None], plain: np.ndarray) -> list[np.ndarray]:
+    """A version may be too noisy for its voice to be heard."""
+    return [plain if features is None else features for features in versions]
 
 
 def _classes_of_recordings(folder: Path, class_level: int | None) -> dict[Path, str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ffp.network import Head, Network
-from host.speech.model import Scaling, SpeechModel
+from host.speech.model import Classifier, Scaling, SpeechModel
 from training.architectures import Sketch
 from training.dataset import Dataset
 from training.pipeline import train
@@ -34,13 +34,19 @@ _PRESET = replace(
 
 
 def train_speech(corpus: Corpus, session: Session) -> SpeechModel:
-    class_names, labels = np.unique(corpus.classes, return_inverse=True)
-    features = corpus.features.reshape(-1, corpus.features.shape[2]).astype(np.float32)
+    return SpeechModel(
+        *(_train(versions, corpus.classes, session) for versions in (corpus.full_band, corpus.telephone))
+    )
+
+
+def _train(versions: np.ndarray, classes: np.ndarray, session: Session) -> Classifier:
+    class_names, labels = np.unique(classes, return_inverse=True)
+    features = versions.reshape(-1, versions.shape[2]).astype(np.float32)
     deviation = np.maximum(features.std(axis=0), 1e-4)
     scaling = Scaling(features.mean(axis=0), (1 << INPUT_FRACTION_BITS) / deviation)
     rng = session.rng("feature noise")
     inputs = np.concatenate([scaling.apply(rng.normal(features, deviation * _NOISE)) for _ in range(_DRAWS)])
-    labels = np.tile(labels.repeat(corpus.features.shape[1]), _DRAWS)
+    labels = np.tile(labels.repeat(versions.shape[1]), _DRAWS)
     examples = Dataset.of_classes(inputs[:, None, None], labels, class_names.tolist())
     network = train(_blank(examples.heads, features.shape[1]), False, examples, examples[:0], _PRESET, session)
-    return SpeechModel(network, scaling)
+    return Classifier(network, scaling)

@@ -10,12 +10,16 @@ import scipy.signal
 import soundfile
 import soxr
 
+from bench.speech import LINES, through_line
 from host.cli import main
-from host.speech import audio
-from host.speech.features import FEATURES, describe
+from host.speech import audio, measures, telephone
+from host.speech.features import FEATURES, describe, describe_telephone
 from host.speech.listener import Listener
 from host.speech.measures import RATE
 from training.speech.__main__ import main as train
+
+EMODB = {"W": "anger", "F": "happy", "T": "sad", "N": "neutral"}
+RELEASED_SCORES = [[7e-05, 7e-05, 0.999, 0.00086], [2e-05, 0.00555, 0.99441, 2e-05]]  # as ed786d0 computed them
 
 
 def voice(hertz=120.0, seed=0, seconds=1.0):
@@ -104,7 +108,7 @@ def test_an_mp3_of_variable_rate_that_states_no_length_is_read_to_its_end():
 
 def test_loudness_offset_and_silence_around_a_voice_do_not_count():
     with Listener() as listener:
-        scaling = listener.model.scaling
+        scaling = listener.model.full_band.scaling
     plain, changed = (describe(samples) for samples in (np.pad(voice(), 800), np.pad(voice() / 10, 48000) + 0.01))
     assert plain.shape == (FEATURES,)
     assert np.abs((plain - changed) * scaling.gain).max() < 1
@@ -144,6 +148,35 @@ def test_bad_files_are_named_and_the_others_go_on(listen, monkeypatch):
     assert sum(heard["scores"].values()) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("line", LINES.values(), ids=LINES)
+def test_a_call_goes_to_the_telephone_network_which_hears_every_line_alike(line):
+    with Listener() as listener:
+        model = listener.model
+    assert model.prepare(voice())[0] is model.full_band
+    classifier, features = model.prepare(through_line(voice(), *line))
+    assert classifier is model.telephone
+    assert np.median(np.abs(features - describe_telephone(voice())) * classifier.scaling.gain) < 8  # 1/4 deviation
+
+
+def test_the_pitch_of_a_call_is_not_its_strongest_harmonic():
+    time = np.arange(RATE) / RATE
+    sound = sum(gain * np.sin(2 * np.pi * 200 * number * time) for number, gain in ((2, 0.15), (3, 1), (4, 0.15)))
+    plain, restored = (measures.pitch(one[None, 8000:8640])[0][0] for one in telephone.common_band(sound))
+    assert plain > 500 and restored == pytest.approx(200, rel=0.01)
+
+
+def test_a_long_call_is_filtered_without_seams(monkeypatch):
+    whole = telephone.common_band(voice(seconds=2))
+    monkeypatch.setattr(telephone, "_BLOCK", 7001)
+    np.testing.assert_allclose(telephone.common_band(voice(seconds=2)), whole, atol=1e-3)
+
+
+def test_a_model_of_the_first_release_gives_the_scores_that_it_gave():
+    with Listener(model=Path(__file__).parents[2] / "stored/version-1/speech.ffp") as listener:
+        heard = [listener.listen(sound)["scores"] for sound in (voice(), np.convolve(voice(260), np.hanning(9) / 4))]
+    assert [list(scores.values()) for scores in heard] == [pytest.approx(row, abs=1e-4) for row in RELEASED_SCORES]
+
+
 def test_a_face_model_and_a_missing_extra_are_explained(capsys, monkeypatch):
     assert main(["listen", "a.wav", "--model", "default"]) == 2
     assert "not a speech model" in capsys.readouterr().err
@@ -162,10 +195,12 @@ def test_a_model_trained_on_class_folders_names_new_recordings(listen):
     for name, hertz in (("low", 100), ("high", 260)):
         Path("data", name).mkdir(parents=True)
         soundfile.write(f"{name}.wav", voice(hertz, seed=9), RATE)
+        soundfile.write(f"{name} call.wav", through_line(voice(hertz, seed=9), 6, 8000, "ULAW"), RATE)
         for seed in range(3):
             soundfile.write(f"data/{name}/{seed}.flac", voice(hertz, seed), RATE)
     assert train(["--data", "data", "--out", "own.ffp"]) == 0
-    assert [line["emotion"] for line in listen("low.wav", "high.wav", "--model", "own.ffp")[1]] == ["low", "high"]
+    lines = listen("low.wav", "high.wav", "low call.wav", "high call.wav", "--model", "own.ffp")[1]
+    assert [line["emotion"] for line in lines] == ["low", "high"] * 2
 
 
 @pytest.mark.skipif("FFP_DATA" not in os.environ, reason="FFP_DATA names no data folder")
@@ -174,5 +209,12 @@ def test_the_shipped_model_suits_the_features_even_from_stereo_mp3(listen):
     for clip in clips:
         soundfile.write(f"{clip.stem}.mp3", np.tile(soxr.resample(*soundfile.read(clip), 44100)[:, None], 2), 44100)
     _, lines = listen(*(f"{clip.stem}.mp3" for clip in clips))
-    names = {"W": "anger", "F": "happy", "T": "sad", "N": "neutral"}
-    assert np.mean([line["emotion"] == names[line["source"][5]] for line in lines]) > 0.85
+    assert np.mean([line["emotion"] == EMODB[line["source"][5]] for line in lines]) > 0.85
+
+
+@pytest.mark.skipif("FFP_DATA" not in os.environ, reason="FFP_DATA names no data folder")
+def test_the_shipped_model_knows_its_clips_by_telephone():
+    clips = sorted(Path(os.environ["FFP_DATA"], "emodb", "wav").iterdir())[::10]
+    with Listener() as listener:
+        heard = [listener.listen(through_line(audio.read_audio(clip), 6, 8000, "ULAW"))["emotion"] for clip in clips]
+    assert np.mean([said == EMODB[clip.name[5]] for said, clip in zip(heard, clips, strict=True)]) > 0.85
