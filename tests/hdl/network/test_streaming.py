@@ -11,6 +11,7 @@ from ffp import frame_store
 from ffp.crop import Preprocessing
 from ffp.detector.file import load_detector
 from ffp.engine import JOB, NetworkSizes, compile_network, compile_proposer
+from ffp.engine.frame.plan import Planner
 from ffp.errors import FfpError
 from ffp.layers import Pool
 from ffp.model_file import load_model
@@ -77,10 +78,12 @@ def test_runs_networks_that_are_longer_than_its_ring(memory):
     convolutions.add(Pool(kind="max", window=(2, 2), stride=(1, 1))).weighted(6)
     one_long_bundle = RandomNetwork(1, (1, 1, 600)).weighted(2)
     longest_repeated_bundles = RandomNetwork(2, (1, 5, 128)).weighted(6, (1, 1))
+    many_tiles = RandomNetwork(4, (6, 12, 10)).weighted(4, (3, 3))  # so that the ring fills in the middle of a bundle
     slid = RandomNetwork(3, (3, 3, 1), Preprocessing()).weighted(9)
-    cases = [(convolutions, None), (one_long_bundle, None), (longest_repeated_bundles, None), (slid, (5, 6))]
+    cases = [(convolutions, None), (one_long_bundle, None), (longest_repeated_bundles, None)]
+    cases += [(many_tiles, None), (slid, (5, 6))]
     programs = [
-        compile_network(sketch.network(), *SMALL, slide=slide, entry=16_300 - 5001 * number)
+        compile_network(sketch.network(), *SMALL, slide=slide, entry=16_300 - 4001 * number)
         for number, (sketch, slide) in enumerate(cases)
     ]
 
@@ -125,6 +128,15 @@ def test_a_proposer_in_segments_bands_and_strips_with_a_slow_memory():
     profile = compile_proposer(proposer, grey.shape, *SMALL).profile()
     assert profile["rewind"] > 0
     check_proposers([(proposer, grey)], **SLOW_MEMORY)
+
+
+def test_a_segment_waits_for_the_stores_of_the_one_before(monkeypatch):
+    """Each layer is made a segment of one strip, whose few weights would let the next load be read ahead at once."""
+    band_count = Planner._band_count
+    monkeypatch.setattr(
+        Planner, "_band_count", lambda self, links: band_count(self, links) if len(links) == 1 else None
+    )
+    check_proposers([(random_proposer(0, [FIRST, {"channels": 2, "window": (1, 1)}]), noise(24, 24))])
 
 
 def test_stores_wait_for_a_memory_that_is_far_slower_than_the_lanes():
