@@ -1,4 +1,4 @@
-"""From the detector's many hits on each face to one box a face."""
+"""From a cascade's many hits on each face to one box a face."""
 
 import cv2
 import numpy as np

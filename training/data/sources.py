@@ -130,7 +130,7 @@ class Source:
         dataset, usages = fer.read_fer(path)
         if usage not in usages:
             raise FfpError(f"{path}: no face has the usage {usage!r}")
-        box = _preprocessing(network).region_of((0, 0, fer.SIDE, fer.SIDE))  # FER2013's frames are a detector's boxes
+        box = _preprocessing(network).region_of((0, 0, fer.SIDE, fer.SIDE))  # FER2013's frames are a face's squares
         crop = Crop.of_box(box, network.input_shape[1], network.input_shape[0])
         dataset = replace(dataset, inputs=np.stack([crop.sample(image) for image in dataset.inputs]))
         if self.labels:

@@ -14,7 +14,7 @@ Points = TypeVar("Points", complex, np.ndarray)
 EYE_SPACING_MM = 64
 MOUTH_DEPTH = 70 / EYE_SPACING_MM  # below the middle of the eyes, in eye spacings
 
-# Where the eyes typically lie in a detector's box, or in a cropped face.
+# Where the eyes typically lie in a Haar cascade's box, or in a cropped face.
 _BOX_LEFT, _BOX_RIGHT, _BOX_DOWN = 0.31, 0.69, 0.39
 NOMINAL_EYES = (_BOX_LEFT, _BOX_DOWN, _BOX_RIGHT, _BOX_DOWN)
 BOX_SPACINGS = 1 / (_BOX_RIGHT - _BOX_LEFT)  # a box's side, in eye spacings
@@ -57,7 +57,7 @@ class Eyes:
 
     @property
     def box(self) -> Box:
-        """The box that a detector would typically give."""
+        """The box that a Haar cascade would typically give."""
         side = BOX_SPACINGS * self.spacing
         return box_about(self.at((0.5 - _BOX_DOWN) * BOX_SPACINGS * 1j), side, side)
 
