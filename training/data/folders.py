@@ -29,17 +29,20 @@ def whole_image(grey: np.ndarray) -> tuple[Box, float]:
     return (0, 0, grey.shape[1], grey.shape[0]), 0.0
 
 
-def find_files(root: Path, kind: Kind = IMAGES) -> list[Path]:
+def all_files(root: Path) -> list[Path]:
     """A linked folder counts under each of its names, since a split may be made of links into the same data."""
 
     def refuse(error: OSError) -> None:
         raise FfpError(f"{error.filename}: {error.strerror}")
 
+    found = files_below(root, refuse, most_visits=_MAX_LINKS_TO_A_FOLDER)
+    return [root / below for below in found if not any(map(is_clutter, below.parts))]
+
+
+def find_files(root: Path, kind: Kind = IMAGES) -> list[Path]:
     found = []
-    for below in files_below(root, refuse, most_visits=_MAX_LINKS_TO_A_FOLDER):
-        if any(map(_is_clutter, below.parts)):
-            continue
-        if kind.takes(path := root / below):
+    for path in all_files(root):
+        if kind.takes(path):
             found.append(path)
         elif not path.exists():
             raise FfpError(f"{path}: this link leads nowhere; mend it or remove it")
@@ -50,7 +53,7 @@ def require_no_empty_class(layout: Layout) -> None:
     filled = {example.name.partition("/")[0] for example in layout.training}
     for parent in layout.class_folders:
         for folder in sorted(parent.iterdir()):
-            if folder.name not in filled and not _is_clutter(folder.name) and folder.is_dir():
+            if folder.name not in filled and not is_clutter(folder.name) and folder.is_dir():
                 raise FfpError(f"{folder}: the class {folder.name!r} is empty; add images or remove the folder")
 
 
@@ -76,5 +79,5 @@ def read_examples(examples: Sequence[Example], size: tuple[int, int], locate: Lo
     return Dataset.of_classes(crops, labels, class_names.tolist(), [example.name for example in examples]), boxes
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in ("__MACOSX", "__pycache__", "@eaDir")

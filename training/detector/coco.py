@@ -1,21 +1,20 @@
 """Reads a COCO data set, in a folder or a zip file, as photos with marks."""
 
 import cmath
-import io
 import json
+import logging
 import math
-import zipfile
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import cv2
-from PIL import Image
 
 from ffp.errors import FfpError
-from host.images import from_pillow, to_grey
+from host.images import read_image, to_grey
+from training.detector.collection import Collection, Place, part_named_by
 from training.detector.photos import Mark, Photo
 from training.progress import progress_of
 
@@ -25,115 +24,146 @@ _SMALLEST_SIDE = 10  # a smaller face is a smudge, however much it is enlarged
 # The names of the eyes' keypoints, from the left of the picture. COCO's own go by the person's left and right.
 _EYE_NAMES = (("eye_on_left", "eye_on_right"), ("right_eye", "left_eye"))
 
-Entry = Path | zipfile.Path
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Listing:
+    """All that is said of one picture. It may be listed twice, each time with only some of its boxes."""
+
+    picture: Place
+    sizes: set[tuple[int, int]] = field(default_factory=set)
+    marks: dict[tuple, Mark] = field(default_factory=dict)  # by their boxes
+
+    def add(self, image: dict, marks: Iterable[Mark]) -> None:
+        if image.get("width") and image.get("height"):
+            self.sizes.add((round(float(image["width"])), round(float(image["height"]))))
+        for mark in marks:
+            box = mark.centre, round(mark.side, 3), mark.shape
+            if box not in self.marks or mark.eyes:
+                self.marks[box] = mark
 
 
 def read_coco(path: Path, category: str | None = None, source: int = 0) -> list[Photo]:
-    """Every photo of every COCO file under `path`. Without `category`, all annotations must be of one."""
-    if not path.exists():
-        raise FfpError(f"{path}: no such folder or file")
-    if not (path.is_dir() or zipfile.is_zipfile(path)):
-        raise FfpError(f"{path}: not a folder or a zip file; give the one that holds the pictures and their COCO file")
-    files = dict(_files(path if path.is_dir() else zipfile.Path(path), PurePosixPath()))
-    by_name = defaultdict(list)
-    for place in files:
-        by_name[place.name].append(place)
-
-    photos = []
-    for place, coco in _coco_files(path, files):
-        try:
-            marks = _Marks(coco, category)
-            for image in progress_of(coco["images"], f"Reading {path.name}", "photos"):
-                picture = _locate(image["file_name"], place.parent, by_name)
-                photos.append(_photo(f"{path.name}/{picture}", files[picture], image, marks.of(image), source))
-        except FfpError as error:
-            raise FfpError(f"{path / place}: {error}") from None
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-            raise FfpError(f"{path / place}: not laid out as COCO ({type(error).__name__}: {error})") from None
-    if not photos:
-        raise FfpError(f"{path}: found no JSON file with COCO's `images` and `annotations`, or no image in it")
-    return photos
+    """Each photo of the COCO files under `path`, once. Without `category`, all annotations must be of one."""
+    with Collection(path) as files:
+        cocos = dict(_coco_files(path, files))
+        used = {place: cocos[place] for place in _without_tests(path, cocos)}
+        category = _chosen_category(path, used, category)
+        listings: dict[Path | Place, _Listing] = {}
+        for place, coco in used.items():
+            with _reading(path / place):
+                marks = _Marks(coco, category)
+                for image, picture in _pictures(files, place, coco, cocos):
+                    listings.setdefault(files.identity(picture), _Listing(picture)).add(image, marks.of(image))
+        if not listings:
+            raise FfpError(f"{path}: found no JSON file with COCO's `images` and `annotations`, or no image in it")
+        listed = progress_of(listings.values(), f"Reading {path.name}", "photos")
+        return [_photo(path, files, listing, source) for listing in listed]
 
 
-def _files(folder: Any, place: PurePosixPath, above: frozenset[Path] = frozenset()) -> Iterator[tuple[Any, Entry]]:
-    if isinstance(folder, Path):
-        if folder.resolve() in above:  # a link back up
-            return
-        above |= {folder.resolve()}
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
-        if entry.name.startswith((".", "__MACOSX")):
-            continue
-        if entry.is_dir():
-            yield from _files(entry, place / entry.name, above)
-        else:
-            yield place / entry.name, entry
-
-
-def _coco_files(path: Path, files: Mapping[PurePosixPath, Entry]) -> Iterator[tuple[PurePosixPath, dict]]:
-    for place, file in files.items():
-        if place.suffix.lower() == ".json":
-            try:
-                content = json.loads(file.read_bytes())
-            except (ValueError, zipfile.BadZipFile) as error:
-                raise FfpError(f"{path / place}: not JSON ({error})") from None
-            if isinstance(content, dict) and {"images", "annotations"} <= content.keys():
-                yield place, content
-
-
-def _locate(name: str, folder: PurePosixPath, by_name: Mapping[str, list[PurePosixPath]]) -> PurePosixPath:
-    """The picture beside the COCO file or, as the tools that write COCO differ, the only one whose path ends so."""
-    wanted = PurePosixPath(name.replace("\\", "/"))
-    namesakes = by_name.get(wanted.name, [])
-    if folder / wanted in namesakes:
-        return folder / wanted
-    found = [place for place in namesakes if place.parts[-len(wanted.parts) :] == wanted.parts] or namesakes
-    if len(found) != 1:
-        raise FfpError(f"the picture {name!r} " + (f"could be {found[0]} or {found[1]}" if found else "is missing"))
-    return found[0]
-
-
-def _photo(name: str, file: Entry, image: dict, marks: Sequence[Mark], source: int) -> Photo:
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
     try:
-        grey = to_grey(from_pillow(Image.open(io.BytesIO(file.read_bytes()))))
-    except (OSError, zipfile.BadZipFile, Image.DecompressionBombError) as error:
-        raise FfpError(f"the picture {image['file_name']!r} cannot be read ({error})") from None
-    height, width = grey.shape
-    if (stated := (image.get("width") or width, image.get("height") or height)) != (width, height):
-        raise FfpError(
-            f"the picture {image['file_name']!r} is {width}x{height} when upright, "
-            f"but its boxes were drawn on one of {stated[0]}x{stated[1]}"
-        )
+        yield
+    except FfpError as error:
+        raise FfpError(f"{file}: {error}") from None
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError) as error:
+        raise FfpError(f"{file}: not laid out as COCO ({type(error).__name__}: {error})") from None
+
+
+def _coco_files(path: Path, files: Collection) -> Iterator[tuple[Place, dict]]:
+    """COCO's own download has a file of captions too, which marks no object."""
+    for place in files.places:
+        if place.suffix.lower() == ".json":
+            with _reading(path / place):
+                try:
+                    content = json.loads(files.read(place))
+                except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
+                    raise FfpError(f"not JSON ({error})") from None
+                is_coco = isinstance(content, dict) and {"images", "annotations"} <= content.keys()
+                if is_coco and not any("caption" in note and "bbox" not in note for note in content["annotations"]):
+                    yield place, content
+
+
+def _without_tests(path: Path, places: Iterable[Place]) -> list[Place]:
+    """An export's test part must stay unseen, or a score on it would flatter. Named alone, it is what was asked for."""
+    is_test = {place: (part_named_by(place) or "").endswith("test") for place in places}
+    if all(is_test.values()):
+        return list(is_test)
+    for place in filter(is_test.__getitem__, is_test):
+        log.info("%s is a test part, so it is left out", path / place)
+    return [place for place in is_test if not is_test[place]]
+
+
+def _chosen_category(path: Path, cocos: Mapping[Place, dict], category: str | None) -> str | None:
+    """By name, since each file numbers the categories in its own way. None if nothing is marked."""
+    used, known = set(), set()
+    for place, coco in cocos.items():
+        with _reading(path / place):
+            names = _category_names(coco)
+            known |= set(names.values())
+            used |= {names[str(note["category_id"])] for note in coco["annotations"]}
+    listed = ", ".join(sorted(used))
+    if category is None and len(used) > 1:
+        raise FfpError(f"{path}: it marks several categories; choose one with --category: {listed}")
+    if category is not None and used and category not in known:
+        raise FfpError(f"{path}: it has no category {category!r}, only {listed}")
+    return min(used, default=None) if category is None else category
+
+
+def _category_names(coco: dict) -> dict[str, str]:
+    """Ids are compared as text, since some tools write 1 in one place and "1" in another."""
+    unnamed = {str(note["category_id"]): str(note["category_id"]) for note in coco["annotations"]}
+    return unnamed | {str(entry["id"]): str(entry.get("name", entry["id"])) for entry in coco.get("categories", [])}
+
+
+def _pictures(files: Collection, place: Place, coco: dict, others: Iterable[Place]) -> Iterator[tuple[dict, Place]]:
+    """Each entry with its picture. Boxes that could belong to another picture are refused."""
+    by_id: dict[str, Place] = {}
+    by_picture: dict[Place, str] = {}
+    for image in coco["images"]:
+        name = image["file_name"]
+        picture = files.locate(name, place, others)
+        if (earlier := by_id.setdefault(str(image["id"]), picture)) != picture:
+            raise FfpError(f"the pictures {earlier} and {picture} have the same id, {image['id']!r}")
+        if (other := by_picture.setdefault(picture, name)) != name:
+            raise FfpError(f"one of the pictures {other!r} and {name!r} is missing: there is only {picture}")
+        yield image, picture
+
+
+def _photo(path: Path, files: Collection, listing: _Listing, source: int) -> Photo:
+    with _reading(path / listing.picture):
+        grey = to_grey(read_image(files.read(listing.picture)))
+        height, width = grey.shape
+        if stated := min(listing.sizes - {(width, height)}, default=None):
+            raise FfpError(
+                f"the picture is {width}x{height} when upright, "
+                f"but its boxes were drawn on one of {stated[0]}x{stated[1]}"
+            )
     if (scale := min(MAX_SIDE / max(grey.shape), 1)) < 1:
         size = max(round(width * scale), 1), max(round(height * scale), 1)
         grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-    scaled = (mark.moved(scale, 0, mirrored=False) for mark in marks)
+    scaled = (mark.moved(scale, 0, mirrored=False) for mark in listing.marks.values())
     marks = [replace(mark, doubtful=True) if mark.side < _SMALLEST_SIDE else mark for mark in scaled]
-    return Photo(name, grey, tuple(marks), source)
+    return Photo(f"{path.name}/{listing.picture}", grey, tuple(marks), source)
 
 
 class _Marks:
     """One COCO file's annotations of the wanted category."""
 
     def __init__(self, coco: dict, category: str | None) -> None:
-        categories = {entry["id"]: entry for entry in coco.get("categories", [])}
-        used = {note["category_id"] for note in coco["annotations"]}
-        names = {number: str(categories.get(number, {}).get("name", number)) for number in {*categories, *used}}
-        wanted = used if category is None else {number for number, name in names.items() if name == category}
-        listed = ", ".join(sorted(names[number] for number in used))
-        if category is None and len(used) > 1:
-            raise FfpError(f"it marks several categories; choose one with --category: {listed}")
-        if used and not wanted:
-            raise FfpError(f"it has no category {category!r}, only {listed}")
-        self.keypoints = {number: categories.get(number, {}).get("keypoints", []) for number in wanted}
+        names = _category_names(coco)
+        self.keypoints = {str(entry["id"]): entry.get("keypoints") for entry in coco.get("categories", [])}
         self.notes = defaultdict(list)
         for note in coco["annotations"]:
-            if note["category_id"] in wanted:
-                self.notes[note["image_id"]].append(note)
-        if strays := self.notes.keys() - {image["id"] for image in coco["images"]}:
-            raise FfpError(f"an annotation is of the image {min(strays, key=str)!r}, which is not listed")
+            if names[str(note["category_id"])] == category:
+                self.notes[str(note["image_id"])].append(note)
+        if strays := self.notes.keys() - {str(image["id"]) for image in coco["images"]}:
+            raise FfpError(f"an annotation is of the image {min(strays)}, which is not listed")
 
     def of(self, image: dict) -> list[Mark]:
-        marks = [self._mark(note) for note in self.notes[image["id"]]]
+        marks = [self._mark(note) for note in self.notes[str(image["id"])]]
         if len(marks) == 1 and "pan" in image:
             return [_with_head_pose(marks[0], abs(image["pan"]), abs(image.get("tilt", 0)))]
         return marks
@@ -150,7 +180,7 @@ class _Marks:
         return _with_eyes(mark, eyes, note.get("labelled_by") == "model") if eyes else mark
 
     def _eyes(self, note: dict) -> tuple[complex, complex] | None:
-        names, values = self.keypoints[note["category_id"]], note.get("keypoints")
+        names, values = self.keypoints.get(str(note["category_id"])) or [], note.get("keypoints")
         for pair in _EYE_NAMES:
             if values and set(pair) <= set(names):
                 left, right = (values[3 * names.index(name) :][:3] for name in pair)
