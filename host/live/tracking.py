@@ -23,10 +23,11 @@ class _Track:
 
 
 def _step(before: Sequence[int], after: Sequence[int]) -> float:
-    """The move of the centre in face widths, plus the change of size. Overlap would lose a face at a low frame rate."""
+    """The move of the centre in face sizes, plus the change of size. Overlap would lose a face at a low frame rate."""
     (x0, y0, w0, h0), (x1, y1, w1, h1) = before, after
     move = math.dist((x0 + w0 / 2, y0 + h0 / 2), (x1 + w1 / 2, y1 + h1 / 2))
-    return move / max(w0, w1) + abs(math.log(w1 / w0))
+    old, new = max(w0, h0), max(w1, h1)  # the other side shrinks as the head turns, or as the picture's edge cuts it
+    return move / max(old, new) + abs(math.log(new / old))
 
 
 def _blend(old: Mapping[str, float], new: Mapping[str, float], kept: float) -> dict[str, float]:

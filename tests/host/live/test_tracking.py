@@ -26,6 +26,12 @@ def test_one_track_goes_to_one_face_the_nearest():
     assert ids(tracker, 0.1, face(70), face(110)) == [2, 1]
 
 
+def test_a_face_that_the_picture_s_edge_cuts_keeps_its_id():
+    tracker = Tracker()
+    boxes = [(0, 10, width, 80) for width in (25, 62, 25)]
+    assert [ids(tracker, n / 10, Face.of(box, {"happy": 1})) for n, box in enumerate(boxes)] == [[1]] * 3
+
+
 def test_a_face_far_away_or_of_another_size_is_another():
     for other in (face(60), face(-50, size=150)):
         tracker = Tracker()
