@@ -47,6 +47,14 @@ class Face(dict[str, Any]):
     def label(self) -> str:
         return "(unsure)" if self.emotion is None else self.emotion
 
+    @property
+    def frontal_eyes(self) -> Eyes | None:
+        """The pair that gives the face's size and distance. Those of a turned head seem closer than they are."""
+        if self.eyes is None:
+            return None
+        seen = Eyes(*(complex(*eye) for eye in self.eyes))
+        return seen.over(complex(*self.mouth)) if self.get("facing") is False else seen
+
     def decide(self, min_score: float) -> None:
         """Name the class with the top score, or none if that score is too low."""
         self["emotion"] = max(self.scores, key=self.scores.__getitem__) if self.top_score >= min_score else None

@@ -78,6 +78,6 @@ def _measured_in(row: "Row", analyzer: Analyzer, photo: Path) -> tuple[float, Si
         faces = analyzer.analyze(pixels)
     except FfpError as error:
         raise row.error(str(error)) from None
-    if not faces or faces[0].eyes is None:
+    if not faces or (eyes := faces[0].frontal_eyes) is None:
         raise row.error(f"{photo}: no face found")
-    return math.dist(*faces[0].eyes), (pixels.shape[1], pixels.shape[0])
+    return eyes.spacing, (pixels.shape[1], pixels.shape[0])

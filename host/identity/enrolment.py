@@ -33,6 +33,6 @@ def named_portrait(analyzer: Analyzer, source: Source, cropped: bool) -> tuple[s
     faces = analyzer.examine(frame).faces
     if not faces:
         raise FfpError(f"{source.name}: no face found; if the pictures are cropped faces, add --cropped")
-    if len(faces) > 1 and faces[0].box[2] < _CLEARLY_LARGER * faces[1].box[2]:
+    if len(faces) > 1 and max(faces[0].box[2:]) < _CLEARLY_LARGER * max(faces[1].box[2:]):
         raise FfpError(f"{source.name}: {len(faces)} faces, and none is clearly the largest: cut the others away")
     return person_name(person), portrait(grey, faces[0])

@@ -4,7 +4,7 @@ import numpy as np
 
 from ffp.crop import Crop
 from ffp.errors import FfpError
-from host.pipelines.eyes.geometry import Eyes
+from host.pipelines.eyes.geometry import Eyes, square_like
 from host.results import Face
 
 SIDE = 192
@@ -12,7 +12,7 @@ EYES = Eyes.typical_of((0, 0, SIDE, SIDE))  # in an `upright_face`
 
 
 def upright_crop(face: Face, side: int) -> Crop:
-    eyes = Eyes(*(complex(*eye) for eye in face.eyes)) if face.eyes else Eyes.typical_of(face.box)
+    eyes = face.frontal_eyes or Eyes.typical_of(square_like(face.box))
     return Crop.of_box(eyes.box, side, side, eyes.roll)
 
 

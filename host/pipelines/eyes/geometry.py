@@ -1,6 +1,7 @@
 """A face's geometry from its two eyes. A point is x + iy in pixels, where (0, 0) is the picture's outer corner."""
 
 import cmath
+import math
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -54,6 +55,12 @@ class Eyes:
     @property
     def mouth(self) -> complex:
         return self.at(MOUTH_DEPTH * 1j)
+
+    def over(self, mouth: complex) -> "Eyes":
+        """The pair with the same middle that has this mouth."""
+        middle = self.at(0)
+        half = (mouth - middle) / (2j * MOUTH_DEPTH)
+        return Eyes(middle - half, middle + half)
 
     @property
     def box(self) -> Box:
@@ -109,6 +116,12 @@ def _turned(point: complex, box: Box, roll: float) -> complex:
 
 def box_about(centre: complex, width: float, height: float) -> Box:
     return centre.real - width / 2, centre.imag - height / 2, width, height
+
+
+def square_like(box: Box) -> Box:
+    """With the same centre and area. Most detectors draw a face taller than wide, and a stretched one reads wrongly."""
+    side = math.sqrt(box[2] * box[3])
+    return box_about(_centre(box), side, side)
 
 
 def eyes_of_head(outputs: np.ndarray, region: Box) -> Eyes:
