@@ -34,6 +34,7 @@ from host.pipelines.eyes.distance import FieldOfView, Rangefinder
 from host.pipelines.eyes.template import SHIPPED_TEMPLATE, load_template
 from host.pipelines.finding.choice import chosen_finder
 from host.pipelines.finding.haar import HaarFinder
+from host.pipelines.finding.neural import NeuralFinder
 from host.pipelines.grouping import PixelBox
 from host.pipelines.paper.parts import EXPRESSION, load_paper_model
 from host.pipelines.paper.pipeline import PaperPipeline
@@ -190,9 +191,10 @@ def _default_pipeline(
     min_neighbors: int | None = None,
 ) -> Pipeline:
     haar = {"cascade": cascade, "scale_factor": scale_factor, "min_neighbors": min_neighbors}
-    return Pipeline(
-        model=load_classifying_model(model), finder=chosen_finder(detector, min_confidence, min_size, **haar), **shared
-    )
+    classifying, finder = load_classifying_model(model), chosen_finder(detector, min_confidence, min_size, **haar)
+    if shared["rangefinder"].range_cm and isinstance(finder, NeuralFinder) and not finder.detector.finds_eyes:
+        raise FfpError(f"--range needs the eyes, and {detector} was trained without any, so no face would be kept")
+    return Pipeline(model=classifying, finder=finder, **shared)
 
 
 def _paper_pipeline(

@@ -1,6 +1,5 @@
 """What a detector hands on to the rest of the pipeline."""
 
-import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -8,7 +7,7 @@ from ffp.crop import Box, Crop, Preprocessing
 from ffp.network import Network
 from host.devices.device import Device, Frame
 from host.pipelines.cutouts import stored_crop
-from host.pipelines.eyes.geometry import Eyes, View, box_about
+from host.pipelines.eyes.geometry import Eyes, View, square_like
 from host.pipelines.grouping import PixelBox
 from host.results import Analysis
 
@@ -28,10 +27,8 @@ class Found:
 
     @classmethod
     def of_box(cls, box: PixelBox, is_face: bool) -> "Found":
-        """From some other detector. Most draw a face's box taller than wide, and a stretched face reads wrongly."""
-        x, y, width, height = box
-        side = math.sqrt(width * height)
-        return cls(box=box, square=box_about(complex(x + width / 2, y + height / 2), side, side) if is_face else None)
+        """From some other detector."""
+        return cls(box=box, square=square_like(box) if is_face else None)
 
     def frontal(self, eyes: Eyes | None) -> Eyes | None:
         """As far apart as they would be from the front. Those of a turned head would make it seem farther away."""

@@ -13,10 +13,11 @@ from ffp.detector import Detection, Detector
 from ffp.detector.portrait import PORTRAIT_SHARE, portrait_crop
 from ffp.detector.square import SUBPIXEL_BITS, Point
 from ffp.errors import FfpError
+from ffp.heads import EYES
 from ffp.network import Network
 from host.devices.device import Device, Frame
 from host.pipelines.eyes.distance import Size
-from host.pipelines.eyes.geometry import Eyes, box_about
+from host.pipelines.eyes.geometry import Eyes, View, box_about, square_like
 from host.pipelines.finding.found import Found
 from host.pipelines.finding.pyramid import Tile, tiles
 from host.pipelines.grouping import PixelBox, largest_first
@@ -37,8 +38,14 @@ class NeuralFace(Found):
     detection: Detection
     frame: Frame
 
+    def view(self, network: Network) -> View:
+        """A detector that learned from boxes alone may find faces, or anything else. The network tells which."""
+        if not self.has_eyes and EYES in network.heads:
+            return Found(box=self.box, square=square_like(self.square or self.box)).view(network)
+        return super().view(network)
+
     def cut(self, picture: Frame, network: Network) -> tuple[Frame, Crop]:
-        if not self.has_eyes:  # some other kind of object, whose box is its frame
+        if not self.has_eyes:  # nor has it a tilt
             return super().cut(picture, network)
         height, width, _ = network.input_shape
         return self.frame, portrait_crop(self.detection, network.preprocessing or Preprocessing(), width, height)

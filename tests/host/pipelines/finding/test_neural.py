@@ -1,17 +1,21 @@
 import cmath
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
 from ffp import frame_store
+from ffp.detector.file import load_detector, model_of
 from ffp.errors import FfpError
+from ffp.model_file import save_model
 from host import Analyzer
 from host.devices.device import Frame
 from host.images import read_image, to_grey
 from host.pipelines.finding.haar import HaarFinder
 from host.pipelines.finding.pyramid import tiles
+from host.results import Analysis
 from host.sample import PHOTO
 
 GREY = to_grey(read_image(PHOTO))
@@ -107,6 +111,18 @@ def test_a_cropped_picture_has_eyes_only_if_it_is_a_face(analyzer):
         (thing,) = analyzer.analyze(picture, cropped=True)
         assert thing.confidence < 0.2
         assert (thing.eyes, thing.distance_cm, thing.facing) == (None, None, None)
+
+
+def test_a_detector_that_learned_no_eyes_stretches_no_face_and_keeps_no_range(tmp_path):
+    save_model(model_of(replace(load_detector("neural"), finds_eyes=False), {}), path := tmp_path / "boxes.ffp")
+    analyzer = Analyzer(detector=path)
+    (found,) = analyzer.pipeline.finder.find(analyzer.device, Frame(GREY), Analysis())
+    assert found.box[2] < 0.9 * found.box[3]
+    _, crop = found.cut(Frame(GREY), analyzer.pipeline.model.classifier)
+    assert crop.across[0] == crop.down[1]
+    assert [(face.emotion, face.eyes) for face in analyzer.analyze(GREY)] == [("happy", None)]
+    with pytest.raises(FfpError, match="--range needs the eyes"):
+        Analyzer(detector=path, fov=60, range=(10, 500))
 
 
 def test_the_least_confidence_and_size_are_kept_to(analyzer):
