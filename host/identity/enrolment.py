@@ -35,4 +35,6 @@ def named_portrait(analyzer: Analyzer, source: Source, cropped: bool) -> tuple[s
         raise FfpError(f"{source.name}: no face found; if the pictures are cropped faces, add --cropped")
     if len(faces) > 1 and max(faces[0].box[2:]) < _CLEARLY_LARGER * max(faces[1].box[2:]):
         raise FfpError(f"{source.name}: {len(faces)} faces, and none is clearly the largest: cut the others away")
+    if faces[0].facing is False:  # seen from the side, strangers look alike to the identity network
+        raise FfpError(f"{source.name}: the head is turned too far from the camera, and would match strangers")
     return person_name(person), portrait(grey, faces[0])

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ffp.detector import Detection
 from ffp.model_file import SHIPPED
 from host import Analyzer
 from host.cli import main
@@ -60,6 +62,17 @@ def test_a_gallery_grows_and_counts_a_photo_once(capsys):
     capsys.readouterr()
     assert enroll() == 0
     assert capsys.readouterr().out.split() == ["2", "Ann", "2", "Cy", "2", "Zoë", "B"]
+
+
+def test_a_head_that_is_turned_away_is_not_enrolled(monkeypatch, capsys):
+    save("side/Di/0.png", read_image(PHOTO))
+    frontal = Detection.of
+    with monkeypatch.context() as patch:
+        patch.setattr(Detection, "of", lambda *arguments: replace(frontal(*arguments), facing=False))
+        assert main(["enroll", "g", "side"]) == 1
+    assert "turned too far" in capsys.readouterr().err
+    assert "Di" not in load_gallery("g").names
+    assert main(["enroll", "g", "side"]) == 0
 
 
 def test_removing_a_person_leaves_no_trace_of_them():
