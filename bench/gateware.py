@@ -30,12 +30,10 @@ class Cycles:
     faces: list[int]  # for each frame with faces, repeated for each of them: the mean of that frame's faces
 
 
-def pipeline_cycles(
-    board: str, pictures: Sequence[np.ndarray], *, cropped: bool = False, cascade: str = DEFAULT_CASCADE
-) -> Cycles:
-    """Runs the default pipeline on the virtual board, and demands the model's faces and scores."""
+def pipeline_cycles(board: str, pictures: Sequence[np.ndarray], *, cropped: bool = False, **options: Any) -> Cycles:
+    """Runs the default pipeline on the virtual board, with `Analyzer`'s options, and demands the model's faces."""
     cycles = Cycles([], [])
-    with Analyzer("sim", board=board, cascade=cascade) as simulated, Analyzer(cascade=cascade) as model:
+    with Analyzer("sim", board=board, **options) as simulated, Analyzer(**options) as model:
         for number, picture in enumerate(tqdm(pictures, Path(board).stem, leave=False, disable=None)):
             analysis = simulated.examine(picture, cropped=cropped)
             if analysis.faces != model.analyze(picture, cropped=cropped) or set(analysis.ran_on.values()) != {"sim"}:
@@ -71,7 +69,7 @@ def build_report(board: str, *options: str) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="The detector's simulated cycles on the 320x240 test frames.")
+    parser = argparse.ArgumentParser(description="The Haar core's simulated cycles on the 320x240 test frames.")
     parser.add_argument("--board", default="de0nano")
     parser.add_argument("--cascade", default=DEFAULT_CASCADE)
     options = parser.parse_args()

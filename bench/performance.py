@@ -11,8 +11,6 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import numpy as np
-
 from bench import link, opencv_match, software
 from bench.data import caltech_photos, data_folder, speed_frames
 from bench.gateware import build_report, pipeline_cycles, rosetta_cycles
@@ -34,10 +32,11 @@ BOARD = replace(BOARD, sizes={sizes!r})
 
 
 def speed() -> str:
-    def row(board: str, frames: list[np.ndarray]) -> list[Any]:
-        hertz, cycles = load_board(board).clock_mhz * 1e6, pipeline_cycles(board, frames)
+    def row(board: str, detector: str) -> list[Any]:
+        hertz, cycles = load_board(board).clock_mhz * 1e6, pipeline_cycles(board, speed_frames(), detector=detector)
         return [
             board,
+            detector,
             f"{hertz / 1e6:g}",
             round(mean(cycles.frames)),
             max(cycles.frames),
@@ -50,6 +49,7 @@ def speed() -> str:
 
     header = (
         "Build",
+        "Detector",
         "MHz",
         "Cycles a frame",
         "worst",
@@ -59,7 +59,7 @@ def speed() -> str:
         "worst",
         "ms a face",
     )
-    return table(header, [row(board, speed_frames()) for board in DETECTING_BOARDS])
+    return table(header, [row(board, detector) for detector in ("neural", "haar") for board in DETECTING_BOARDS])
 
 
 def rosetta() -> str:
@@ -99,12 +99,12 @@ def sweep() -> str:
     rows = []
     for lanes in SWEPT_LANES:
         board = Path("build", f"lanes{lanes}.py")
-        sizes = {"scratch": {"banks": lanes, "rows": max(8192 // lanes, 512)}, "network": {"lanes": 4 * lanes}}
+        sizes = {"scratch": {"banks": lanes, "rows": max(16384 // lanes, 512)}, "network": {"lanes": 4 * lanes}}
         write_atomically(board, _SWEPT_BOARD.format(sizes=sizes))
         used = (use["used"] for use in build_report(str(board), "--estimate")["resources"].values())
-        cycles = pipeline_cycles(str(board), speed_frames()[:SWEPT_FRAMES])
+        cycles = pipeline_cycles(str(board), speed_frames()[:SWEPT_FRAMES], detector="haar")
         rows.append([lanes, 4 * lanes, round(mean(cycles.frames)), round(mean(cycles.faces)), *used])
-    header = ("Detector lanes", "Network lanes", "Cycles a frame", "Cycles a face", "Logic", "M9K", "Multipliers")
+    header = ("Haar lanes", "Network lanes", "Haar's cycles a frame", "Cycles a face", "Logic", "M9K", "Multipliers")
     return table(header, rows)
 
 
