@@ -46,7 +46,8 @@ def main() -> None:
     with Analyzer(model=options.model) as analyzer:
         london(analyzer)
         if EYES in network.heads:
-            print(f"Caltech, the worse eye: {eyes.summary(eyes.measure(analyzer, caltech_marks())['network alone'])}")
+            errors = eyes.measure(analyzer, caltech_marks())[eyes.NETWORKS_ALONE]
+            print(f"Caltech, the worse eye: {eyes.summary(errors)}")
 
 
 if __name__ == "__main__":

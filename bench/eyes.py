@@ -20,6 +20,7 @@ from host.results import Analysis, Face
 from training.evaluation import EYE_TOLERANCE
 
 MIN_SPACING = 20
+NETWORKS_ALONE = "networks alone, as with the camera"
 
 
 def eye_error(found: Eyes | None, marked: Eyes) -> float:
@@ -46,7 +47,7 @@ def measure(analyzer: Analyzer, photos: dict[Path, list[Mark]]) -> dict[str, lis
                 square, roll = found[row].square or face.box, found[row].roll
                 answers = {
                     "whole pipeline": eyes_of(face),
-                    "networks alone, as with the camera": eyes_of(unrefined[row]),
+                    NETWORKS_ALONE: eyes_of(unrefined[row]),
                     "template alone": locator.in_box(square, roll=roll),
                     "fixed guess": Eyes.typical_of(square, roll),
                 }

@@ -130,7 +130,7 @@ class GatewareSpec:
         if self.camera and self.clock_mhz < MIN_CLOCK_MHZ:
             raise FfpError(f"a camera needs a clock of at least {MIN_CLOCK_MHZ} MHz, not {self.clock_mhz:g}")
         if self.scratch.split and self.haar:
-            raise FfpError("the detector needs two scratch banks or more")
+            raise FfpError("the Haar core needs two scratch banks or more")
 
     @property
     def clock_hz(self) -> int:

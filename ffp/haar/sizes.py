@@ -1,4 +1,4 @@
-"""The sizes that a detector is built with, and the widths that follow from them."""
+"""The sizes that a Haar core is built with, and the widths that follow from them."""
 
 from dataclasses import dataclass, replace
 
@@ -8,12 +8,12 @@ from ffp.scratch import ScratchSizes
 
 COLUMN_BITS = 8
 MIN_WINDOW_SIDE, MAX_WINDOW_HEIGHT = 6, 63
-INDEX_BITS = 18  # of the largest scratch memory that a detector can use
+INDEX_BITS = 18  # of the largest scratch memory that a Haar core can use
 
 
 @dataclass(frozen=True, kw_only=True)
 class HaarSizes:
-    """The detector has a lane for each scratch bank. Every size here but `trees` is a power of two.
+    """The core has a lane for each scratch bank. Every size here but `trees` is a power of two.
 
     These names are settings of a board file. docs/haar-core.md says what each is good for.
     """
@@ -73,7 +73,7 @@ def widest_strip(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> i
 
 
 def require_gateware_support(cascade: Cascade) -> None:
-    """Refuses what a detector of no size can run."""
+    """Refuses what a core of no size can run."""
     if others := cascade.kinds - {FeatureKind.UPRIGHT}:
         raise FfpError(f"the cascade has {min(others)} features, and the gateware runs only upright Haar features")
     if cascade.precision != GATEWARE:
@@ -83,22 +83,22 @@ def require_gateware_support(cascade: Cascade) -> None:
 
 
 def require_fit(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> None:
-    """Refuses what a detector of these sizes cannot run."""
+    """Refuses what a core of these sizes cannot run."""
     require_gateware_support(cascade)
     width, height = cascade.window
-    require_range("the detector's scratch words", scratch.words, 1, 1 << INDEX_BITS)
+    require_range("the Haar core's scratch words", scratch.words, 1, 1 << INDEX_BITS)
     if cascade.has_trees and not sizes.trees:
-        raise FfpError("the cascade has trees, and this detector was built for stumps alone")
+        raise FfpError("the cascade has trees, and this Haar core was built for stumps alone")
     if cascade.feature_bits > scratch.word_bits:
         raise FfpError(
-            f"the cascade's features need {cascade.feature_bits} bits, and the detector has {scratch.word_bits}"
+            f"the cascade's features need {cascade.feature_bits} bits, and the Haar core has {scratch.word_bits}"
         )
     if (
         cascade.inner_area > sizes.window_area
         or height > min(sizes.window_rows + 2, MAX_WINDOW_HEIGHT)
         or width >= widest_strip(cascade, sizes, scratch)
     ):
-        raise FfpError(f"the cascade's {width}x{height} window is too large for this detector")
+        raise FfpError(f"the cascade's {width}x{height} window is too large for this Haar core")
 
 
 def sizes_for(cascade: Cascade, sizes: HaarSizes, scratch: ScratchSizes) -> tuple[HaarSizes, ScratchSizes]:

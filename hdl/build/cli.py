@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME|FILE",
         help="the model that must fit, and that a board with no SDRAM has in ROM (default: the board file's)",
     )
-    add("--cascade", default=DEFAULT_CASCADE, metavar="NAME|XML", help="sizes the detector (default: %(default)s)")
+    add("--cascade", default=DEFAULT_CASCADE, metavar="NAME|XML", help="sizes the Haar core (default: %(default)s)")
     add("--clock", type=float, metavar="MHZ", help="the system clock (default: the board file's)")
     add(
         "--sdram-phase", type=float, metavar="NS", help="the SDRAM clock's shift, 0 or less (default: the board file's)"
