@@ -73,6 +73,6 @@ BOARD = Board(
             "list_slots": 128,
             "cached_entries": 4096,
         },
-        "network": {"lanes": 96, "pool_positions": 2, "ring_words": 4096},
+        "network": {"lanes": 72, "pool_positions": 2, "ring_words": 4096},
     },
 )

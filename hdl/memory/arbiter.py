@@ -45,6 +45,10 @@ class Arbiter(wiring.Component):
         owner_asks = (asking & grant).any()
         waiting = register(m, "waiting", asking)  # a clock late, which does no harm: a request stays until taken
         last_turn = Signal()
+        # `owner_asks` comes from all over the chip and is late, so it clears the count through a register of its own.
+        moved, counted, run_ends = Signal(name="moved"), Signal.like(run, name="counted"), Signal(name="run_ends")
+        m.d.comb += [run.eq(Mux(moved, 0, counted)), last_turn.eq(run_ends & ~moved)]
+        moves = last_turn | ~owner_asks
 
         payloads = [Cat(client.request.payload, Value.cast(number)) for number, client in enumerate(self.clients)]
         chosen = Signal.like(request.payload, name="chosen", reset_less=True)
@@ -53,11 +57,12 @@ class Arbiter(wiring.Component):
             m.d.sync += [
                 request.valid.eq(owner_asks),
                 chosen.eq(reduce(or_, (Mux(grant[number], payload, 0) for number, payload in enumerate(payloads)))),
-                run.eq(run + 1),
-                last_turn.eq(run == LONGEST_RUN - 2),
+                counted.eq(run + 1),
+                run_ends.eq(run == LONGEST_RUN - 2),
+                moved.eq(moves),
             ]
-            with m.If(last_turn | ~owner_asks):
-                m.d.sync += [grant.eq(_next_in_turn(grant, waiting)), run.eq(0), last_turn.eq(0)]
+            with m.If(moves):
+                m.d.sync += grant.eq(_next_in_turn(grant, waiting))
 
         for number, client in enumerate(self.clients):
             m.d.comb += [
