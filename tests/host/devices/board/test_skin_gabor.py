@@ -73,6 +73,7 @@ def test_the_gabor_core_s_cycles_do_not_depend_on_the_link(virtual):
 def test_each_stage_sends_only_what_it_reads_and_only_once(virtual):
     cable, frame = Cable(virtual), frame_of(3)
     board = Board(cable, "sim")
+    classify(board, frame_of(0))  # sends the network
     cable.written = 0
     classify(board, frame)
     assert cable.written < frame.grey.size * 1.05 + SMALL_TALK
@@ -89,6 +90,7 @@ def test_each_stage_sends_only_what_it_reads_and_only_once(virtual):
 def test_searching_on_the_host_first_spares_the_link(virtual):
     cable, frame = Cable(virtual), frame_of(4)
     device = HostFirst(Board(cable, "sim"))
+    classify(device, frame_of(0))  # sends the network
     cable.written = 0
     check_skin(device, frame, ran_on="model"), check_gabor(device, frame), classify(device, frame)
     assert cable.written < 20 * 14 + 30 * 30 + 2 * SMALL_TALK
