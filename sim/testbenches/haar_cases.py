@@ -37,8 +37,10 @@ def random_tree(rng: np.random.Generator, window: tuple[int, int], nodes: int) -
     if rng.random() < 0.3:
         parts.append(rectangle(1))
     threshold, on_left = rng.normal(0, 0.3), int(rng.integers(nodes))
-    children = (random_tree(rng, window, count) if count else rng.normal() for count in (on_left, nodes - 1 - on_left))
-    return Node(tuple(parts), threshold, *children)
+    left, right = (
+        random_tree(rng, window, count) if count else rng.normal() for count in (on_left, nodes - 1 - on_left)
+    )
+    return Node(tuple(parts), threshold, left, right)
 
 
 def _leaves(child: Node | float) -> list[float]:
