@@ -117,14 +117,14 @@ def test_a_mean_in_grey_levels_needs_its_range(run):
 def test_refusals_come_before_any_image_is_read(run, graph, network, monkeypatch):
     monkeypatch.delattr(folders, "read_image")
     assert "exists and is not a classifier" in run(out=network, status=1)
-    graph([1, 1, 24, 24]).dense(576, 100).dense(100, 3).save()
+    graph([1, 1, 24, 24]).dense(576, 1900).dense(1900, 3).save()
     assert "too large for the de0nano board" in run("--board", "de0nano", status=1)
     graph([1, 1, 24, 24]).add("Tanh").dense(576, 3).save()
     assert "Tanh 'tanh0'" in run(status=1)
 
 
 def test_a_network_too_large_for_the_default_board_still_imports(run, graph):
-    graph([1, 1, 24, 24]).dense(576, 100).dense(100, 3).save()
+    graph([1, 1, 24, 24]).dense(576, 1900).dense(1900, 3).save()
     board = run("--unlabelled")["board"]
     assert (board["fits"], board["cycles"]) == (False, None) and "room for" in board["reason"]
 
