@@ -113,8 +113,11 @@ def test_a_killed_run_resumes_and_refuses_another_command(shape_folders, tmp_pat
             time.sleep(0.01)
         child.kill()
     saved = checkpoint.read_bytes()
-    for other, message in ((["--seed", 1], "other data, network or seed"), (["--generations", 61], "other settings")):
-        assert train(shape_folders, out, *options, "--resume", *other) == 1
+    for other, message in (
+        ([*options, "--seed", 1], "other data, network or seed"),
+        ([*options[:-1], 61], "other settings"),
+    ):
+        assert train(shape_folders, out, *other, "--resume") == 1
         assert message in capsys.readouterr().err
     checkpoint.write_bytes(saved.replace(b'"step"', b'"stop"'))
     assert train(shape_folders, out, *options, "--resume") == 1
