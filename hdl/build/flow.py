@@ -84,6 +84,8 @@ def build(
 
 
 def _route(flow: Flow, board: Board, cache: StepCache, estimated: Findings) -> Findings:
+    if estimated.used["multipliers"] > board.budget["multipliers"]:
+        return estimated  # that count is exact, and nextpnr's static placer would look for a free place forever
     findings = flow.route(estimated)
     if findings.problems(board):
         # A design that misses its clock would work most of the time, which is worse than never.

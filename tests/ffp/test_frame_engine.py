@@ -1,5 +1,7 @@
 """What the whole-frame compiler accepts, refuses and predicts. tests/hdl/network runs its programs."""
 
+from dataclasses import replace
+
 import pytest
 
 from ffp.detector.file import load_detector
@@ -17,9 +19,10 @@ def compiled(*branches, shape=(64, 64), sizes=NetworkSizes(), scratch=ScratchSiz
     return compile_proposer(random_proposer(0, *branches), shape, sizes, scratch, **options)
 
 
-@pytest.mark.parametrize(("board", "most_cycles"), [("de0nano", 540_000), ("ulx3s-85f", 400_000)])
-def test_the_shipped_proposer_leaves_time_for_the_checks(board, most_cycles):
-    proposer, check = Budget.of_board(board).detector_cycles(DETECTOR)
+@pytest.mark.parametrize(("board", "lanes", "most_cycles"), [("de0nano", 64, 540_000), ("ulx3s-85f", 96, 400_000)])
+def test_the_shipped_proposer_s_cycles_with_a_board_s_memories(board, lanes, most_cycles):
+    budget = Budget.of_board(board)
+    proposer, check = replace(budget, sizes=replace(budget.sizes, lanes=lanes)).detector_cycles(DETECTOR)
     assert check < proposer < most_cycles
 
 
