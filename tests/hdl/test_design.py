@@ -31,7 +31,7 @@ def test_a_board_sets_the_sizes_and_a_model_the_rom():
         ({"sdram": {"rows": 4096}}, "de0nano: the SDRAM must hold"),
         ({"sdram": {"t_rp": 0}}, "t_rp must be a positive"),
         ({"sdram": {}, "slot_words": 2048}, "with no SDRAM, the only core can be"),
-        ({"sizes": {"scratch": {"banks": 1}}}, "detector needs two scratch banks"),
+        ({"sizes": {"scratch": {"banks": 1}}}, "Haar core needs two scratch banks"),
         ({"clock_mhz": 1}, "clock must be from 10"),
     ],
 )

@@ -20,7 +20,8 @@ def build(tmp_path, monkeypatch, capsys):
 
     def run(*arguments, changes=""):
         (tmp_path / "mine.py").write_text(BOARD.format(changes))
-        return main(["--board", "mine.py", *arguments]), "".join(capsys.readouterr())
+        board = [] if "--board" in arguments else ["--board", "mine.py"]
+        return main([*board, *arguments]), "".join(capsys.readouterr())
 
     return run
 

@@ -128,3 +128,13 @@ def test_too_many_ram_blocks(tmp_path, small_top, board_with):
     report = build(small_top(depth=60 * 1024), board_with("ulx3s-25f"), tmp_path, extras={})
     assert (report["source"], report["fits"], report["bitstream"]) == ("nextpnr", False, None)
     assert "61 RAM blocks" in report["problems"][0]
+
+
+def test_a_design_with_too_many_multipliers_is_not_routed(tmp_path, monkeypatch, small_top, board_with):
+    used = {"logic": 1, "ram_blocks": 0, "multipliers": 29}
+    monkeypatch.setattr(Ecp5Flow, "synthesise", lambda _: Findings(source="estimate", used=used, ram_ledger={}))
+    monkeypatch.setattr(Ecp5Flow, "synthesised", ())
+    monkeypatch.setattr(Ecp5Flow, "route", lambda *_: pytest.fail("the placer would never end"))
+    report = build(small_top(), board_with("ulx3s-25f"), tmp_path, extras={})
+    assert (report["fits"], report["bitstream"]) == (False, None)
+    assert "29" in report["problems"][0]
