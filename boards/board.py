@@ -42,6 +42,7 @@ class Board:
     slot_words: int = 0  # in place of an SDRAM: the 16-bit words in each of 8 frame slots inside the FPGA
     cores: Sequence[str] = CORES
     model: str = "default"  # in the ROM, and used with this board, unless another is named
+    seed: int = 1  # for the placer, unless --seed gives another
     loader: str = ""  # openFPGALoader's name for the board
     bootloader_bytes: int = 0  # on an ECP5: what a bootloader takes at the start of the flash, if the board has one
     flash_chip: str = "EPCS64"  # on a Cyclone IV: Quartus's name for the flash

@@ -9,6 +9,7 @@ BOARD = replace(
     name="ulx3s-25f",
     part="LFE5U-25F-6BG381C",
     budget={"logic": 24_288, "ram_blocks": 56, "multipliers": 28},
+    seed=1,
     # Multipliers are the limit. The detector needs one of the Gabor core's two, so the host refines the eyes.
     cores=("skin", "haar", "network"),
     sizes={

@@ -8,6 +8,7 @@ BOARD = Board(
     part="LFE5U-85F-6BG381C",
     budget={"logic": 83_640, "ram_blocks": 208, "multipliers": 156},
     oscillator_mhz=25,
+    seed=3,  # 1 and 2 each leave a multiplier far from its operands, and miss the clock
     loader="ulx3s",
     bootloader_bytes=0x200000,
     sysconfig={  # the maker's, with which JTAG can always reach the flash

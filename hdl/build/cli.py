@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--sdram-phase", type=float, metavar="NS", help="the SDRAM clock's shift, 0 or less (default: the board file's)"
     )
-    add("--seed", type=int, default=1, metavar="N", help="for placement (default: %(default)s)")
+    add("--seed", type=int, metavar="N", help="for placement (default: the board's)")
     add("--camera", action="store_true", help="add an OV7670 on the board's header, as docs/camera.md wires it")
     add("--estimate", action="store_true", help="stop before place and route")
     add("--program", action="store_true", help="load the bitstream into the board, until it is switched off")
@@ -101,7 +101,7 @@ def _warn_if_the_detector_does_not_fit(spec: GatewareSpec) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    require_range("the seed", options.seed, 0, (1 << 31) - 1)
+    require_range("the seed", options.seed or 0, 0, (1 << 31) - 1)
     changes = {"model": options.model, "clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
     board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
     board = board.with_camera() if options.camera else board
@@ -137,7 +137,8 @@ def _run(options: argparse.Namespace) -> int:
 
     prepare_folder(folder)
     print(f"Writing the {board.name} project to {folder}...", file=sys.stderr, flush=True)
-    content = build(top, board, folder, extras=extras, estimate_only=options.estimate, seed=options.seed)
+    seed = board.seed if options.seed is None else options.seed
+    content = build(top, board, folder, extras=extras, estimate_only=options.estimate, seed=seed)
     print(f"{summary(content)}\nReport: {folder / REPORT}")
     if content["problems"]:
         print("The design is not usable as it is.", *content["problems"], sep="\n  ", file=sys.stderr)
