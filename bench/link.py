@@ -24,7 +24,7 @@ LATENCIES_MS = (1, 16)  # an FTDI adapter's least, which the driver asks for on 
 
 
 def measure(board: str, frames: list[np.ndarray], latency_ms: float, overlap: bool) -> str:
-    analyzer = Analyzer(board=board)
+    analyzer = Analyzer(board=board, detector="haar")
     pipeline = cast(Pipeline, analyzer.pipeline)
     expected = [analyzer.analyze(frame) for frame in frames]
     virtual = VirtualBoard.of(design_for(analyzer.board, model=pipeline.model, cascade=analyzer.cascade))

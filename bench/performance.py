@@ -147,8 +147,9 @@ def main() -> None:
     for name in parser.parse_args().only:
         figures = SECTIONS[name]()
         print(f"{name}\n{figures}\n", flush=True)
-        before, _, after = re.split(f"<!-- /?{name} -->", PAGE.read_text(encoding="utf-8"))
-        write_atomically(PAGE, f"{before}<!-- {name} -->\n{figures}\n<!-- /{name} -->{after}")
+        before, *rest = re.split(f"<!-- /?{name} -->", PAGE.read_text(encoding="utf-8"))
+        if rest:  # the other sections are only printed
+            write_atomically(PAGE, f"{before}<!-- {name} -->\n{figures}\n<!-- /{name} -->{rest[-1]}")
 
 
 if __name__ == "__main__":
