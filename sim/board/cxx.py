@@ -1,314 +1,79 @@
-"""Translates an Amaranth design with one clock into C++: a single function that does one clock.
+"""Translates an Amaranth design with one clock into C++, whose entry point does one clock.
 
     void clock_edge(Ports &ports, const State &now, State &next, Memories &memories);
 
-It sets the outputs in `ports` to their values before the edge. The code is straight-line arithmetic on machine words,
-and registers are never compared or copied back: the caller swaps `now` and `next`.
+It sets the outputs in `ports` to their values before the edge. Registers are never copied back: the caller swaps `now`
+and `next`.
+
+Most of a design is idle most of the time, so each group of registers is a *block* with a function of its own. Before a
+clock, `next` still holds what was computed two clocks ago. A block therefore runs only if a bit that it reads differs
+from two clocks ago. That lets it rest even beside a bit that toggles.
 """
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from amaranth.hdl import Fragment, _ir, _nir
 from amaranth.lib import wiring
 
-WORD = 64
-Nets = Sequence[Any]
+from sim.board.expressions import PRELUDE, WORD, Logic, Nets, Piece, Reader, word_type
+from sim.board.partition import partition
 
-_PRELUDE = """\
-#include <cstdint>
-#include <initializer_list>
-typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int64_t s64;
-static inline s64 extend(u64 value, int bits) { return s64(value << (64 - bits)) >> (64 - bits); }
-static inline u64 word_at(std::initializer_list<u64> words, u64 fill, s64 index) {
-    return index < 0 ? 0 : u64(index) < words.size() ? words.begin()[index] : fill;
-}
-// 64 bits from bit `at` of a number that has zeros below `words` and `fill` above.
-static inline u64 bits_at(std::initializer_list<u64> words, u64 fill, s64 at) {
-    return word_at(words, fill, at >> 6) >> (at & 63) | word_at(words, fill, (at >> 6) + 1) << 1 << (~at & 63);
-}
-"""
-_FUNCTION = """\
-__attribute__((noinline)) static void clock_edge(
-    Ports &__restrict ports, const State &__restrict now, State &__restrict next, Memories &__restrict memories)"""
-_BITWISE = {"&": "{} & {}", "|": "{} | {}", "^": "{} ^ {}", "~": "~{}"}
-_FROM_LOW_BITS = {("+", 2): "{} + {}", ("-", 2): "{} - {}", ("*", 2): "{} * {}", ("-", 1): "-{}"}
-_DIVISIONS = {"u//": "/", "u%": "%"}
+_PARAMETERS = (
+    "Ports &__restrict ports, const State &__restrict now, State &__restrict next, Memories &__restrict memories"
+)
+_INPUTS = 0  # the index of the cell that holds them
+
+Readers = dict[Piece, dict[int, int]]  # for each piece, the bits that each block reads
 
 
-def _mask(bits: int) -> str:
-    return f"{(1 << bits) - 1:#x}ull"
-
-
-def _type(bits: int) -> str:
-    return "u32" if bits <= 32 else "u64"
-
-
-def _block(head: str, lines: list[str]) -> str:
+def _braced(head: str, lines: Sequence[str]) -> str:
     return "\n".join([f"{head} {{", *lines, "};\n"])
 
 
-def _unsupported(cell: Any, what: str) -> NotImplementedError:
-    return NotImplementedError(f"the virtual board cannot simulate {what}, as at {cell.src_loc}")
+def _name(piece: Piece) -> str:
+    return f"r{piece[0]}_{piece[1]}"
 
 
-def _runs(nets: Nets) -> Iterator[tuple[int, int, bool]]:
-    """(start, length, repeated) for each stretch of a cell's consecutive bits, or of copies of one bit."""
-    start = 0
-    while start < len(nets):
-        first, end = nets[start], start + 1
-        step = int(end < len(nets) and nets[end] != first)
-        while first.is_cell and end < len(nets) and nets[end] == first + step * (end - start):
-            end += 1
-        if first.is_cell:
-            yield start, end - start, not step
-        start = end
+class _Block(Logic):
+    """The function that finds the next values of some `registers`, and writes the memories that they read."""
+
+    def __init__(self, netlist: Any, number: int, registers: Sequence[Piece]) -> None:
+        super().__init__(netlist)
+        self.number = number
+        self.registers = {piece: self._temporary(self.next_value(*piece)) for piece in registers}
+        self._writes = [write for memory in sorted(self.memories) for write in self.writes(memory)]
+
+    def source(self, readers: Readers) -> str:
+        lines = [*self.body, *_store(self.registers, "next.due", readers)]
+        word, bit = divmod(self.number, WORD)
+        wake = ", ".join(f"next.{flags}[{word}] |= 1ull << {bit}" for flags in ("due", "due_later"))
+        # These go last, so that every read sees the old word.
+        lines += [
+            f"if ({enable} && {place} != {value}) {place} = {value}, {wake};" for enable, place, value in self._writes
+        ]
+        return _braced(f"static void block{self.number}({_PARAMETERS})", lines)
 
 
-class _Translator:
-    """Each cell's output is cut into pieces of at most a word. A piece is emitted when first needed, if ever."""
-
-    def __init__(self, netlist: Any) -> None:
-        self.netlist, self.cells = netlist, netlist.cells
-        self.body: list[str] = []
-        self.state: list[str] = []
-        self.declarations = ""
-        self.memories: dict[int, str] = {}
-        self._cuts: dict[int, list[int]] = {}
-        self._pieces: dict[tuple[int, int], str | None] = {}
-        self._temporaries: dict[str, str] = {}
-        self._registers: list[tuple[int, int, int]] = []  # whose next values are still to be emitted
-        self._clock = _nir.Net.from_cell(0, netlist.top.ports_i.get("clk", (2,))[0])
-
-    def translate(self) -> str:
-        top = self.netlist.top
-        for name, nets in top.ports_o.items():
-            self.body.append(f"ports.{name} = {self._value(nets)};")
-        writes: list[str] = []
-        written: set[int] = set()
-        while self._registers or len(written) < len(self.memories):
-            while self._registers:
-                index, low, high = self._registers.pop()
-                self.body.append(f"next.r{index}_{low} = {self._next_value(index, low, high)};")
-            for memory in sorted(self.memories.keys() - written):
-                written.add(memory)
-                writes += self._writes(memory)
-        ports = [f"u64 {name} = 0;" for name in (*top.ports_i, *top.ports_o)]
-        self.declarations = _PRELUDE + _block("struct Ports", ports) + _block("struct State", self.state)
-        memories = _block("struct Memories", list(self.memories.values()))
-        return self.declarations + memories + _block(_FUNCTION, self.body + writes)
-
-    def _temporary(self, expression: str) -> str:
-        if re.fullmatch(r"\w+", expression):
-            return expression
-        if expression not in self._temporaries:
-            name = self._temporaries[expression] = f"t{len(self._temporaries)}"
-            self.body.append(f"const u64 {name} = {expression};")
-        return self._temporaries[expression]
-
-    def _cuts_of(self, index: int) -> list[int]:
-        """Cutting at each assignment's ends keeps a structure's fields apart, so that one may depend on another."""
-        if index not in self._cuts:
-            cell = self.cells[index]
-            if isinstance(cell, _nir.Top):
-                cuts = {end for start, width in cell.ports_i.values() for end in (start, start + width)}
-            else:
-                width = len(cell.output_nets(index))
-                cuts = {0, width}
-                if isinstance(cell, _nir.PriorityMatch):
-                    cuts |= set(range(width))
-                elif isinstance(cell, _nir.AssignmentList):
-                    cuts |= {min(end, width) for it in cell.assignments for end in (it.start, it.start + len(it.value))}
-                elif isinstance(cell, _nir.FlipFlop) and width > WORD:
-                    cuts |= {start for start, _, _ in _runs(cell.data)}
-            ends = sorted(cuts)
-            self._cuts[index] = [at for low, high in pairwise(ends) for at in range(low, high, WORD)] + ends[-1:]
-        return self._cuts[index]
-
-    def _slice(self, index: int, start: int, length: int) -> Iterator[tuple[str, int]]:
-        """Expressions for these bits of a cell's output, each with its place among them."""
-        cuts = self._cuts_of(index)
-        for low, high in pairwise(cuts[bisect_right(cuts, start) - 1 :]):
-            first, last = max(low, start), min(high, start + length)
-            if first >= last:
-                return
-            term = self._piece(index, low, high)
-            term = f"({term} >> {first - low})" if first > low else term
-            yield f"({term} & {_mask(last - first)})" if last < high else term, first - start
-
-    def _value(self, nets: Nets) -> str:
-        """A name or a number for at most a word of nets."""
-        if len(nets) > WORD:
-            raise NotImplementedError(f"the virtual board cannot take {len(nets)} bits as one number")
-        terms = []
-        for start, length, repeated in _runs(nets):
-            for term, place in self._slice(nets[start].cell, nets[start].bit, 1 if repeated else length):
-                term = f"(-{term} & {_mask(length)})" if repeated and length > 1 else term
-                terms.append(f"{term} << {start + place}" if start + place else term)
-        constant = sum(1 << place for place, net in enumerate(nets) if net == 1)
-        return self._temporary(" | ".join(terms + [f"{constant}ull"] * (constant > 0 or not terms)))
-
-    def _words(self, nets: Nets) -> list[str]:
-        return [self._value(nets[low : low + WORD]) for low in range(0, max(len(nets), 1), WORD)]
-
-    def _signed(self, nets: Nets) -> str:
-        return f"extend({self._value(nets)}, {len(nets)})" if nets else "0"
-
-    def _piece(self, index: int, low: int, high: int) -> str:
-        if (index, low) not in self._pieces:
-            self._pieces[index, low] = None
-            self._pieces[index, low] = self._temporary(self._compute(index, low, high))
-        if (name := self._pieces[index, low]) is None:
-            raise _unsupported(self.cells[index], "a value that depends on other bits of itself")
-        return name
-
-    def _compute(self, index: int, low: int, high: int) -> str:
-        match cell := self.cells[index]:
-            case _nir.Top():
-                name = next(name for name, (start, width) in cell.ports_i.items() if start == low and width)
-                return f"ports.{name} & {_mask(high - low)}"
-            case _nir.FlipFlop() | _nir.SyncReadPort():
-                init = getattr(cell, "init", 0) >> low & (1 << high - low) - 1
-                self.state.append(f"{_type(high - low)} r{index}_{low} = {init}ull;")
-                self._registers.append((index, low, high))
-                return f"now.r{index}_{low}"
-            case _nir.Operator():
-                return self._operator(cell, low, high)
-            case _nir.Part():
-                at = f"{self._value(cell.offset)} * {cell.stride} + {low}"
-                return f"{self._shifted(cell.value, cell.value_signed, at)} & {_mask(high - low)}"
-            case _nir.Matches():
-                return " | ".join(self._matches(cell.value, pattern) for pattern in cell.patterns) or "0ull"
-            case _nir.PriorityMatch():
-                earlier = [net for net in cell.inputs[:low] if not self._exclusive(net, cell.inputs[low])]
-                terms = [self._value([cell.en]), self._value([cell.inputs[low]])]
-                return " & ".join(terms + [f"~{self._value([net])}" for net in earlier])
-            case _nir.AssignmentList():
-                return self._assigned(cell, low, high)
-        raise _unsupported(cell, type(cell).__name__)
-
-    def _matches(self, nets: Nets, pattern: str) -> str:
-        cared = [(net, int(bit)) for net, bit in zip(nets, reversed(pattern), strict=True) if bit != "-"]
-        wanted = self._words(_nir.Value(_nir.Net.from_const(bit) for _, bit in cared))
-        words = self._words([net for net, _ in cared])
-        return "(" + " & ".join(f"u64({word} == {want})" for word, want in zip(words, wanted, strict=True)) + ")"
-
-    def _exclusive(self, one: Any, other: Any) -> bool:
-        """Whether two cases of a switch can never both match."""
-        if not (one.is_cell and other.is_cell):
-            return False
-        first, second = self.cells[one.cell], self.cells[other.cell]
-        return (
-            isinstance(first, _nir.Matches)
-            and isinstance(second, _nir.Matches)
-            and first.value == second.value
-            and all({"0", "1"} in map(set, zip(a, b, strict=True)) for a in first.patterns for b in second.patterns)
-        )
-
-    def _assigned(self, cell: Any, low: int, high: int) -> str:
-        result = self._value(cell.default[low:high])
-        for it in cell.assignments:
-            if it.start <= low < it.start + len(it.value):
-                value = self._value(it.value[low - it.start : high - it.start])
-                result = self._temporary(f"{self._value([it.cond])} ? {value} : {result}")
-        return result
-
-    def _shifted(self, nets: Nets, signed: bool, at: str) -> str:
-        """A word from bit `at` of `nets`, which may lie past either end."""
-        sign = nets[-1] if signed and nets else _nir.Net.from_const(0)
-        words = self._words([*nets, *[sign] * (-len(nets) % WORD)])
-        return f"bits_at({{{', '.join(words)}}}, -{self._value([sign])}, {at})"
-
-    def _operator(self, cell: Any, low: int, high: int) -> str:
-        name, inputs, mask = cell.operator, cell.inputs, _mask(high - low)
-        if name == "m":
-            return "{} ? {} : {}".format(self._value(inputs[0]), *(self._value(nets[low:high]) for nets in inputs[1:]))
-        if name in _BITWISE:
-            return f"({_BITWISE[name].format(*(self._value(nets[low:high]) for nets in inputs))}) & {mask}"
-        if (name, len(inputs)) in _FROM_LOW_BITS and low == 0:
-            return f"({_FROM_LOW_BITS[name, len(inputs)].format(*(self._value(it[:high]) for it in inputs))}) & {mask}"
-        if name in ("<<", "u>>", "s>>") and len(inputs[1]) < WORD:
-            at = f"{low} {'-' if name == '<<' else '+'} {self._value(inputs[1])}"
-            return f"{self._shifted(inputs[0], name == 's>>', at)} & {mask}"
-        if name in ("b", "r|"):
-            return f"({' | '.join(self._words(inputs[0]))}) != 0"
-        if name == "r&":
-            return self._matches(inputs[0], "1" * len(inputs[0]))
-        if name == "r^":
-            return f"__builtin_parityll({' ^ '.join(self._words(inputs[0]))})"
-        if name in ("==", "!="):
-            pairs = zip(*map(self._words, inputs), strict=True)
-            return f"({' | '.join(f'({left} ^ {right})' for left, right in pairs)}) {name} 0"
-        if len(inputs[0]) <= WORD and name[1:] in ("<", ">", "<=", ">="):
-            return f" {name[1:]} ".join(map(self._signed if name[0] == "s" else self._value, inputs))
-        if len(inputs[0]) <= WORD and name in _DIVISIONS:
-            left, right = map(self._value, inputs)
-            return f"{right} ? {left} {_DIVISIONS[name]} {right} : 0"
-        raise _unsupported(cell, f"the operator {name} on {len(inputs[0])} bits")
-
-    def _check_clock(self, cell: Any) -> None:
-        if cell.clk != self._clock or cell.clk_edge != "pos" or getattr(cell, "arst", 0):
-            raise _unsupported(cell, "a second clock, a falling edge or an asynchronous reset")
-
-    def _next_value(self, index: int, low: int, high: int) -> str:
-        cell = self.cells[index]
-        self._check_clock(cell)
-        if isinstance(cell, _nir.FlipFlop):
-            return self._value(cell.data[low:high])
-        if cell.transparent_for:
-            raise _unsupported(cell, "a transparent read port")
-        return f"{self._value([cell.en])} ? {self._memory_word(cell, low)} : now.r{index}_{low}"
-
-    def _memory_word(self, port: Any, low: int) -> str:
-        """A memory has a word for every address, so that one past its depth does no harm."""
-        memory = self.cells[port.memory]
-        if port.memory not in self.memories:
-            init = memory.init[: max((at + 1 for at, word in enumerate(memory.init) if word), default=0)]
-            self.memories[port.memory] = " ".join(
-                f"{_type(memory.width - at)} m{port.memory}_{at}[{1 << len(port.addr)}] = "
-                f"{{{', '.join(f'{word >> at & (1 << min(WORD, memory.width - at)) - 1}u' for word in init)}}};"
-                for at in range(0, memory.width, WORD)
-            )
-        return f"memories.m{port.memory}_{low}[{self._value(port.addr)}]"
-
-    def _writes(self, memory: int) -> list[str]:
-        """These go last, so that every read sees the old word."""
-        lines = []
-        for port in self.cells:
-            if isinstance(port, _nir.SyncWritePort) and port.memory == memory:
-                self._check_clock(port)
-                if len(set(port.en)) > 1:
-                    raise _unsupported(port, "byte enables")
-                for number, word in enumerate(self._words(port.data)):
-                    lines.append(f"if ({self._value(port.en[:1])}) {self._memory_word(port, number * WORD)} = {word};")
-        return lines
-
-
-class _Reader(_Translator):
-    """Computes signals from the registers that `simulated` keeps, and adds none of its own."""
-
-    def __init__(self, simulated: _Translator) -> None:
-        super().__init__(simulated.netlist)
-        self._simulated = simulated
-
-    def _compute(self, index: int, low: int, high: int) -> str:
-        try:
-            holds_state = isinstance(self.cells[index], _nir.FlipFlop | _nir.SyncReadPort)
-            if holds_state and (index, low) not in self._simulated._pieces:
-                raise _unsupported(self.cells[index], "a register that no output depends on")
-            return super()._compute(index, low, high)
-        except NotImplementedError:
-            del self._pieces[index, low]  # or the next signal that needs it would take it for a loop
-            raise
-
-    def any_word(self, nets: Nets) -> str:
-        """The nets' value or, if they are more than a word, a number that is zero only if they all are."""
-        return " | ".join(self._words(nets))
+def _store(values: Mapping[Piece, str], due: str, readers: Readers) -> Iterator[str]:
+    """Statements that put `values` in `next`, and flag in `due` each block that reads a bit which that changes."""
+    groups: dict[tuple[int, ...], list[str]] = defaultdict(list)  # pieces that wake the same blocks share one test
+    for piece, value in values.items():
+        name, all_bits = f"{_name(piece)}_change", (1 << piece[2] - piece[1]) - 1
+        yield f"const u64 {name} = next.{_name(piece)} ^ {value}; next.{_name(piece)} = {value};"
+        by_bits = defaultdict(list)
+        for block, bits in readers[piece].items():
+            by_bits[bits].append(block)
+        for bits, blocks in by_bits.items():
+            groups[tuple(sorted(blocks))].append(name if bits == all_bits else f"({name} & {bits:#x}ull)")
+    words: dict[int, list[str]] = defaultdict(list)
+    for group, terms in groups.items():
+        for word in sorted({block // WORD for block in group}):
+            flags = sum(1 << block % WORD for block in group if block // WORD == word)
+            words[word].append(f"(-u64(({' | '.join(terms)}) != 0) & {flags:#x}ull)")
+    for word, terms in words.items():
+        yield f"{due}[{word}] |= {' | '.join(terms)};"
 
 
 class Translation:
@@ -322,9 +87,56 @@ class Translation:
         ports = {"__".join(map(str, path)): (value, None) for path, _, value in members}
         self.design = Fragment.get(component, None).prepare(ports=ports, hierarchy=("top",))
         self.netlist = _ir.build_netlist(self.design)
-        self._translator = _Translator(self.netlist)
-        self.source = self._translator.translate()
-        self._trial = _Reader(self._translator)
+        groups = [[], *partition(self.netlist)]  # the first block has only the outputs
+        self.blocks = blocks = [_Block(self.netlist, number, group) for number, group in enumerate(groups)]
+        for name, nets in self.netlist.top.ports_o.items():
+            blocks[0].body.append(f"next.outputs.{name} = {blocks[0].value(nets)};")
+        self._registers = {piece for block in blocks for piece in block.registers}
+        readers: Readers = defaultdict(dict)
+        for block in blocks:
+            for piece, bits in block.reads.items():
+                readers[piece][block.number] = bits
+        inputs = {piece: f"ports.{blocks[0].input_at(piece[1])}" for piece in readers if piece[0] == _INPUTS}
+        self._declarations = self._declare(inputs)
+        memories = _braced("struct Memories", [memory for block in blocks for memory in block.memories.values()])
+        functions = "".join(block.source(readers) for block in blocks)
+        self.source = self._declarations + memories + functions + self._clock_edge(inputs, readers)
+        self._trial = Reader(self.netlist, self._registers)
+
+    def _all_due(self) -> list[int]:
+        count = len(self.blocks)
+        return [(1 << min(count - first, WORD)) - 1 for first in range(0, count, WORD)]
+
+    def _declare(self, inputs: Mapping[Piece, str]) -> str:
+        """The state also has the flags of the blocks that are due on its clock and on the one after, and the ports."""
+        top, due = self.netlist.top, self._all_due()
+        every_block = ", ".join(f"{flags:#x}ull" for flags in due)
+        state = [f"u64 {name}[{len(due)}] = {{{every_block}}};" for name in ("due", "due_later")]
+        state += [f"u64 {_name(piece)} = 0;" for piece in inputs]
+        for index, low, high in (piece for block in self.blocks for piece in block.registers):
+            cell = self.netlist.cells[index]
+            init = cell.init >> low & (1 << high - low) - 1 if isinstance(cell, _nir.FlipFlop) else 0
+            state.append(f"{word_type(high - low)} {_name((index, low, high))} = {init}ull;")
+        outputs = _braced("struct Outputs", [f"u64 {name} = 0;" for name in top.ports_o])
+        ports = _braced("struct Ports : Outputs", [f"u64 {name} = 0;" for name in top.ports_i])
+        return PRELUDE + outputs + ports + _braced("struct State", ["Outputs outputs;", *state])
+
+    def _clock_edge(self, inputs: Mapping[Piece, str], readers: Readers) -> str:
+        words = range(len(self._all_due()))
+        functions = ", ".join(f"block{block.number}" for block in self.blocks)
+        lines = [
+            f"static void (*const blocks[])({_PARAMETERS}) = {{{functions}}};",
+            f"u64 due[] = {{{', '.join(f'now.due[{word}]' for word in words)}}};",
+            *(f"next.due[{word}] = now.due_later[{word}], next.due_later[{word}] = 0;" for word in words),
+            *_store(inputs, "due", readers),
+            *(
+                f"for (u64 left = due[{word}]; left; left &= left - 1) "
+                f"blocks[{word * WORD} + __builtin_ctzll(left)](ports, now, next, memories);"
+                for word in words
+            ),
+            "static_cast<Outputs &>(ports) = next.outputs;",
+        ]
+        return _braced(f"static inline void clock_edge({_PARAMETERS})", lines)
 
     def can_read(self, nets: Nets) -> bool:
         try:
@@ -335,12 +147,12 @@ class Translation:
 
     def samplers(self, **functions: Sequence[Nets]) -> str:
         """C++ with the `Ports` and `State` of `source`, and functions that each store the values of a list of nets."""
-        source = self._translator.declarations
+        source = self._declarations
         for name, values in functions.items():
-            reader = _Reader(self._translator)
+            reader = Reader(self.netlist, self._registers)
             for place, nets in enumerate(values):
                 reader.body.append(f"out[{place}] = {reader.any_word(nets)};")
-            source += _block(f"static void {name}(const Ports &ports, const State &now, u64 *out)", reader.body)
+            source += _braced(f"static void {name}(const Ports &ports, const State &now, u64 *out)", reader.body)
         return source
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ffp.errors import FfpError, require_range
 from sim.board.compiler import library_of, library_path
-from sim.board.cxx import WORD, Translation
+from sim.board.cxx import Translation
+from sim.board.expressions import WORD
 from sim.board.harness import Harness
 from sim.board.signals import matching, named_signals
 from sim.board.waveform import Trace, Waveform

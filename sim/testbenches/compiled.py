@@ -12,7 +12,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from sim.board.compiler import library_of
-from sim.board.cxx import WORD, to_cxx
+from sim.board.cxx import to_cxx
+from sim.board.expressions import WORD
 from sim.testbenches.core_bench import CoreBench, CoreHarness
 
 _SHIM = Path(__file__).with_name("compiled.cc")

@@ -93,6 +93,11 @@ def test_equals_amaranth_on_a_random_design(seed, tmp_path):
         [rng.choice([0, (1 << 64) - 1, *(rng.getrandbits(64) for _ in range(6))]) for _ in range(INPUTS)]
         for _ in range(60)
     ]
+    # Inputs that stand still, or alternate, let blocks rest, and each must wake again.
+    for _ in range(200):
+        vectors.append(list(vectors[-rng.choice([1, 2, 2])]))
+        if rng.random() < 0.3:
+            vectors[-1][rng.randrange(INPUTS)] ^= 1 << rng.choice([rng.randrange(6), rng.randrange(64)])
     design = Jumble(seed)
 
     async def bench(ctx):
@@ -109,9 +114,10 @@ def test_equals_amaranth_on_a_random_design(seed, tmp_path):
     outputs = ", ".join(f"ports.outputs__{number}" for number in range(len(design.outputs)))
     main = f"""
         #include <iostream>
+        #include <utility>
         Ports ports; State now, next; Memories memories;
         int main() {{
-            for (; std::cin >> {reads}; now = next) {{
+            for (; std::cin >> {reads}; std::swap(now, next)) {{
                 clock_edge(ports, now, next, memories);
                 for (u64 value : {{{outputs}}}) std::cout << value << ' ';
             }}
