@@ -13,6 +13,7 @@ from ffp.gabor import GaborSizes
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
+from ffp.sensor.sizes import SensorSizes
 from ffp.skin.job import SkinSizes
 
 # Each is also a field of GatewareSpec. A change to these, or to what their sizes mean, needs a new wire.VERSION.
@@ -110,6 +111,7 @@ class GatewareSpec:
     gabor: GaborSizes | None = None
     network: NetworkSizes | None = None
     camera: CameraSizes | None = None
+    sensor: SensorSizes | None = None  # with these, the board starts by itself and reports faces unasked
     rom_tag: int = 0
 
     def __post_init__(self) -> None:
@@ -129,6 +131,8 @@ class GatewareSpec:
             raise FfpError("a camera needs the network core and a detector, since its frames stay on the board")
         if self.camera and self.clock_mhz < MIN_CLOCK_MHZ:
             raise FfpError(f"a camera needs a clock of at least {MIN_CLOCK_MHZ} MHz, not {self.clock_mhz:g}")
+        if self.sensor and not (self.camera and self.network and self.network.detects):
+            raise FfpError("a sensor needs a camera, and a network core that has the detector")
         if self.scratch.split and self.haar:
             raise FfpError("the Haar core needs two scratch banks or more")
 

@@ -33,6 +33,9 @@ class Status(IntEnum):
     FLASH_DAMAGED = 6
     MEMORY = 7  # the frame memory does not read back what was written
     ENGINE = 8  # a detect job broke off
+    BAD_FRAME = 9  # the camera's frame had the wrong shape, or never came
+    CAMERA_RESET = 10  # the camera has lost its settings
+    FLASH_MISMATCH = 11  # the image in the flash is for another build or another release
 
     @property
     def word(self) -> str:

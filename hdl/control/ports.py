@@ -1,10 +1,12 @@
-"""The interface through which jobs are given to the cores."""
+"""The interface through which jobs are given to the cores, and those between the blocks of the sensor."""
 
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ffp.frame_store import SLOT_BITS
+from ffp.sensor.report import Status
 from ffp.wire import JOB_TRAILER
-from hdl.ports import strobe
+from hdl.ports import BYTES, strobe
 
 BYTES_AFTER_ROOM = 2  # the most result bytes that still come once `room` is low
 
@@ -40,3 +42,33 @@ def job_port(cores: int) -> wiring.Signature:
             "stop": Out(1),
         }
     )
+
+
+STATUS = range(max(Status) + 1)
+
+# The reader's side of the sensor's image. While `read` is high, `bytes` gives the image from its first byte on.
+IMAGE_SOURCE = wiring.Signature({"read": Out(1), "bytes": In(BYTES)})
+
+ORIENTATION = data.StructLayout({"turns": 2, "mirror": 1, "flip": 1})  # as `ffp.sensor.spec.oriented` takes them
+
+# The frame loop's side of a camera, or of any other source of frames.
+#   enable: High while frames are wanted.
+#   slot, orientation: Where and how the next frame is to be stored. They count on the clock on which one has `ended`.
+#   ended: A frame is over, and the next begins. The payload says that the frame lies whole in its slot. The first
+#       after `enable` rises says only that storing has begun. A whole frame lasts more than four clocks.
+#   idle: No frame waits or is being searched, so a source that can wait loses none by ending one now.
+#   confirm, confirmed: `confirm` asks whether the frames that have ended can be trusted. It stays high until a clock
+#       on which `confirmed` is.
+#   fault: Status.OK, or the reason why the source must be set up again.
+FRAME_SOURCE = wiring.Signature(
+    {
+        "enable": Out(1),
+        "slot": Out(SLOT_BITS),
+        "orientation": Out(ORIENTATION),
+        "ended": In(strobe(1)),
+        "idle": Out(1),
+        "confirm": Out(1),
+        "confirmed": In(1),
+        "fault": In(STATUS),
+    }
+)
