@@ -40,6 +40,7 @@ class Board:
     sdram: Mapping[str, Any] = field(default_factory=dict)  # geometry, and the data sheet's timings in nanoseconds
     sdram_phase_ns: float = -5  # the SDRAM's clock edge, from the edge on which its other pins change
     slot_words: int = 0  # in place of an SDRAM: the 16-bit words in each of 8 frame slots inside the FPGA
+    frame_words: int = 0  # or: the 16-bit words of block RAM for a frame store that serves every core
     cores: Sequence[str] = CORES
     model: str = "default"  # in the ROM, and used with this board, unless another is named
     seed: int = 1  # for the placer, unless --seed gives another
@@ -51,8 +52,8 @@ class Board:
 
     def __post_init__(self) -> None:
         self._check_types()
-        if bool(self.sdram) == bool(self.slot_words):
-            raise BoardError("a board needs sdram or slot_words, and not both")
+        if sum(map(bool, (self.sdram, self.slot_words, self.frame_words))) != 1:
+            raise BoardError("a board needs sdram or slot_words or frame_words, and only one of them")
         if not self.cores or not set(self.cores) <= {*CORES, CAMERA}:
             raise BoardError(f"cores must list some of {', '.join(CORES)}, not {self.cores!r}")
         for what, given, needed in (
@@ -105,6 +106,8 @@ class Board:
         return pins | {f"camera_{name}": self.camera_pins[name] for name in CAMERA_PINS if self.has_camera}
 
     def with_camera(self) -> "Board":
-        if not (self.camera_pins and self.sdram):
-            raise BoardError(f"{self.name} takes no camera: that needs an SDRAM, and camera_pins in the board file")
+        if not (self.camera_pins and not self.slot_words):
+            raise BoardError(
+                f"{self.name} takes no camera: that needs sdram or frame_words, and camera_pins in the board file"
+            )
         return self if self.has_camera else replace(self, cores=(*self.cores, CAMERA))

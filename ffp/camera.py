@@ -9,6 +9,7 @@ from ffp.errors import FfpError, require_range
 from ffp.records import Record
 
 MIN_CLOCK_MHZ = 48  # two clocks for each of the pixel clock's
+CAMERA_SLOTS = 4  # that a host uses: one being filled, one scanned, one classified, and one for a preview
 PHASE_BITS = 9  # of an SCCB transmission: a byte, and a bit that the master leaves alone
 MAX_PHASES = 3
 SCCB_HZ = 100_000

@@ -1,4 +1,7 @@
-"""The map of the board's SDRAM, in 16-bit words: frame slots first, then the tables that the host uploads."""
+"""The frame store's map, in 16-bit words: frame slots first, then the tables that the host uploads.
+
+A board with less than 32 MB holds only a part of it: see `ffp.frame_memory`.
+"""
 
 import numpy as np
 
@@ -6,6 +9,7 @@ ADDRESS_BITS = 24
 SLOT_BITS = 3
 SLOT_ADDRESS_BITS = ADDRESS_BITS - SLOT_BITS
 SLOTS = (1 << SLOT_BITS) - 1
+SPARE_SLOT = SLOTS - 1  # for colour, Gabor patches and face parts, which must not push frames out
 
 SIDE_BITS = 11
 MAX_SIDE = (1 << SIDE_BITS) - 1

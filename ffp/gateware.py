@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass, field, fields
-from typing import Any
+from typing import Any, cast
 
 from ffp import wire
 from ffp.camera import MIN_CLOCK_MHZ, CameraSizes
 from ffp.engine import NetworkSizes
-from ffp.errors import FfpError, require_power_of_two, require_range
+from ffp.errors import FfpError, require_range
+from ffp.frame_memory import FrameStore
 from ffp.gabor import GaborSizes
 from ffp.haar.sizes import HaarSizes
 from ffp.scratch import ScratchSizes
@@ -35,7 +36,7 @@ class BoardInfo:
     rom_tag: int  # of the network table in the bitstream
     scratch: ScratchSizes
     cores: Mapping[str, Any]  # the sizes of each core that is there
-    slot_words: int = 0  # of a frame store inside the FPGA; 0 for an SDRAM
+    store: FrameStore = field(default_factory=FrameStore)
 
     @property
     def detects(self) -> bool:
@@ -49,8 +50,8 @@ class BoardInfo:
         return wire.run_job(self.core(core), job)
 
     def to_bytes(self) -> bytes:
-        numbers = [wire.VERSION, self.clock_hz, self.rom_tag, self.slot_words]
-        for sizes in (self.scratch, *map(self.cores.get, CORE_SIZES)):
+        numbers = [wire.VERSION, self.clock_hz, self.rom_tag]
+        for sizes in (self.store if self.store.packed else None, self.scratch, *map(self.cores.get, CORE_SIZES)):
             numbers += [len(fields(sizes)), *astuple(sizes)] if sizes else [0]
         content = b"".join(map(_leb128, numbers))
         if len(content) > wire.MAX_REPLY_PAYLOAD:
@@ -70,7 +71,8 @@ class BoardInfo:
         try:
             if (version := next(numbers)) != wire.VERSION:
                 raise FfpError(f"it speaks protocol version {version}, and this release speaks {wire.VERSION}")
-            clock_hz, rom_tag, slot_words = next(numbers), next(numbers), next(numbers)
+            clock_hz, rom_tag = next(numbers), next(numbers)
+            store = sizes("frame store", FrameStore, count) if (count := next(numbers)) else FrameStore()
             scratch = sizes("scratch memory", ScratchSizes, next(numbers))
             cores = {
                 name: sizes(f"{name} core", kind, count)
@@ -83,7 +85,7 @@ class BoardInfo:
                 f"the board holds gateware from another release ({cause}): "
                 "build and load it again with `python -m hdl.build`"
             ) from None
-        return cls(clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores, slot_words=slot_words)
+        return cls(clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores, store=store)
 
 
 def _leb128(number: int) -> bytes:
@@ -103,8 +105,8 @@ def _numbers(content: bytes) -> Iterator[int]:
 class GatewareSpec:
     clock_mhz: float = 100
     start_baud: int = wire.START_BAUD
-    sdram: SdramSpec = field(default_factory=SdramSpec)
-    slot_words: int = 0  # above 0, a frame store inside the FPGA takes the SDRAM's place
+    sdram: SdramSpec | None = field(default_factory=SdramSpec)
+    block_ram: FrameStore | None = None  # takes the SDRAM's place
     scratch: ScratchSizes = field(default_factory=ScratchSizes)
     skin: SkinSizes | None = None
     haar: HaarSizes | None = None
@@ -118,15 +120,8 @@ class GatewareSpec:
         if not 10 <= self.clock_mhz <= 400:
             raise FfpError(f"the clock must be from 10 to 400 MHz, not {self.clock_mhz!r}")
         require_range("start_baud", self.start_baud, 1200, self.clock_hz // wire.MIN_DIVISOR)
-        if self.slot_words:
-            require_power_of_two("slot_words", self.slot_words, wire.PROBE_WORDS + wire.TAG_AREA_WORDS, 1 << 16)
-            if list(self.cores) != ["network"] or self.cores["network"].crops:
-                raise FfpError(
-                    "with no SDRAM, the only core can be the network's, on crops that the host makes: "
-                    'in the board file, set cores=("network",) and sizes={"network": {"crops": 0}}'
-                )
-            if self.cores["network"].streams:
-                raise FfpError("with no SDRAM, the network core needs table_words to hold its programs")
+        if bool(self.sdram) == bool(self.block_ram):
+            raise FfpError("the frames need either an SDRAM or block RAM")
         if self.camera and not (self.network and (self.network.detects or self.haar)):
             raise FfpError("a camera needs the network core and a detector, since its frames stay on the board")
         if self.camera and self.clock_mhz < MIN_CLOCK_MHZ:
@@ -139,6 +134,10 @@ class GatewareSpec:
     @property
     def clock_hz(self) -> int:
         return round(self.clock_mhz * 1e6)
+
+    @property
+    def store(self) -> FrameStore:
+        return FrameStore.in_sdram(self.sdram.words) if self.sdram else cast(FrameStore, self.block_ram)
 
     @property
     def start_divisor(self) -> int:
@@ -155,5 +154,5 @@ class GatewareSpec:
             rom_tag=self.rom_tag,
             scratch=self.scratch,
             cores=self.cores,
-            slot_words=self.slot_words,
+            store=self.store,
         )

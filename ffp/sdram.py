@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 from enum import IntEnum
 from fractions import Fraction
 
-from ffp.errors import FfpError, require_range
-from ffp.frame_store import ADDRESS_BITS
+from ffp.errors import FfpError, require_power_of_two, require_range
 
+LEAST_BYTES = 8 << 20
 POWER_UP_REFRESHES = 8
 MODE_CLOCKS = 2  # tMRD
 ALL_BANKS = 10  # the address pin that makes a precharge close every bank
@@ -43,8 +43,9 @@ class SdramClocks:
 
 @dataclass(frozen=True, kw_only=True)
 class SdramSpec:
-    """A 16-bit chip, by default the DE0-Nano's IS42S16160G-7. Times are in nanoseconds."""
+    """By default the DE0-Nano's IS42S16160G-7. Times are in nanoseconds."""
 
+    data_bits: int = 16
     banks: int = 4
     rows: int = 8192
     columns: int = 512
@@ -64,15 +65,25 @@ class SdramSpec:
         require_range("SDRAM rows", self.rows, 2 << ALL_BANKS, 1 << 14)
         require_range("SDRAM columns", self.columns, 256, 1 << ALL_BANKS)
         require_range("SDRAM cas_latency", self.cas_latency, 2, 3)
-        words = self.banks * self.rows * self.columns
-        if words.bit_count() != 1 or words < 1 << ADDRESS_BITS:
-            raise FfpError(f"the SDRAM must hold a power of two of words, {1 << ADDRESS_BITS} or more, not {words}")
+        require_power_of_two("SDRAM data_bits", self.data_bits, 16, 32)
+        if self.words.bit_count() != 1 or 2 * self.words < LEAST_BYTES:
+            raise FfpError(f"the SDRAM must hold a power of two of bytes, 8 MB or more, not {2 * self.words:,}")
         for name, time in self._times().items():
             if not 0 < time < math.inf:
                 raise FfpError(f"the SDRAM's t_{name} must be a positive number of nanoseconds, not {time!r}")
 
     def _times(self) -> dict[str, float]:
         return {field.name: getattr(self, f"t_{field.name}") for field in fields(SdramClocks)}
+
+    @property
+    def words(self) -> int:
+        """Of 16 bits, which is how the frame store counts. A 32-bit chip has two in each column."""
+        return self.banks * self.rows * self.columns << self.half_bits
+
+    @property
+    def half_bits(self) -> int:
+        """Of an address, below the column: they choose a half of the data pins."""
+        return self.data_bits // 32
 
     @property
     def bank_bits(self) -> int:

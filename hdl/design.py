@@ -5,18 +5,21 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from boards import Board
+from ffp.camera import CAMERA_SLOTS
 from ffp.engine import NetworkSizes, Program, compile_network
 from ffp.errors import FfpError
+from ffp.frame_memory import FrameStore
 from ffp.gateware import CORE_SIZES, GatewareSpec, tag_of
 from ffp.haar.cascade import Cascade
 from ffp.haar.sizes import sizes_for
-from ffp.model_file import Model
+from ffp.model_file import Model, load_model
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
 from hdl.camera import CameraCore
 from hdl.detector import DetectorCore
 from hdl.gabor import GaborCore
 from hdl.haar import HaarCore
+from hdl.memory.block_ram_plan import grown_store, least_store, store_for_crops
 from hdl.network import NetworkCore
 from hdl.skin import SkinCore
 from hdl.system import System
@@ -65,6 +68,46 @@ def design_for(
     board: Board, *, model: Model | None = None, cascade: Cascade | None = None, clock_mhz: float | None = None
 ) -> Design:
     """The board's design, with its Haar core grown to fit `cascade`. `model` must fit, and is put in any ROM."""
+    cores, scratch = _sizes(board, cascade)
+    program = compile_network(model.classifier, cores["network"], scratch) if "network" in cores and model else None
+    if program and program.sizes.streams:
+        program = None  # the host sends it
+    spec = GatewareSpec(
+        clock_mhz=board.clock_mhz if clock_mhz is None else clock_mhz,
+        sdram=_section(board, "sdram", SdramSpec, board.sdram) if board.sdram else None,
+        block_ram=None if board.sdram else _block_ram(board, model, cascade),
+        scratch=scratch,
+        rom_tag=tag_of(program.image) if program else 0,
+        **cores,
+    )
+    return Design(spec, program)
+
+
+def least_frame_words(board: Board, *, model: Model | None = None, cascade: Cascade | None = None) -> int:
+    """The least `frame_words` with which the board's build can keep its frames in block RAM."""
+    return _least_store(board, model, cascade).words
+
+
+def _least_store(board: Board, model: Model | None, cascade: Cascade | None) -> FrameStore:
+    slots = CAMERA_SLOTS if board.has_camera else 1
+    return least_store(*_sizes(board, cascade), slots, model or load_model(board.model), cascade)
+
+
+def _block_ram(board: Board, model: Model | None, cascade: Cascade | None) -> FrameStore:
+    if board.slot_words:
+        return store_for_crops(board.slot_words, _sizes(board, cascade)[0])
+    least = _least_store(board, model, cascade)
+    if board.frame_words < least.words:
+        raise FfpError(
+            f"the board {board.name} has {2 * board.frame_words:,} bytes of block RAM for frames, but this build needs "
+            f"{2 * least.words:,}: {least.slots} x {2 * least.frame_words:,} for frames, {2 * least.program_words:,} "
+            "for the networks, and the rest for the detectors. Leave out a core, the camera or the video"
+        )
+    return grown_store(least, board.frame_words, has_skin="skin" in board.cores)
+
+
+def _sizes(board: Board, cascade: Cascade | None) -> tuple[dict[str, Any], ScratchSizes]:
+    """Of each core, and of the scratch memory."""
     scratch = _section(board, "scratch", ScratchSizes, board.sizes.get("scratch", {}))
     cores = {
         name: _section(board, name, kind, board.sizes[name]) for name, kind in CORE_SIZES.items() if name in board.sizes
@@ -73,15 +116,4 @@ def design_for(
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
     if "network" in cores and (board.slot_words or scratch.split):
         cores["network"] = cores["network"].with_table()
-    program = compile_network(model.classifier, cores["network"], scratch) if "network" in cores and model else None
-    if program and program.sizes.streams:
-        program = None  # the host sends it
-    spec = GatewareSpec(
-        clock_mhz=board.clock_mhz if clock_mhz is None else clock_mhz,
-        sdram=_section(board, "sdram", SdramSpec, board.sdram),
-        slot_words=board.slot_words,
-        scratch=scratch,
-        rom_tag=tag_of(program.image) if program else 0,
-        **cores,
-    )
-    return Design(spec, program)
+    return cores, scratch

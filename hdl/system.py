@@ -11,6 +11,7 @@ from hdl.camera.ports import CAMERA_PINS
 from hdl.control.jobs import JobRunner
 from hdl.link.link import Link
 from hdl.link.ports import serial_port
+from hdl.memory.address_map import AddressMap
 from hdl.memory.arbiter import Arbiter
 from hdl.memory.frame_ram import FrameRam
 from hdl.memory.ports import sdram_pins
@@ -23,7 +24,7 @@ LEDS = ("life", "busy", "error", "face")
 
 def chip_members(spec: GatewareSpec) -> dict[str, wiring.Member]:
     """The pins of the SDRAM and the camera, where the build has them."""
-    members = {} if spec.slot_words else {"sdram": Out(sdram_pins(spec.sdram))}
+    members = {"sdram": Out(sdram_pins(spec.sdram))} if spec.sdram else {}
     return members | ({"camera": Out(CAMERA_PINS)} if spec.camera else {})
 
 
@@ -96,13 +97,18 @@ class System(wiring.Component):
         m.submodules.arbiter = arbiter = Arbiter(len(ports))
         for port, client in zip(ports, arbiter.clients, strict=True):
             wiring.connect(m, port, client)
-        if self.spec.slot_words:
-            m.submodules.frames = frames = FrameRam(self.spec.slot_words, len(ports))
-            wiring.connect(m, arbiter.memory, frames.port)
+        memory, store = arbiter.memory, self.spec.store
+        if store.packed:
+            m.submodules.address_map = address_map = AddressMap(store, len(ports))
+            wiring.connect(m, memory, address_map.input)
+            memory = address_map.output
+        if not self.spec.sdram:
+            m.submodules.frames = frames = FrameRam(store.words, len(ports))
+            wiring.connect(m, memory, frames.port)
             m.d.comb += link.memory_setup.ready.eq(1)
             return
         m.submodules.sdram = controller = Controller(self.spec.sdram, self.spec.clock_hz, len(ports))
-        wiring.connect(m, arbiter.memory, controller.port)
+        wiring.connect(m, memory, controller.port)
         wiring.connect(m, controller.pins, wiring.flipped(self.sdram))
         wiring.connect(m, link.memory_setup, controller.setup)
 

@@ -58,6 +58,11 @@ def fits_core(search: SizedSearch, rgb: np.ndarray, sizes: SkinSizes) -> bool:
     )
 
 
+def workspace_words(search: SizedSearch, rgb: np.ndarray) -> int:
+    """The grid lies in tiles of 16 rows of cells, and each row of tiles has room for the widest grid."""
+    return -(-len(search.centres(rgb)) // 16) * 16 << CELL_BITS
+
+
 def search_job(search: SizedSearch, rgb: np.ndarray, slot: int) -> bytes:
     (rows, columns), width = search.centres(rgb).shape[:2], rgb.shape[1]
     return JOB.to_bytes(

@@ -22,10 +22,10 @@ def sdram_pins(chip: SdramSpec) -> wiring.Signature:
             "we_n": Out(1),
             "ba": Out(chip.bank_bits),
             "a": Out(chip.row_bits),
-            "dqm": Out(2),
-            "dq_out": Out(16),
+            "dqm": Out(chip.data_bits // 8),
+            "dq_out": Out(chip.data_bits),
             "dq_enable": Out(1),
-            "dq_in": In(16),
+            "dq_in": In(chip.data_bits),
         }
     )
 

@@ -31,6 +31,8 @@ class Controller(wiring.Component):
     A request passes two stages: `checked`, which knows whether its row is the one last used in its bank, and `head`,
     which is on the pins. Both move on every clock, unless the head needs other commands first.
 
+    On a 32-bit chip a word is half of a column. A write masks the other half, and a read ignores it.
+
     Ports:
         port: Takes a request a clock while rows stay open. A row miss costs tRP + tRCD + 1 clocks. With no miss, a read
             is answered `latency` clocks after it is taken, at the nominal capture.
@@ -56,11 +58,14 @@ class Controller(wiring.Component):
             }
         )
         self._advance = Signal(name="advance")
+        address_bits = min(ADDRESS_BITS, chip.words.bit_length() - 1)
         self._stage = data.StructLayout(
             {
+                "half": chip.half_bits,
                 "column": chip.column_bits,
                 "bank": chip.bank_bits,
-                "row": ADDRESS_BITS - chip.column_bits - chip.bank_bits,
+                "row": address_bits - chip.half_bits - chip.column_bits - chip.bank_bits,
+                "beyond_chip": ADDRESS_BITS - address_bits,
                 "write": 1,
                 "data": 16,
                 "client": range(clients),
@@ -80,16 +85,19 @@ class Controller(wiring.Component):
 
         pins, loading_mode = self.pins, ~self.setup.ready & ~all_banks
         address = Mux(command[0], head.row, head.column | all_banks << ALL_BANKS)  # an activate's WE# is high
+        masks = [~self.setup.ready]
+        if self.chip.half_bits:
+            masks = [~self.setup.ready | write & (head.half != half) for half in range(2)]
         m.d.comb += [
             pins.cke.eq(1),
             Cat(pins.we_n, pins.cas_n, pins.ras_n).eq(command & ~Cat(write, issue, 0)),
             pins.ba.eq(Mux(self.setup.ready, head.bank, 0)),
             pins.a.eq(Mux(loading_mode, self.chip.mode, Mux(self._advance, head.column, address))),
-            pins.dqm.eq((~self.setup.ready).replicate(2)),
-            pins.dq_out.eq(head.data),
+            pins.dqm.eq(Cat(mask.replicate(2) for mask in masks)),
+            pins.dq_out.eq(head.data.replicate(len(masks))),
             pins.dq_enable.eq(write),
         ]
-        self._return_reads(m, read, head.client)
+        self._return_reads(m, read, head)
         return m
 
     def _check_rows(self, m: Module) -> tuple[data.View, Signal, Signal]:
@@ -190,11 +198,13 @@ class Controller(wiring.Component):
             m.d.sync += open_banks.bit_select(head.bank, 1).eq(1)
         return command, all_banks
 
-    def _return_reads(self, m: Module, read: Value, client: Value) -> None:
-        """Each read's client number travels beside it, and is picked off on the clock that `capture` chooses."""
+    def _return_reads(self, m: Module, read: Value, head: data.View) -> None:
+        """Each read's client and half travel beside it, and are picked off on the clock that `capture` chooses."""
         until_pins = self.chip.cas_latency + _PIN_REGISTERS - NOMINAL_CAPTURE  # at the earliest capture
-        tag = delay(m, "read_tag", Cat(read, client), until_pins - 1, reset=True)
+        tag = delay(m, "read_tag", Cat(read, head.client, head.half), until_pins - 1, reset=True)
         candidates = Array(delay_line(m, "capture_tag", tag, CAPTURES - 1, reset=True))
         on_pins = register(m, "tag_on_pins", candidates[self.setup.capture], reset=True)
-        m.d.sync += self.port.answered.eq(on_pins[0] << on_pins[1:])
-        m.d.comb += self.port.word.eq(register(m, "read_word", self.pins.dq_in))
+        client, half = on_pins[1 : 1 + len(head.client)], on_pins[1 + len(head.client) :]
+        m.d.sync += self.port.answered.eq(on_pins[0] << client)
+        word = self.pins.dq_in.word_select(half, 16) if self.chip.half_bits else self.pins.dq_in
+        m.d.comb += self.port.word.eq(register(m, "read_word", word))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ffp.camera import CameraSizes
+from ffp.camera import CAMERA_SLOTS, CameraSizes
 from ffp.engine import compile_network
 from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
@@ -28,6 +28,11 @@ class FrameJobs:
         self.size = sizes.width, sizes.height
         self._frame = frame = Frame(np.zeros(self.size[::-1], np.uint8))  # stands for the board's, whose size it has
         assert isinstance(finder, NeuralFinder | HaarFinder)
+        if info.store.slots < CAMERA_SLOTS:
+            raise FfpError(
+                f"the host needs room for {CAMERA_SLOTS} of the camera's frames, but this board's block RAM holds "
+                f"{info.store.slots}: use `ffp sensor`, or a board with an SDRAM"
+            )
         try:
             self._search: Search = (
                 NeuralSearch(info, finder, frame)

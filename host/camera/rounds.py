@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ffp.camera import REPORT
+from ffp.camera import CAMERA_SLOTS, REPORT
 from ffp.errors import FfpError
 from ffp.ov7670 import FRAME_SECONDS
 from ffp.progress import Wait
@@ -27,7 +27,7 @@ from host.sighting import Sighting
 
 _MOST_BAD_FRAMES = 15  # in a row
 _ROUNDS_PER_CHECK = 30  # of the camera's settings, while faces are in view
-_SLOTS = 3  # one being filled, one scanned, one classified; a fourth holds any preview
+_SLOTS = CAMERA_SLOTS - 1  # that take turns
 
 
 @dataclass(frozen=True)

@@ -57,10 +57,9 @@ class NeuralSearch:
         if not info.detects:
             raise FfpError("this build has no detector core")
         self._info, self._finder, self._frame = info, finder, frame
-        self.programs: tuple[Loadable, ...] = (
-            compile_proposer(detector.proposer, frame.grey.shape, sizes, info.scratch),
-            compile_network(detector.check, sizes, info.scratch),
-        )
+        proposer = compile_proposer(detector.proposer, frame.grey.shape, sizes, info.scratch)
+        info.store.require_maps(proposer.map_words, proposer.segment_words)
+        self.programs: tuple[Loadable, ...] = (proposer, compile_network(detector.check, sizes, info.scratch))
 
     def uploads(self, held: Uploads, *placed: Any) -> list[Request]:
         finder, (proposer, check) = self._finder, placed

@@ -35,7 +35,7 @@ class Harness(wiring.Component):
                 "read": Out(1),
                 "write": Out(1),
                 "written": Out(16),
-                "word": In(16),
+                "word": In(32),
                 "violation": Out(5),
                 "leds": Out(len(LEDS)),
                 "pixel_edge": In(1),
@@ -84,6 +84,7 @@ class Harness(wiring.Component):
 
     def _with_sdram(self, m: Module) -> WithSdram:
         spec = self.design.spec
+        assert spec.sdram
         board = WithSdram(self.design, spec.sdram, spec.clock_hz, lateness=self.lateness)
         m.d.comb += [
             self.address.eq(board.storage.address),

@@ -55,7 +55,7 @@ template <bool recorded> static void run_clocks(Board *board, Run *run) {
         board->now = !board->now;
 
         if (ports.write) board->sdram[ports.address] = uint16_t(ports.written);
-        if (ports.read) ports.word = board->sdram[ports.address];
+        if (ports.read) ports.word = board->sdram[ports.address] | uint32_t(board->sdram[ports.address | 1]) << 16;
         board->may_send = ports.room && !ports.offered;
         if (ports.replied) {
             run->output[run->given++] = uint8_t(ports.reply);

@@ -11,7 +11,7 @@ from ffp.errors import FfpError
 from ffp.frame_store import ADDRESS_BITS
 from ffp.gateware import GatewareSpec
 from ffp.progress import waiting
-from ffp.sdram import POWER_UP_REFRESHES
+from ffp.sdram import POWER_UP_REFRESHES, SdramSpec
 from hdl.design import Design
 from hdl.system import LEDS, System
 from hdl.top import Top
@@ -88,7 +88,7 @@ class VirtualBoard:
         self._run.reset = True
         self._advance(_RESET_CLOCKS)
         self._run.reset = False
-        clocks = self.spec.sdram.clocks(self.spec.clock_hz)
+        clocks = (self.spec.sdram or SdramSpec()).clocks(self.spec.clock_hz)
         self.wait(clocks.power_up + (POWER_UP_REFRESHES + 2) * clocks.refi)
 
     def drop_input(self) -> None:

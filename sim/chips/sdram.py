@@ -12,17 +12,20 @@ from ffp.sdram import ALL_BANKS, MODE_CLOCKS, POWER_UP_REFRESHES, Command, Sdram
 from hdl.memory.ports import sdram_pins
 from hdl.pipeline import delay
 
-# On a clock with `read`, the simulator sets `read_data` for the next clock. Storage starts as garbage.
+# Storage has 16-bit words, and starts as garbage. On a clock with `read`, the simulator sets `read_data` for the next
+# clock: the word at `address`, and above it the odd word of that pair.
 STORAGE = wiring.Signature(
-    {"address": Out(ADDRESS_BITS), "read": Out(1), "write": Out(1), "write_data": Out(16), "read_data": In(16)}
+    {"address": Out(ADDRESS_BITS), "read": Out(1), "write": Out(1), "write_data": Out(16), "read_data": In(32)}
 )
+
+_READ_MASK_CLOCKS = 2  # from DQM to the read data that it turns off
 
 
 class Rule(IntEnum):
     POWER_UP_WAIT = 1
     POWER_UP_SEQUENCE = 2  # precharge all, the refreshes, the mode; only then a row
     MODE = 3  # this model has only the mode that the spec gives
-    UNSUPPORTED = 4  # power-down, burst stop, auto-precharge and byte masks are not modelled
+    UNSUPPORTED = 4  # power-down, burst stop, auto-precharge, masked reads, and writes of other than 16 bits
     BANK_OPEN = 5
     BANK_CLOSED = 6
     T_RCD = 7
@@ -119,17 +122,21 @@ class SdramChip(wiring.Component):
         with m.If(given[Command.ACTIVATE]):
             m.d.sync += rows[pins.ba].eq(pins.a)
         driving = delay(m, "read", storage.read, latency)
-        word = delay(m, "read_data", storage.read_data, latency - 1)
+        word = delay(m, "read_data", storage.read_data[: self.chip.data_bits], latency - 1)
+        half = (given[Command.WRITE] & pins.dqm[0])[: self.chip.half_bits]
+        whole_word = pins.dqm == (Mux(half, 0b0011, 0b1100) if self.chip.half_bits else 0)
+        masked = delay(m, "masked", pins.dqm.any(), _READ_MASK_CLOCKS)
         m.d.comb += [
-            storage.address.eq(Cat(pins.a[: self.chip.column_bits], pins.ba, rows[pins.ba])),
+            storage.address.eq(Cat(half, pins.a[: self.chip.column_bits], pins.ba, rows[pins.ba])),
             storage.read.eq(given[Command.READ]),
             storage.write.eq(given[Command.WRITE]),
-            storage.write_data.eq(pins.dq_out),
-            pins.dq_in.eq(Mux(driving, word, word ^ 0xA5C3)),  # a floating bus must not hold the right word
+            storage.write_data.eq(pins.dq_out.word_select(half, 16)),
+            pins.dq_in.eq(Mux(driving, word, word ^ 0x96E1A5C3)),  # a floating bus must not hold the right word
         ]
         read_pending = _within(m, storage.read, latency + 2)
         return [
-            (Rule.UNSUPPORTED, (storage.read | storage.write) & (pins.a[ALL_BANKS] | pins.dqm.any())),
+            (Rule.UNSUPPORTED, (storage.read | storage.write) & pins.a[ALL_BANKS]),
+            (Rule.UNSUPPORTED, storage.write & ~whole_word | driving & masked),
             (Rule.BUS_CONFLICT, pins.dq_enable & read_pending),
             (Rule.WRITE_UNDRIVEN, storage.write & ~pins.dq_enable),
         ]
@@ -178,4 +185,4 @@ class Storage(dict[int, int]):
         """The next `read_data`."""
         if write:
             self[address] = word
-        return self[address]
+        return self[address] | self[address | 1] << 16

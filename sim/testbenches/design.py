@@ -26,9 +26,10 @@ from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascad
 from sim.testbenches.network_cases import RandomNetwork
 
 CLOCK_NS, START_DIVISOR, FAST_DIVISOR = 10, 12, wire.MIN_DIVISOR
+SDRAM = replace(SdramSpec(), t_power_up=2000, t_refi=2000)
 SPEC = GatewareSpec(
     start_baud=10**9 // (CLOCK_NS * START_DIVISOR),
-    sdram=replace(SdramSpec(), t_power_up=2000, t_refi=2000),
+    sdram=SDRAM,
     scratch=SMALL_SCRATCH,
     haar=SMALL_SIZES,
     network=NetworkSizes(lanes=8, table_words=256),
@@ -40,7 +41,7 @@ ROM = compile_network(_SKETCH.network(), SPEC.cores["network"], SMALL_SCRATCH)
 
 
 def small_design() -> WithSdram:
-    return WithSdram(Design(SPEC, ROM).top(), SPEC.sdram, SPEC.clock_hz)
+    return WithSdram(Design(SPEC, ROM).top(), SDRAM, SPEC.clock_hz)
 
 
 async def serve_storage(dut: Any) -> None:
@@ -113,7 +114,7 @@ async def connect(dut: Any) -> Host:
     dut.rst.value = 0
     cocotb.start_soon(serve_storage(dut))
     cocotb.start_soon(watch_rules(dut))
-    await Timer(SPEC.sdram.t_power_up + 10 * SPEC.sdram.t_refi, "ns")
+    await Timer(SDRAM.t_power_up + 10 * SDRAM.t_refi, "ns")
 
     slow = Host(dut, START_DIVISOR)
     await slow.greet()

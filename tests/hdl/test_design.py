@@ -28,9 +28,11 @@ def test_a_board_sets_the_sizes_and_a_model_the_rom():
     [
         ({"sizes": {"haar": {"lanez": 1}}}, "de0nano: haar has the settings window_area, .* not lanez"),
         ({"sizes": {"haar": {}, "scratch": {"banks": 3}}}, "de0nano: scratch banks must be a power of two, not 3"),
-        ({"sdram": {"rows": 4096}}, "de0nano: the SDRAM must hold"),
+        ({"sdram": {"rows": 2048, "columns": 256}}, "de0nano: the SDRAM must hold"),
         ({"sdram": {"t_rp": 0}}, "t_rp must be a positive"),
         ({"sdram": {}, "slot_words": 2048}, "with no SDRAM, the only core can be"),
+        ({"sdram": {"data_bits": 8}}, "data_bits must be an integer from 16 to 32"),
+        ({"sdram": {}, "frame_words": 65536}, "has 131,072 bytes of block RAM for frames, but this build needs"),
         ({"sizes": {"scratch": {"banks": 1}}}, "Haar core needs two scratch banks"),
         ({"clock_mhz": 1}, "clock must be from 10"),
     ],

@@ -39,12 +39,14 @@ def compile_proposer(
     _require_room(end, 1 << frame_store.MAPS_BITS)
 
     steps: list[Step] = []
+    segment_words = 0
     stored = Stored(Source.FRAME, _stored_layout(trunk[0].stage.shape, frame_store.row_words(width)))
     for number, segment in enumerate(Planner(sizes, scratch).segments(trunk)):
         last = segment.links[-1]
         if last not in targets:  # segments store at the two ends of the room after the heads' maps, in turn
             layout = _stored_layout(last.stage.output_shape, last.stage.output_shape[1])
-            _require_room(layout.words + stored.layout.words * bool(number), len(_BETWEEN_SEGMENTS))
+            segment_words = max(segment_words, layout.words + stored.layout.words * bool(number))
+            _require_room(segment_words, len(_BETWEEN_SEGMENTS))
             targets[last] = replace(layout, start=_BETWEEN_SEGMENTS[-layout.words if number % 2 else 0])
         steps += [step for band in segment.bands for step in BandSteps(band, stored, targets, sizes, scratch)]
         stored = Stored(Source.MAPS, targets[last])
@@ -55,6 +57,7 @@ def compile_proposer(
         steps=tuple(steps),
         stream=Stream(_parts(steps, sizes, scratch)),
         map_shapes=tuple(proposer.map_shapes(height, width)),
+        segment_words=segment_words,
     )
 
 

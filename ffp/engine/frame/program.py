@@ -22,6 +22,7 @@ class FrameProgram(Loadable):
     steps: tuple[Step, ...]
     stream: Stream
     map_shapes: tuple[Shape, ...]
+    segment_words: int  # the most that it keeps at once at the two ends of the room after the heads' maps
 
     def __post_init__(self) -> None:
         self.require_fit(self.cycles)

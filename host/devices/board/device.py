@@ -16,6 +16,7 @@ from ffp.detector import Detection, Detector
 from ffp.detector.job import DetectJob
 from ffp.engine import Program, compile_network, compile_proposer
 from ffp.errors import FfpError
+from ffp.frame_store import SPARE_SLOT
 from ffp.gabor import GaborBank, join_strips, strip_jobs
 from ffp.haar.cascade import Cascade
 from ffp.haar.levels import Level
@@ -25,12 +26,12 @@ from ffp.haar.scan import sorted_hits
 from ffp.model_file import Model
 from ffp.network import Network
 from ffp.skin import SizedSearch, SkinMap, SkinModel
-from ffp.skin.job import colour_plane, fits_core, read_answer, search_job
+from ffp.skin.job import colour_plane, fits_core, read_answer, search_job, workspace_words
 from ffp.wire import Request
 from host.devices.board.link import BoardReset, Link
 from host.devices.board.opening import open_transport
 from host.devices.board.session import Answer
-from host.devices.board.slots import SPARE_SLOT, FrameSlots
+from host.devices.board.slots import FrameSlots
 from host.devices.board.transport import Transport
 from host.devices.board.uploads import Uploads
 from host.devices.device import Frame, StageResult
@@ -94,7 +95,8 @@ class Board:
     def expect(self, frame: Frame) -> None:
         """Have `frame` sent while the stages of earlier frames wait for the board, if the detector will need it."""
         has_line = self.link.transport.baud  # the virtual board has none to keep busy
-        if has_line and (self.info.detects or "haar" in self.info.cores) and frame_store.fits(*frame.grey.shape[::-1]):
+        has_room = self.info.store.slots == SPARE_SLOT and self.info.store.holds_frame(*frame.size)
+        if has_line and has_room and (self.info.detects or "haar" in self.info.cores):
             self._frames.expect(frame)
 
     def close(self) -> None:
@@ -102,7 +104,8 @@ class Board:
 
     def _connect(self) -> None:
         connection = self.link.connect()
-        self.info, self._uploads, self._frames = connection.info, Uploads(connection), FrameSlots()
+        self.info, self._uploads = connection.info, Uploads(connection)
+        self._frames = FrameSlots(self.info.store.slots)
         self._coloured: WeakSet[Frame] = WeakSet()
         self._skin_model: SkinModel | None = None
 
@@ -123,13 +126,17 @@ class Board:
         if not self.info.detects:
             raise _CannotRun("this build has no detector core")
         shape, slot = frame.size[::-1], self._frames.slot_of(frame)
+        with _or_on_the_model():
+            self.info.store.require_frame(*frame.size)
         proposer = self._compile(compile_proposer, detector.proposer, "network", frame_shape=shape)
         check = self._compile(compile_network, detector.check, "network")
         with _or_on_the_model():
+            self.info.store.require_maps(proposer.map_words, proposer.segment_words)
             proposer, check = self._uploads.place(proposer, check)
             job = DetectJob(
                 detector=detector, frame_shape=shape, threshold=threshold, proposer_entry=proposer.entry, check=check
             )
+        self._use_work_area()
         uploads = self._uploads.programs(proposer, check) + self._frames.store(frame)
         uploads += wire.write_memory(job.settings_address(slot), job.settings)
         *_, answer = self._execute([*uploads, self.info.run("network", job.to_bytes(slot))])
@@ -143,7 +150,9 @@ class Board:
         for part in scan_passes(frame.grey, cascade, levels, sizes, scratch):
             if part.grey is not frame.grey:
                 frame = Frame(part.grey)
-            uploads = self._uploads.scan(image, part.plan) + self._frames.store(frame)
+            with _or_on_the_model():
+                self.info.store.require_frame(*frame.size)
+                uploads = self._uploads.scan(image, part.plan) + self._frames.store(frame)
             *_, answer = self._execute([*uploads, self.info.run("haar", part.job(self._frames.slot_of(frame)))])
             hits.append(part.hits(bytes(answer.payload)))
             cycles += answer.cycles
@@ -155,6 +164,7 @@ class Board:
         if not program.sizes.crops:
             return self._classify_pixels(frame, program, crops)
         with _or_on_the_model():
+            self.info.store.require_frame(*frame.size)
             slot = self._frames.slot_of(frame)
             jobs = [self.info.run("network", program.job(slot, frame.grey.shape, crop)) for crop in crops]
         if not jobs:
@@ -165,9 +175,10 @@ class Board:
     def _classify_pixels(self, frame: Frame, program: Program, crops: Sequence[Crop]) -> StageResult:
         """For a core with no cropper. Each face is sent while the one before it runs."""
         answers: list[Answer] = []
-        for first in range(0, len(crops), SPARE_SLOT):  # no call may use a slot twice
+        slots = self.info.store.slots
+        for first in range(0, len(crops), slots):  # no call may use a slot twice
             requests = self._uploads.programs(program)
-            for crop in crops[first : first + SPARE_SLOT]:
+            for crop in crops[first : first + slots]:
                 pixels = Frame(crop.sample(frame.grey).reshape(1, -1))
                 job = program.pixels_job(self._frames.slot_of(pixels))
                 requests += [*self._frames.store(pixels), self.info.run("network", job)]
@@ -182,7 +193,8 @@ class Board:
     @_stage
     def find_skin(self, frame: Frame, search: SizedSearch, model: SkinModel) -> StageResult[SkinMap]:
         rgb, sizes = frame.require_colour(), self._core("skin")
-        _require_frame_store_for(rgb.shape[1], rgb.shape[0])
+        with _or_on_the_model():
+            self.info.store.require_colour(*frame.size, workspace_words(search, rgb))
         if not fits_core(search, rgb, sizes):
             raise _CannotRun("the grid of probes does not fit the skin core")
         uploads = self._uploads.skin(model.table) if model != self._skin_model else []
@@ -196,7 +208,7 @@ class Board:
     @_stage
     def gabor(self, frame: Frame, crop: Crop, bank: GaborBank) -> StageResult[np.ndarray]:
         sizes = self._core("gabor")
-        _require_frame_store_for(crop.width, crop.height)
+        self._take_spare_slot(crop.width, crop.height)
         patch = crop.sample(frame.grey)
         uploads = wire.write_memory(frame_store.slot_address(SPARE_SLOT), frame_store.grey_plane(patch))
         jobs = [self.info.run("gabor", job) for job in strip_jobs(bank, patch, SPARE_SLOT, sizes)]
@@ -207,13 +219,14 @@ class Board:
     @_stage
     def slide(self, network: Network, images: np.ndarray) -> StageResult[np.ndarray]:
         _, height, width = images.shape
-        _require_frame_store_for(width, height)
         program = self._placed(network, slide=(height, width))
+        self._take_spare_slot(width, height)
         if not program.sizes.crops:
             job = program.pixels_job(SPARE_SLOT)
             return self._run_in_spare_slot(program, [(image.reshape(1, -1), [job]) for image in images])
         batches, one = [], 1 << FRACTION_BITS
-        most = min(frame_store.MAX_SIDE, frame_store.MAX_PIXELS // width) // height
+        rows = min(frame_store.MAX_PIXELS // width, self.info.store.spare_words // frame_store.row_words(width))
+        most = min(frame_store.MAX_SIDE, rows) // height
         for start in range(0, len(images), most):
             stack = images[start : start + most].reshape(-1, width)
             crops = [
@@ -234,15 +247,27 @@ class Board:
 
     def _placed(self, network: Network, **options: Any) -> Program:
         program = self._compile(compile_network, network, "network", **options)
-        if 0 < (room := 2 * self.info.slot_words) < program.input_bytes:
+        if program.input_bytes > (room := 2 * min(self.info.store.frame_words, self.info.store.spare_words)):
             raise _CannotRun(f"the network's input takes {program.input_bytes:,} bytes, but a slot holds {room:,}")
-        return self._uploads.place(program)[0]
+        with _or_on_the_model():
+            return self._uploads.place(program)[0]
+
+    def _take_spare_slot(self, width: int, height: int) -> None:
+        with _or_on_the_model():
+            self.info.store.require_spare(width, height)
+        self._use_work_area()
+
+    def _use_work_area(self) -> None:
+        """In a packed store, the colour plane shares its words with the maps and with the spare slot's picture."""
+        if self.info.store.packed:
+            self._coloured.clear()
 
     def _run_in_spare_slot(
         self, program: Program, batches: list[tuple[np.ndarray, list[bytes]]]
     ) -> StageResult[np.ndarray]:
         """Each batch is a grey frame for the spare slot, and the jobs that read it."""
         answers = []
+        self._use_work_area()
         for grey, jobs in batches:
             uploads = self._uploads.programs(program)
             uploads += wire.write_memory(frame_store.slot_address(SPARE_SLOT), frame_store.grey_plane(grey))
@@ -252,11 +277,6 @@ class Board:
 
     def _execute(self, requests: Sequence[Request]) -> list[Answer]:
         return self.link.execute(requests, meanwhile=self._frames.unsent)
-
-
-def _require_frame_store_for(width: int, height: int) -> None:
-    if not frame_store.fits(width, height):
-        raise _CannotRun(f"a picture of {width}x{height} does not fit the frame store")
 
 
 @functools.lru_cache(maxsize=16)

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from ffp import frame_store, wire
+from ffp import wire
 from ffp.errors import FfpError
 from host.devices.board.link import Link
 
@@ -14,16 +14,12 @@ _BLOCK_WORDS = 4096  # two rows in every bank
 def check_memory(link: Link) -> str:
     """Gives what was tested, or raises an error that names the bits at fault."""
     connection = link.connect()
-    slot_words = connection.info.slot_words
-    _check_address_lines(link, lines := _address_lines(slot_words))
-    _check_block(link, words := min(slot_words or _BLOCK_WORDS, _BLOCK_WORDS))
+    store = connection.info.store
+    addresses = [store.address_of(1 << line) for line in range((store.tables_address - 1).bit_length())]
+    _check_address_lines(link, addresses)
+    _check_block(link, words := min(store.frame_words, _BLOCK_WORDS))
     kind = f"SDRAM, capture setting {connection.capture} (nominal: {wire.NOMINAL_CAPTURE})"
-    return f"{'inside the FPGA' if slot_words else kind}; {len(lines)} address bits, {words:,} random words"
-
-
-def _address_lines(slot_words: int) -> list[int]:
-    within_slot = slot_words.bit_length() - 1 if slot_words else frame_store.SLOT_ADDRESS_BITS
-    return [*range(within_slot), *range(frame_store.SLOT_ADDRESS_BITS, frame_store.ADDRESS_BITS)]
+    return f"{'inside the FPGA' if store.on_chip else kind}; {len(addresses)} address bits, {words:,} random words"
 
 
 def _written_and_read(link: Link, blocks: dict[int, bytes]) -> bytes:
@@ -33,16 +29,16 @@ def _written_and_read(link: Link, blocks: dict[int, bytes]) -> bytes:
     return b"".join(answer.payload for answer in link.execute(writes + reads))
 
 
-def _check_address_lines(link: Link, lines: list[int]) -> None:
-    """With a dead line, the word at that line's address lands on the word at 0."""
-    addresses = [0, *(1 << line for line in lines)]
+def _check_address_lines(link: Link, of_lines: list[int]) -> None:
+    """Each of these addresses raises one of the memory's lines. If that is dead, its word lands on the word at 0."""
+    addresses = [0, *of_lines]
     words = np.array(random.sample(range(1 << 16), len(addresses)), "<u2")
     blocks = {address: word.tobytes() for address, word in zip(addresses, words, strict=True)}
     read = np.frombuffer(_written_and_read(link, blocks), "<u2")
     for address, written, word in zip(addresses, words, read, strict=True):
         if word != written and word in words:
             other = addresses[words.tolist().index(word)]
-            bits = " and ".join(str(line) for line in lines if (address ^ other) >> line & 1)
+            bits = " and ".join(str(line) for line, own in enumerate(of_lines) if own in (address, other))
             raise FfpError(f"the addresses {address:#x} and {other:#x} are one word: address bit {bits} is at fault")
     _require_same_words(words, read)
 

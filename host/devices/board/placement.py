@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import TypeVar
 
 from ffp.engine import Loadable
+from ffp.engine.formats import ENTRY_STEP_BITS
 from ffp.engine.sizes import MAX_TABLE_BITS
-from ffp.engine.stream import room_from
+from ffp.engine.stream import address_of, room_from
 from ffp.errors import FfpError
+from ffp.frame_memory import FrameStore
 from ffp.gateware import tag_of
 
 # The SDRAM's room for programs is cut into equal blocks, each with a tag. A program takes one or more in a row.
@@ -73,6 +76,36 @@ class BlockChooser:
 
 def _blocks(program: Loadable, start: int) -> range:
     return range(start, start + len(block_tags(program)))
+
+
+class PackedPrograms:
+    """For block RAM, which has no room for gaps: programs follow one another, and start afresh when it is full.
+
+    The first has the first block's tag, and so on. Whoever writes one must clear the tags of those after it.
+    """
+
+    def __init__(self, store: FrameStore) -> None:
+        self._store = store
+        self._programs: list[Loadable] = []
+
+    def entries(self, programs: Sequence[Loadable]) -> list[int]:
+        wanted = list(dict.fromkeys([*self._programs, *programs]))
+        try:
+            starts = self._starts(wanted)
+        except FfpError:
+            starts = self._starts(wanted := list(programs))
+        self._programs = wanted
+        return [starts[wanted.index(program)] for program in programs]
+
+    def number_at(self, entry: int) -> int:
+        return self._starts(self._programs).index(entry)
+
+    def _starts(self, programs: Sequence[Loadable]) -> list[int]:
+        if len(programs) > BLOCKS:
+            raise FfpError(f"the frame store holds at most {BLOCKS} programs")
+        *starts, end = accumulate((-(-len(each.image) // (2 << ENTRY_STEP_BITS)) for each in programs), initial=0)
+        self._store.require_programs(address_of(end))
+        return starts
 
 
 class SharedTable:

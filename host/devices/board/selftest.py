@@ -151,7 +151,7 @@ class SelfTest:
         boxes = [(0, 0, width, height), (width / 3, height / 5, width / 3, height / 2)]
         rows, columns, _ = self.network.input_shape
         stages: dict[str, Callable[[], StageResult]] = {
-            "skin": lambda: device.find_skin(frame, SizedSearch(), skin_model()),
+            "skin": lambda: device.find_skin(self._skin_frame(), SizedSearch(), skin_model()),
             "haar": lambda: device.detect(
                 frame, self.cascade, pyramid_levels(width, height, self.cascade.window, 1.2, 0)
             ),
@@ -162,6 +162,11 @@ class SelfTest:
             "detector": lambda: device.find_faces(frame, self.detector, self.detector.threshold),
         }
         return stages[core]()
+
+    def _skin_frame(self) -> Frame:
+        """Block RAM may have no room for the whole frame's colour."""
+        step = 4 if self._board.info.store.on_chip else 1
+        return Frame.of(self.frame.require_colour()[::step, ::step].copy())
 
 
 def _in_turn(checks: dict[str, Callable[[], str]]) -> Generator[Outcome, None, str | None]:

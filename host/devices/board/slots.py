@@ -7,13 +7,12 @@ from ffp import frame_store, wire
 from ffp.wire import Request
 from host.devices.device import Frame
 
-SPARE_SLOT = frame_store.SLOTS - 1  # for colour, Gabor patches and face parts, which must not push frames out
-
 
 class FrameSlots:
-    """The other slots are filled in turn. Like `Uploads`, it is good for one connection."""
+    """The slots are filled in turn. Like `Uploads`, it is good for one connection."""
 
-    def __init__(self) -> None:
+    def __init__(self, slots: int) -> None:
+        self._count = slots
         self._slots: WeakKeyDictionary[Frame, int] = WeakKeyDictionary()
         self._unsent: WeakKeyDictionary[Frame, deque[Request]] = WeakKeyDictionary()
         self._next_slot = 0
@@ -25,7 +24,7 @@ class FrameSlots:
     def store(self, frame: Frame) -> list[Request]:
         if frame in self._slots:
             return list(self._unsent.pop(frame, ()))
-        slot, self._next_slot = self._next_slot, (self._next_slot + 1) % SPARE_SLOT
+        slot, self._next_slot = self._next_slot, (self._next_slot + 1) % self._count
         for evicted in [held for held, at in self._slots.items() if at == slot]:
             del self._slots[evicted]
             self._unsent.pop(evicted, None)

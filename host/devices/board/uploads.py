@@ -5,10 +5,19 @@ from typing import Any
 
 from ffp import frame_store, wire
 from ffp.engine import Loadable
+from ffp.frame_memory import require_room
 from ffp.gateware import TAG_BYTES, tag_of
 from ffp.wire import Request
 from host.devices.board.link import Connection
-from host.devices.board.placement import BLOCK_ENTRIES, BLOCKS, BlockChooser, SharedTable, block_tags, moved
+from host.devices.board.placement import (
+    BLOCK_ENTRIES,
+    BLOCKS,
+    BlockChooser,
+    PackedPrograms,
+    SharedTable,
+    block_tags,
+    moved,
+)
 
 _BLOCK_NAMES = tuple(f"block {block}" for block in range(BLOCKS))
 _TAGGED = ("cascade", "plan", "network", *_BLOCK_NAMES)  # in the order of their tags in the SDRAM
@@ -19,6 +28,7 @@ class Uploads:
 
     def __init__(self, connection: Connection) -> None:
         self._info, self._blocks, self._table = connection.info, BlockChooser(), SharedTable()
+        self._packed = PackedPrograms(self._info.store) if self._info.store.on_chip else None
         self._tags = {
             name: int.from_bytes(connection.tags[number * TAG_BYTES :][:TAG_BYTES], "little")
             for number, name in enumerate(_TAGGED)
@@ -27,6 +37,9 @@ class Uploads:
             self._tags["network"] = self._info.rom_tag
 
     def scan(self, cascade: bytes, plan: bytes) -> list[Request]:
+        """Raises FfpError if the board has no room for them."""
+        require_room("the cascade", len(cascade) // 2, self._info.store.cascade_words)
+        require_room("the scan's plan", len(plan) // 2, self._info.store.plan_words)
         return [
             *self._to_memory({"cascade": tag_of(cascade)}, frame_store.CASCADE_ADDRESS, cascade),
             *self._to_memory({"plan": tag_of(plan)}, frame_store.SCAN_PLAN_ADDRESS, plan),
@@ -37,10 +50,12 @@ class Uploads:
 
         Nothing is noted as sent until they are given to `programs`, which must come before the next `place`.
         """
-        if programs[0].sizes.streams:
-            entries = self._blocks.entries(programs, [self._tags[name] for name in _BLOCK_NAMES])
-        else:
+        if not programs[0].sizes.streams:
             entries = self._table.entries(programs)
+        elif self._packed:
+            entries = self._packed.entries(programs)
+        else:
+            entries = self._blocks.entries(programs, [self._tags[name] for name in _BLOCK_NAMES])
         return list(map(moved, programs, entries))
 
     def programs(self, *placed: Loadable) -> list[Request]:
@@ -50,6 +65,13 @@ class Uploads:
                 return []
             return self._tagged(tags, wire.write_table(self._info.core("network"), self._table.image))
         requests = []
+        if self._packed:
+            for program in sorted(placed, key=lambda each: each.entry):
+                name, *later = _BLOCK_NAMES[self._packed.number_at(program.entry) :]
+                tags = {name: tag_of(program.entry.to_bytes(4, "little") + program.image)}
+                if not self._holds(tags):
+                    requests += self._to_memory(dict.fromkeys(later, 0) | tags, program.address, program.image)
+            return requests
         for program in placed:
             tags = dict(zip(_BLOCK_NAMES[program.entry // BLOCK_ENTRIES :], block_tags(program), strict=False))
             requests += self._to_memory(tags, program.address, program.image)

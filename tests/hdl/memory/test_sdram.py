@@ -50,7 +50,7 @@ def serve(scripts, chip=QUICK, mhz=100, lateness=0, capture=NOMINAL_CAPTURE):
                     ctx.set(client.request.payload, {"address": address, "write": word is not None, "data": word or 0})
                     if ctx.get(client.request.ready):
                         taken.append((clock, number))
-                        value = reference.access(address, word is not None, word)
+                        value = reference.access(address, word is not None, word) & 0xFFFF
                         expected[number] += [value] if word is None else []
                 if queue and (step is None or ctx.get(client.request.ready)):
                     queue.popleft()
@@ -71,14 +71,14 @@ def serve(scripts, chip=QUICK, mhz=100, lateness=0, capture=NOMINAL_CAPTURE):
     return answers == expected, taken
 
 
-def mixed_traffic(seed, steps):
+def mixed_traffic(seed, steps, words=1 << 24):
     rng = random.Random(seed)
-    rows, script = [0, 1, 1 << 12, (1 << 13) - 1], []
+    rows, script = [0, 1, words >> 12, (words >> 11) - 1], []
     while len(script) < steps:
         start = rng.choice(rows) << 11 | rng.randrange(4) << 9 | rng.choice([0, 508])
         writes = rng.choice([0, 0, 0.5, 1])
         for address in range(start, start + rng.choice([1, 1, 2, 8])):
-            script.append((address % (1 << 24), rng.getrandbits(16) if rng.random() < writes else None))
+            script.append((address % words, rng.getrandbits(16) if rng.random() < writes else None))
         script += [None] * rng.choice([0, 0, 0, 1, 9])
     return script
 
@@ -90,10 +90,14 @@ def mixed_traffic(seed, steps):
         (replace(QUICK, t_rcd=21, t_rp=21, columns=1024), 100),
         (replace(QUICK, t_rc=120, t_wr=35, t_rrd=30), 143),
         (replace(QUICK, cas_latency=2, t_refi=3000), 25),
+        (replace(QUICK, rows=4096, columns=256), 100),
+        (replace(QUICK, data_bits=32, rows=2048, columns=256), 100),
+        (replace(QUICK, data_bits=32, rows=2048, columns=256, cas_latency=2), 72),
     ],
 )
 def test_mixed_traffic_keeps_every_rule_and_word(chip, mhz):
-    assert serve([mixed_traffic(mhz + client, 200) for client in range(3)], chip, mhz)[0]
+    words = min(chip.words, 1 << 24)
+    assert serve([mixed_traffic(mhz + client, 200, words) for client in range(3)], chip, mhz)[0]
 
 
 @pytest.mark.parametrize(("lateness", "capture"), [(0, 0), (0, 2), (1, 1), (1, 2), (2, 3)])

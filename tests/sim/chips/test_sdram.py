@@ -18,9 +18,9 @@ REFRESHED = [20, CLOSE_ALL, 1, *[REFRESH, 6] * 8]
 READY = [*REFRESHED, MODE, 1]
 
 
-def play(script):
+def play(script, spec=CHIP):
     """A number in the script is that many idle clocks. Returns the violation, and dq_in on each clock."""
-    chip, words = SdramChip(CHIP, 100_000_000), []
+    chip, words = SdramChip(spec, 100_000_000), []
 
     async def bench(ctx):
         for step in (step for item in script for step in ([{}] * item if isinstance(item, int) else [item])):
@@ -63,6 +63,7 @@ MISTAKES = [
     (Rule.UNSUPPORTED, [*READY, {"cke": 0}]),
     (Rule.UNSUPPORTED, [*READY, ACTIVATE, 1, {**READ, "a": 1 << 10}]),
     (Rule.UNSUPPORTED, [*READY, ACTIVATE, 1, {**WRITE, "dqm": 1}]),
+    (Rule.UNSUPPORTED, [*READY, ACTIVATE, 1, READ, {"dqm": 2}, 3]),
     (Rule.BANK_OPEN, [*READY, ACTIVATE, 10, ACTIVATE]),
     (Rule.BANK_OPEN, [*READY, {**ACTIVATE, "ba": 2}, 10, PRECHARGE, 2, REFRESH]),
     (Rule.BANK_CLOSED, [*READY, ACTIVATE, 2, {**READ, "ba": 3}]),
@@ -94,3 +95,17 @@ def test_read_data_is_there_for_one_clock_after_the_cas_latency():
     violation, words = play([*READY, {**ACTIVATE, "ba": 1, "a": 3}, 1, {**READ, "ba": 1, "a": 7}, 5])
     assert violation == 0
     assert [word == 3 << 11 | 1 << 9 | 7 for word in words[-6:]] == [False, False, False, True, False, False]
+
+
+WIDE = replace(CHIP, data_bits=32, rows=2048, columns=256)
+
+
+@pytest.mark.parametrize("dqm", range(16))
+def test_a_wide_chip_takes_only_a_write_of_one_half(dqm):
+    violation, _ = play([*READY, ACTIVATE, 1, {**WRITE, "dqm": dqm}], WIDE)
+    assert violation == (0 if dqm in (0b0011, 0b1100) else Rule.UNSUPPORTED)
+
+
+def test_a_chip_ignores_the_address_pins_that_its_columns_lack():
+    _, words = play([*READY, {**ACTIVATE, "ba": 1, "a": 3}, 1, {**READ, "ba": 1, "a": 0x307}, 3], WIDE)
+    assert words[-1] == 3 << 11 | 1 << 9 | 7 << 1

@@ -6,6 +6,7 @@ import pytest
 from ffp import wire
 from ffp.engine import NetworkSizes, compile_network
 from ffp.errors import FfpError
+from ffp.frame_memory import FrameStore
 from ffp.gateware import GatewareSpec, tag_of
 from ffp.scratch import ScratchSizes
 from ffp.skin.job import SkinSizes
@@ -17,8 +18,8 @@ STREAMING, WITH_TABLE = NetworkSizes(), NetworkSizes(table_words=1000)
 
 
 class Memory:
-    def __init__(self, sizes=STREAMING, rom_tag=0):
-        self.info = GatewareSpec(skin=SkinSizes(), network=sizes, rom_tag=rom_tag).info
+    def __init__(self, sizes=STREAMING, rom_tag=0, **memory):
+        self.info = GatewareSpec(skin=SkinSizes(), network=sizes, rom_tag=rom_tag, **memory).info
         self.sdram, self.table, self.table_written = bytearray(2 << 24), bytearray(4000), False
 
     def new_host(self):
@@ -91,3 +92,19 @@ def test_a_skin_table_does_not_make_the_next_host_doubt_the_rom():
     uploads = memory.new_host()
     assert memory.table_written
     assert not uploads.programs(*uploads.place(rom))
+
+
+def test_programs_in_block_ram_are_whole_within_their_room_and_not_sent_twice():
+    store = FrameStore.in_block_ram(slots=1, program_words=20_480)
+    memory, rng = Memory(sdram=None, block_ram=store), np.random.default_rng(0)
+    programs = [program(seed, kilobytes) for seed, kilobytes in enumerate((1, 1, 8, 12, 16, 16))]
+    for turn in range(60):
+        if turn % 3 == 0:
+            uploads, history = memory.new_host(), []
+        history.append([programs[at] for at in rng.choice(len(programs), 2, replace=False)])
+        memory.load(uploads, *history[-1])
+        assert not memory.load(uploads, *history[-1])
+        assert len(history) > 1 or not memory.load(memory.new_host(), *history[0])
+    assert not any(memory.sdram[2 * (programs[0].address + store.program_words) - 256 :][:100_000])
+    with pytest.raises(FfpError, match="the frame store has room for 40,704"):
+        uploads.place(*programs)
