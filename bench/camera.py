@@ -18,7 +18,7 @@ from bench.data import FRAME_SIZE, caltech_photos
 from bench.marks import Mark, london_rows
 from boards import DEFAULT_BOARD, load_board
 from ffp import wire
-from ffp.camera import halve
+from ffp.camera import CameraSizes
 from ffp.detector.file import DEFAULT_DETECTOR
 from ffp.haar.xml import load_cascade
 from ffp.model_file import load_model
@@ -32,7 +32,7 @@ from host.pipelines.eyes.geometry import Eyes
 from host.results import Face
 from sim.board.cables import SlowAdapter
 from sim.board.virtual_board import VirtualBoard
-from sim.chips.camera import CameraChip, fitted
+from sim.chips.camera import CameraChip, stored_frame
 
 FACES, PHOTOS = 3, 10
 SPACINGS = (140, 120, 100, 80, 40, 20, 14, 12, 11, 10, 9, 8)  # between the eyes, in the stored frame's pixels
@@ -41,7 +41,7 @@ CAMERA_SIZE = (2 * FRAME_SIZE[0], 2 * FRAME_SIZE[1])
 
 
 def stored(picture: np.ndarray) -> np.ndarray:
-    return halve(cv2.cvtColor(fitted(picture, CAMERA_SIZE), cv2.COLOR_RGB2YCrCb)[..., 0])
+    return stored_frame(picture, CameraSizes())
 
 
 def essentials(faces: list[Face]) -> list[tuple]:

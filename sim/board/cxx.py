@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from amaranth.hdl import Fragment, _ir, _nir
+from amaranth.hdl import Fragment, Value, _ir, _nir
 from amaranth.lib import wiring
 
 from sim.board.expressions import PRELUDE, WORD, Logic, Nets, Piece, Reader, word_type
@@ -84,7 +84,7 @@ class Translation:
 
     def __init__(self, component: wiring.Component) -> None:
         members = component.signature.flatten(component)
-        ports = {"__".join(map(str, path)): (value, None) for path, _, value in members}
+        ports = {"__".join(map(str, path)): (Value.cast(value), None) for path, _, value in members}
         self.design = Fragment.get(component, None).prepare(ports=ports, hierarchy=("top",))
         self.netlist = _ir.build_netlist(self.design)
         groups = [[], *partition(self.netlist)]  # the first block has only the outputs

@@ -1,9 +1,9 @@
-"""What the virtual board compiles: the design, any SDRAM chip, and the flat ports that shim.cc drives."""
+"""What the virtual board compiles: the design, any SDRAM and flash chips, and the flat ports that shim.cc drives."""
 
 from typing import Any
 
 from amaranth import Cat, DomainRenamer, EnableInserter, Module
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.frame_store import ADDRESS_BITS
@@ -11,7 +11,12 @@ from hdl.camera.ports import PIXEL_DOMAIN, VIDEO
 from hdl.link.uart import Uart
 from hdl.system import LEDS, System
 from hdl.top import Top
+from sim.chips import flash
 from sim.chips.sdram import WithSdram
+
+# What the world does to a sensor's pins, and what it sees of them. The last two spoil the data that the flash sends.
+SENSOR_INPUTS = data.StructLayout({"pull_scl": 1, "pull_sda": 1, "flash_low": 1, "flash_inverted": 1})
+SENSOR_OUTPUTS = data.StructLayout({"sda": 1, "face": 1, "flash_selected": 1})
 
 
 class Harness(wiring.Component):
@@ -42,6 +47,11 @@ class Harness(wiring.Component):
                 "video": In(VIDEO.size),
                 "sccb": Out(2),  # the board pulls the clock, and the data
                 "camera_pulls": In(1),
+                "to_sensor": In(SENSOR_INPUTS),
+                "from_sensor": Out(SENSOR_OUTPUTS),
+                "flash_address": Out(flash.ADDRESS_BITS),
+                "flash_byte": In(8),
+                "flash_violation": Out(range(len(flash.Rule) + 1)),
             }
         )
 
@@ -50,6 +60,8 @@ class Harness(wiring.Component):
         design, spec = self.design, self.design.spec
         board = self._with_sdram(m) if hasattr(design, "sdram") else design
         m.submodules.board = self._with_camera(m, board) if spec.camera else board
+        if hasattr(design, "flash"):
+            self._connect_sensor(m)
         if isinstance(design, Top):
             m.submodules.adapter = adapter = Uart(spec.start_divisor)
             requests, replies = adapter.port.send, adapter.port.received
@@ -72,6 +84,24 @@ class Harness(wiring.Component):
             self.busy.eq(design.leds[LEDS.index("busy")]),
         ]
         return m
+
+    def _connect_sensor(self, m: Module) -> None:
+        design, world = self.design, self.to_sensor
+        m.submodules.flash = chip = flash.FlashChip(design.spec.clock_hz)
+        m.d.comb += [
+            chip.select_n.eq(design.flash.select_n),
+            chip.clock.eq(design.flash.clock),
+            chip.data_in.eq(design.flash.data_out),
+            design.flash.data_in.eq((chip.data_out & ~world.flash_low) ^ world.flash_inverted),
+            chip.storage.byte.eq(self.flash_byte),
+            self.flash_address.eq(chip.storage.address),
+            self.flash_violation.eq(chip.violation),
+            design.i2c.scl.eq(~world.pull_scl),
+            design.i2c.sda.eq(~(world.pull_sda | design.i2c.pull_sda)),
+            self.from_sensor.sda.eq(design.i2c.sda),
+            self.from_sensor.face.eq(design.face),
+            self.from_sensor.flash_selected.eq(~design.flash.select_n),
+        ]
 
     def _with_camera(self, m: Module, board: Any) -> Any:
         video, sccb = self.design.camera.video, self.design.camera.sccb

@@ -1,4 +1,4 @@
-// Clocks the compiled design, and gives it its SDRAM's storage, its serial bytes and its camera's pins. See virtual_board.py.
+// Clocks the compiled design, and gives it its memories' storage, its serial bytes and its pins. See virtual_board.py.
 
 #include <vector>
 
@@ -9,11 +9,13 @@ struct Run {
     const uint8_t *input;
     uint8_t *output;
     const uint16_t *video;  // the camera's pins on each pixel clock
+    const uint8_t *flash;   // `flash_size` bytes from the address `flash_start`; the rest is erased
     u64 input_size, output_room, clock_limit, quiet_limit;
     u64 reset, divisor;
     u64 taken, given, clocks, quiet, violation, leds;
     u64 video_size, played, pixel_step, pixel_phase;  // the step is the pixel clock's rate, with 32 fractional bits
     u64 sccb, camera_pulls;
+    u64 flash_start, flash_size, flash_violation, to_sensor, from_sensor;
     bool (*probe)(const Ports &, const State &, void *);  // see probe.cc; null unless signals are being recorded
     void *recording;
 };
@@ -43,6 +45,7 @@ template <bool recorded> static void run_clocks(Board *board, Run *run) {
     ports.rst = run->reset;
     ports.divisor = run->divisor;
     ports.camera_pulls = run->camera_pulls;
+    ports.to_sensor = run->to_sensor;
     run->taken = run->given = run->clocks = 0;
     for (bool stop = false; !stop && run->clocks < run->clock_limit && run->quiet < run->quiet_limit; run->clocks++) {
         ports.offered = board->may_send && run->taken < run->input_size;
@@ -56,16 +59,20 @@ template <bool recorded> static void run_clocks(Board *board, Run *run) {
 
         if (ports.write) board->sdram[ports.address] = uint16_t(ports.written);
         if (ports.read) ports.word = board->sdram[ports.address] | uint32_t(board->sdram[ports.address | 1]) << 16;
+        const u64 flash_index = ports.flash_address - run->flash_start;
+        ports.flash_byte = flash_index < run->flash_size ? run->flash[flash_index] : 0xFF;
         board->may_send = ports.room && !ports.offered;
         if (ports.replied) {
             run->output[run->given++] = uint8_t(ports.reply);
             stop |= ports.reply == 0 || run->given == run->output_room;
         }
         run->quiet = ports.offered || ports.replied || ports.busy ? 0 : run->quiet + 1;
-        run->violation = ports.violation;
-        stop |= ports.violation && !ports.rst;
+        stop |= (ports.violation || ports.flash_violation) && !ports.rst;
         stop |= ports.sccb != run->sccb || (ports.pixel_edge && run->played == run->video_size);
     }
+    run->violation = ports.violation;
+    run->flash_violation = ports.flash_violation;
+    run->from_sensor = ports.from_sensor;
     run->sccb = ports.sccb;
     run->leds = ports.leds;
 }

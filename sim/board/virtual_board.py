@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+import numpy as np
+
 from ffp import wire
 from ffp.errors import FfpError
 from ffp.frame_store import ADDRESS_BITS
@@ -18,8 +20,8 @@ from hdl.top import Top
 from sim.board.compiler import compiled_library
 from sim.board.harness import Harness
 from sim.board.probe import Recording, Signals
+from sim.chips import flash, sdram
 from sim.chips.camera import CameraChip
-from sim.chips.sdram import Rule
 
 _SLICE_CLOCKS = 100_000  # between returns to Python, which only then sees Ctrl-C
 _QUIET_CLOCKS = 4 * wire.QUEUE_BYTES  # longer than any request is silent, unless it waits for a job
@@ -31,11 +33,14 @@ class _Run(ctypes.Structure):
         ("input", ctypes.c_char_p),
         ("output", ctypes.c_void_p),
         ("video", ctypes.c_void_p),
+        ("flash", ctypes.c_void_p),
         *((name, ctypes.c_uint64) for name in ("input_size", "output_room", "clock_limit", "quiet_limit")),
         *((name, ctypes.c_uint64) for name in ("reset", "divisor")),
         *((name, ctypes.c_uint64) for name in ("taken", "given", "clocks", "quiet", "violation", "leds")),
         *((name, ctypes.c_uint64) for name in ("video_size", "played", "pixel_step", "pixel_phase")),
         *((name, ctypes.c_uint64) for name in ("sccb", "camera_pulls")),
+        *((name, ctypes.c_uint64) for name in ("flash_start", "flash_size", "flash_violation")),
+        *((name, ctypes.c_uint64) for name in ("to_sensor", "from_sensor")),
         ("probe", ctypes.c_void_p),
         ("recording", ctypes.c_void_p),
     )
@@ -71,6 +76,9 @@ class VirtualBoard:
         self.spec, self.baud, self.clocks = spec, baud, 0
         self.camera: CameraChip | None = None
         self._recording: Recording | None = None
+        self._power_up()
+
+    def _power_up(self) -> None:
         self.reset()
 
     @classmethod
@@ -84,12 +92,15 @@ class VirtualBoard:
 
     def reset(self) -> None:
         """Press the reset button, and wait until the SDRAM is ready. The memories keep their content."""
+        self._press_reset()
+        clocks = (self.spec.sdram or SdramSpec()).clocks(self.spec.clock_hz)
+        self.wait(clocks.power_up + (POWER_UP_REFRESHES + 2) * clocks.refi)
+
+    def _press_reset(self) -> None:
         self.drop_input()
         self._run.reset = True
         self._advance(_RESET_CLOCKS)
         self._run.reset = False
-        clocks = (self.spec.sdram or SdramSpec()).clocks(self.spec.clock_hz)
-        self.wait(clocks.power_up + (POWER_UP_REFRESHES + 2) * clocks.refi)
 
     def drop_input(self) -> None:
         """Forget the bytes that the board has not taken yet, as when a host is killed."""
@@ -170,8 +181,9 @@ class VirtualBoard:
             self._end_recording()
         if self.camera and run.sccb != sccb:
             self.camera.bus.drive(not run.sccb & 1, not run.sccb & 2, self.clocks / self.spec.clock_hz)
-        if run.violation and not run.reset:
-            raise FfpError(f"the gateware broke the SDRAM's rule {Rule(run.violation).name} at clock {self.clocks}")
+        for chip, rules, broken in (("SDRAM", sdram.Rule, run.violation), ("flash", flash.Rule, run.flash_violation)):
+            if broken and not run.reset:
+                raise FfpError(f"the gateware broke the {chip}'s rule {rules(broken).name} at clock {self.clocks}")
         return self._output.raw[: run.given]
 
     def _play_camera(self) -> None:
@@ -179,5 +191,8 @@ class VirtualBoard:
         run.pixel_step = round(camera.clock_hz / self.spec.clock_hz * 2**32) if camera else 0
         run.camera_pulls = bool(camera and camera.bus.pulling)
         if camera and run.played == run.video_size:
-            self._video = camera.next_frame()  # kept, since the shim reads it in place
-            run.video, run.video_size, run.played = self._video.ctypes.data, len(self._video), 0
+            self._play(camera.next_frame())
+
+    def _play(self, pins: np.ndarray) -> None:
+        self._video = pins  # kept, since the shim reads it in place
+        self._run.video, self._run.video_size, self._run.played = pins.ctypes.data, len(pins), 0

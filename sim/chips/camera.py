@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ffp import ov7670
-from ffp.camera import PHASE_BITS, CameraSizes
+from ffp.camera import PHASE_BITS, CameraSizes, halve
 from ffp.errors import FfpError
 from ffp.ov7670 import Register
 
@@ -126,11 +126,18 @@ class CameraChip:
         return picture[::down, ::across]
 
 
+def stored_frame(picture: np.ndarray, sizes: CameraSizes) -> np.ndarray:
+    """The grey frame that the camera core stores when a camera that has been set up sees `picture`."""
+    return halve(cv2.cvtColor(fitted(picture, (2 * sizes.width, 2 * sizes.height)), cv2.COLOR_RGB2YCrCb)[..., 0])
+
+
 def fitted(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """As RGB, whole and centred in `size`."""
     picture = picture if picture.ndim == 3 else np.dstack([picture] * 3)
     scale = min(size[0] / picture.shape[1], size[1] / picture.shape[0])
     width, height = (max(1, round(side * scale)) for side in picture.shape[1::-1])
-    picture = cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    # Repeating each pixel makes a picture of the stored frame's size reach the frame store unchanged.
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_NEAREST if scale == 2 else cv2.INTER_LINEAR
+    picture = cv2.resize(picture, (width, height), interpolation=method)
     borders = [(spare // 2, spare - spare // 2) for spare in (size[1] - height, size[0] - width)]
     return np.pad(picture, [*borders, (0, 0)], constant_values=128)

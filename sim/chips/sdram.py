@@ -11,6 +11,7 @@ from ffp.frame_store import ADDRESS_BITS
 from ffp.sdram import ALL_BANKS, MODE_CLOCKS, POWER_UP_REFRESHES, Command, SdramSpec
 from hdl.memory.ports import sdram_pins
 from hdl.pipeline import delay
+from sim.chips.timing import within
 
 # Storage has 16-bit words, and starts as garbage. On a clock with `read`, the simulator sets `read_data` for the next
 # clock: the word at `address`, and above it the odd word of that pair.
@@ -39,16 +40,6 @@ class Rule(IntEnum):
     T_REFI = 15  # stricter than the chip, which allows catching up; it also bounds how long a row stays open
     BUS_CONFLICT = 16  # includes driving on the clock after the chip did
     WRITE_UNDRIVEN = 17
-
-
-def _within(m: Module, event: Any, clocks: int) -> Value:
-    """True until `clocks` have passed since `event`."""
-    left = Signal(range(clocks + 1))
-    with m.If(event):
-        m.d.sync += left.eq(clocks - 1)
-    with m.Elif(left != 0):
-        m.d.sync += left.eq(left - 1)
-    return left != 0
 
 
 class SdramChip(wiring.Component):
@@ -89,15 +80,15 @@ class SdramChip(wiring.Component):
             (Rule.POWER_UP_SEQUENCE, early | given[Command.ACTIVATE] & ~mode_set),
             (Rule.MODE, given[Command.LOAD_MODE] & (Cat(pins.a, pins.ba) != self.chip.mode)),
             (Rule.UNSUPPORTED, awake & ~pins.cke | given[Command.BURST_STOP]),
-            (Rule.T_MRD, active & _within(m, given[Command.LOAD_MODE], MODE_CLOCKS)),
-            (Rule.T_RFC, active & _within(m, given[Command.REFRESH], clocks.rfc)),
-            (Rule.T_REFI, mode_set & ~given[Command.REFRESH] & ~_within(m, given[Command.REFRESH], clocks.refi)),
+            (Rule.T_MRD, active & within(m, given[Command.LOAD_MODE], MODE_CLOCKS)),
+            (Rule.T_RFC, active & within(m, given[Command.REFRESH], clocks.rfc)),
+            (Rule.T_REFI, mode_set & ~given[Command.REFRESH] & ~within(m, given[Command.REFRESH], clocks.refi)),
         ]
 
     def _banks(self, m: Module, given: dict[Command, Value]) -> list[tuple[Rule, Value]]:
         pins, clocks = self.pins, self.clocks
         needs_all_idle = given[Command.REFRESH] | given[Command.LOAD_MODE]
-        broken = [(Rule.T_RRD, given[Command.ACTIVATE] & _within(m, given[Command.ACTIVATE], clocks.rrd))]
+        broken = [(Rule.T_RRD, given[Command.ACTIVATE] & within(m, given[Command.ACTIVATE], clocks.rrd))]
         for bank in range(self.chip.banks):
             named, is_open = pins.ba == bank, Signal(name=f"open{bank}")
             activate, write = given[Command.ACTIVATE] & named, given[Command.WRITE] & named
@@ -108,11 +99,11 @@ class SdramChip(wiring.Component):
             broken += [
                 (Rule.BANK_OPEN, needs_idle & is_open),
                 (Rule.BANK_CLOSED, access & ~is_open),
-                (Rule.T_RCD, access & _within(m, activate, clocks.rcd)),
-                (Rule.T_RP, needs_idle & _within(m, precharge, clocks.rp)),
-                (Rule.T_RC, needs_idle & _within(m, activate, clocks.rc)),
-                (Rule.T_RAS, precharge & _within(m, activate, clocks.ras)),
-                (Rule.T_WR, precharge & _within(m, write, clocks.wr)),
+                (Rule.T_RCD, access & within(m, activate, clocks.rcd)),
+                (Rule.T_RP, needs_idle & within(m, precharge, clocks.rp)),
+                (Rule.T_RC, needs_idle & within(m, activate, clocks.rc)),
+                (Rule.T_RAS, precharge & within(m, activate, clocks.ras)),
+                (Rule.T_WR, precharge & within(m, write, clocks.wr)),
             ]
         return broken
 
@@ -133,7 +124,7 @@ class SdramChip(wiring.Component):
             storage.write_data.eq(pins.dq_out.word_select(half, 16)),
             pins.dq_in.eq(Mux(driving, word, word ^ 0x96E1A5C3)),  # a floating bus must not hold the right word
         ]
-        read_pending = _within(m, storage.read, latency + 2)
+        read_pending = within(m, storage.read, latency + 2)
         return [
             (Rule.UNSUPPORTED, (storage.read | storage.write) & pins.a[ALL_BANKS]),
             (Rule.UNSUPPORTED, storage.write & ~whole_word | driving & masked),

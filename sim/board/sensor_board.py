@@ -1,0 +1,103 @@
+"""The virtual board with a sensor build on it, seen only through its pins."""
+
+from collections import deque
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from ffp import wire
+from hdl.design import Design
+from sim.board.harness import SENSOR_INPUTS, SENSOR_OUTPUTS
+from sim.board.virtual_board import VirtualBoard
+from sim.chips.camera import HREF, CameraChip
+
+Result = TypeVar("Result")
+
+_SLICE_SECONDS = 0.001  # between returns to Python, which only then sees Ctrl-C
+_REMEMBERED_FRAMES = 256
+
+
+@dataclass(frozen=True)
+class SentFrame:
+    """One that the camera has begun. Times are seconds from power-up."""
+
+    number: int  # from 0
+    start: float
+    last_pixel: float  # if the pixel clock keeps its rate
+
+
+class SensorBoard(VirtualBoard):
+    """The whole sensor build at the moment when its FPGA has been configured, with `image` in its flash.
+
+    Attributes:
+        camera: Set it to None to pull the camera's plug, and back to make its clock go on from where it stopped.
+        flash: The image's bytes, which may be changed in place.
+        frames: The camera's latest frames, with the one being sent last.
+        spoil: Is given the pins of each new frame, and returns those that reach the FPGA.
+    """
+
+    def __init__(self, design: Design, image: bytes, camera: CameraChip | None, lateness: int = 0) -> None:
+        self.flash = np.frombuffer(image, np.uint8).copy()
+        self.frames: deque[SentFrame] = deque(maxlen=_REMEMBERED_FRAMES)
+        self.spoil: Callable[[np.ndarray], np.ndarray] = np.asarray
+        self._text = bytearray()
+        self._drives = dict.fromkeys(SENSOR_INPUTS.members, 0)
+        super().__init__(design.spec, design.top, baud=wire.START_BAUD, lateness=lateness)
+        self.camera = camera
+
+    def _power_up(self) -> None:
+        assert self.spec.sensor
+        self._run.flash, self._run.flash_size = self.flash.ctypes.data, len(self.flash)
+        self._run.flash_start = self.spec.sensor.flash_address
+        self._press_reset()
+
+    @property
+    def seconds(self) -> float:
+        return self.clocks / self.spec.clock_hz
+
+    def pin(self, name: str) -> bool:
+        """The level of one of SENSOR_OUTPUTS."""
+        return bool(self._run.from_sensor >> SENSOR_OUTPUTS[name].offset & 1)
+
+    def drive(self, **levels: bool) -> None:
+        """Sets some of SENSOR_INPUTS, from the next clock on."""
+        self._drives |= levels
+        self._run.to_sensor = sum(level << SENSOR_INPUTS[name].offset for name, level in self._drives.items())
+
+    def run(self, seconds: float) -> None:
+        """Lets this much time pass, to the nearest clock, and keeps what the UART sends for `lines`."""
+        end, most = self.clocks + round(seconds * self.spec.clock_hz), round(_SLICE_SECONDS * self.spec.clock_hz)
+        while self.clocks < end:
+            self._text += self._advance(min(end - self.clocks, most))
+
+    def lines(self) -> list[bytes]:
+        """Those that have been completed since the last call."""
+        *lines, self._text = self._text.split(b"\n")
+        return [bytes(line) + b"\n" for line in lines]
+
+    def i2c(self, steps: Generator[tuple[int, int, float], int, Result]) -> Result:
+        """Lets a master of `sim.chips.i2c` drive the bus, and gives its result."""
+        try:
+            scl, sda, nanoseconds = next(steps)
+            while True:
+                self.drive(pull_scl=not scl, pull_sda=not sda)
+                self.run(nanoseconds * 1e-9)
+                scl, sda, nanoseconds = steps.send(self.pin("sda"))
+        except StopIteration as finished:
+            return finished.value
+
+    def reset_camera(self) -> None:
+        """As after a dip in its supply: it forgets its registers, and begins a new frame."""
+        assert self.camera
+        self.camera.bus.reset()
+        self._run.played = self._run.video_size
+
+    def _play(self, pins: np.ndarray) -> None:
+        assert self.camera
+        pins = self.spoil(pins)
+        super()._play(pins)
+        pixel_clocks = len(pins) - int(np.argmax(pins[::-1] & HREF))
+        number = self.frames[-1].number + 1 if self.frames else 0
+        self.frames.append(SentFrame(number, self.seconds, self.seconds + pixel_clocks / self.camera.clock_hz))
