@@ -60,13 +60,13 @@ def batched_numpy(networks: list[Network], inputs: np.ndarray) -> Callable[[], n
 
 def speed() -> None:
     rng = np.random.default_rng(0)
-    inputs = rng.integers(-128, 128, (EXAMPLES, 25, 31)).astype(np.int8)
+    inputs = rng.integers(-128, 128, (EXAMPLES, 25, 31)).astype(np.int16)
     targets = np.eye(len(fer.EXPRESSIONS))[rng.integers(len(fer.EXPRESSIONS), size=EXAMPLES)]
     genome = Genome(randomised(architectures.pyramid(HEADS), inputs, rng))
     genes = (genome.genes + rng.integers(-8, 9, (GENOMES, len(genome.genes)))).clip(genome.low, genome.high)
     population, networks = Population(genome), [genome.decode(own) for own in genes]
     with_numpy = batched_numpy(networks, inputs)
-    if not np.array_equal(population.run(genes, inputs), with_numpy()):
+    if not np.array_equal(population.run(genes, inputs).T, with_numpy()):
         raise SystemExit("The population pass and NumPy disagree.")
     for name, function in {
         "One pass": lambda: population.run(genes, inputs),

@@ -161,6 +161,10 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument("--board", default=DEFAULT_BOARD, metavar="NAME", help=f"default: {DEFAULT_BOARD}")
     add_data_options(search)
     _add_run_options(search)
+
+    history = command("history", "sum up or plot the fitness history of a genetic run", reads_model=False)
+    history.add_argument("history", type=Path, metavar="FILE", help="the .history.json file that the run wrote")
+    history.add_argument("--plot", type=Path, metavar="IMAGE", help="draw it, as a .png, .svg or .pdf file")
     return parser
 
 

@@ -1,4 +1,4 @@
-"""Pictures of a confusion matrix and of a Pareto front. They need Matplotlib."""
+"""Pictures of a confusion matrix, a Pareto front and a fitness history. They need Matplotlib."""
 
 import importlib.util
 import io
@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from ffp.errors import FfpError
+from ffp.errors import FfpError, require_range
 from ffp.outputs import Kind, require_output_file, start_of, write_result
 from host.extras import install_command
 from host.output.fonts import font_for
 from training.evaluation import Report
+from training.genetic.history import Curves
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 _MAX_NUMBERED_CLASSES = 20
+_MAX_PANELS = 32
 _CREATOR = "ffp-vision training plot"
 _MAX_PLOT_BYTES = 16 << 20
 
@@ -77,6 +79,23 @@ def plot_front(members: Sequence[Mapping[str, Any]], path: Path) -> None:
     _save(figure, path)
 
 
+def plot_histories(histories: Mapping[str, Curves], path: Path) -> None:
+    """A panel for each stage and objective: the population's mean, in a band from its least to its greatest value."""
+    panels = [(stage, *item) for stage, curves in histories.items() for item in curves.items()]
+    require_range("the number of curves in a history", len(panels), 1, _MAX_PANELS)
+    columns = min(len(panels), 4)
+    rows = -(-len(panels) // columns)
+    figure, grid = _figure(0.6 + 2.4 * columns, 2.4 * rows, rows, columns)
+    for axes, (stage, objective, curve) in zip(np.ravel(grid), panels, strict=False):
+        axes.fill_between(curve["generation"], curve["min"], curve["max"], alpha=0.3, linewidth=0)
+        axes.plot(curve["generation"], curve["mean"], linewidth=0.8)
+        axes.set_title(stage, fontsize="small", parse_math=False)
+        axes.set_xlabel("generation")
+        axes.set_ylabel(objective, parse_math=False)
+        axes.grid(alpha=0.3)
+    _save(figure, path)
+
+
 def _legible(name: str, number: int) -> tuple[str, str | None]:
     """A class's label, and the font file for it if Matplotlib's own font lacks its letters."""
     from matplotlib import font_manager
@@ -92,11 +111,11 @@ def _legible(name: str, number: int) -> tuple[str, str | None]:
     return f"class {number}", None
 
 
-def _figure(width: float, height: float) -> tuple[Any, Any]:
+def _figure(width: float, height: float, rows: int = 1, columns: int = 1) -> tuple[Any, Any]:
     from matplotlib.figure import Figure
 
     figure = Figure((width, height), layout="constrained")
-    return figure, figure.subplots()
+    return figure, figure.subplots(rows, columns)
 
 
 def _save(figure: Any, path: Path) -> None:

@@ -89,6 +89,7 @@ class Session:
     workers: Workers = field(default_factory=Workers)
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     seconds: float | None = None  # the time limit of a stage that is started from this session
+    histories: dict[str, Callable[[], dict]] = field(default_factory=dict)  # of the genetic stages' fitness, by name
 
     def rng(self, purpose: str, step: int = 0) -> np.random.Generator:
         """Randomness that depends on nothing before it, so that a resumed run draws what an unbroken one does."""

@@ -64,4 +64,4 @@ def test_gradient_descent_and_the_genetic_algorithm_lower_one_loss():
     outputs, targets = rng.integers(-128, 128, (50, 7)).astype(np.int16), rng.random((50, 7))
     targets[:10, :3] = targets[5:20, 4:6] = np.nan
     value = loss(network, torch.from_numpy(outputs / 16), torch.from_numpy(targets), objective)
-    assert float(value) == pytest.approx(losses(network, outputs.T[None].copy(), targets, objective)[0])
+    assert float(value) == pytest.approx(losses(network, outputs[..., None].copy(), targets, objective)[0])

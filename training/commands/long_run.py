@@ -13,6 +13,7 @@ from ffp.model_file import CLASSIFIER, Model, encode_model
 from ffp.network import Network
 from ffp.outputs import require_output_file
 from training.dataset import Dataset
+from training.genetic.history import HISTORY_KIND, save_histories
 from training.session import CHECKPOINT_KIND, Checkpoint, Session, fingerprint
 from training.workers import Cluster, Workers
 
@@ -22,10 +23,15 @@ log = logging.getLogger(__name__)
 def require_fresh_start(checkpoint: Path, resume: bool) -> None:
     """Fails now, and not after hours, if the result could not be written or would cost an earlier run its work."""
     require_output_file(checkpoint, CHECKPOINT_KIND)
+    require_output_file(_history_beside(checkpoint), HISTORY_KIND)
     if checkpoint.exists() and not resume:
         raise FfpError(f"{checkpoint} holds an interrupted run: add --resume to go on, or delete it to start again")
     if resume and not checkpoint.exists():
         log.warning("%s does not exist, so the run starts from the beginning", checkpoint)
+
+
+def _history_beside(checkpoint: Path) -> Path:
+    return checkpoint.with_suffix(".history.json")
 
 
 def identity_of(network: Network, dataset: Dataset) -> tuple[bytes, np.ndarray, np.ndarray]:
@@ -38,5 +44,8 @@ def open_session(options: Namespace, checkpoint: Path, *identity: np.ndarray | b
     run = fingerprint(str(options.seed), *identity)
     with Cluster(options.scheduler, options.workers) if options.scheduler else Workers(options.workers) as workers:
         seconds = options.minutes and options.minutes * 60
-        yield Session(seed=options.seed, workers=workers, checkpoint=Checkpoint(checkpoint, run), seconds=seconds)
+        session = Session(seed=options.seed, workers=workers, checkpoint=Checkpoint(checkpoint, run), seconds=seconds)
+        yield session
+    if session.histories:
+        save_histories(session.histories, _history_beside(checkpoint))
     checkpoint.unlink(missing_ok=True)

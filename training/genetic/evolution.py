@@ -1,11 +1,4 @@
-"""A breeder genetic algorithm over integer weights, on DEAP.
-
-Each generation is scored on a fresh batch, its best members become the parents, and every child is drawn from their
-whole gene pool. Mating all parents at once averages away the noise of a batch and the mutations that did nothing,
-which crossing pairs cannot: with a thousand genes that is the difference between learning and drifting.
-"""
-
-from collections.abc import Sequence
+"""Evolves a network's integer weights. Each generation is scored by the bit-accurate model, on a fresh batch."""
 
 import numpy as np
 from deap import base, tools
@@ -15,17 +8,16 @@ from ffp.network import Network
 from training.dataset import Dataset
 from training.genetic.fitness import Fitness
 from training.genetic.genome import Genome
-from training.session import Session, Stage
+from training.genetic.history import History
+from training.genetic.individuals import Individual, individuals
+from training.genetic.strategies import Breeder, CovarianceAdaptation
+from training.session import Arrays, Session, Stage
 from training.settings import Evolution, Objective
 
-
-class _Loss(base.Fitness):
-    weights = (-1.0,)
-
-
-class Individual:
-    def __init__(self, genes: np.ndarray, fitness: base.Fitness) -> None:
-        self.genes, self.fitness = genes, fitness
+# A batch's best child is mostly the luckiest. So it is the centre of the gene pool that competes for the hall of fame,
+# a number of times in a run, and always on the same large sample.
+_CONTESTS = 20
+_CONTEST_BATCHES = 32
 
 
 def evolve(
@@ -35,6 +27,7 @@ def evolve(
     objective: Objective,
     session: Session,
     name: str = "Genetic algorithm",
+    strategy_type: type[Breeder | CovarianceAdaptation] = Breeder,
 ) -> Network:
     """Evolves the weights and biases of `network`, which may be `randomised` or already trained."""
     require_range("the number of parents", settings.parents, 1, settings.population)
@@ -43,41 +36,45 @@ def evolve(
     first = network.layers.index(network.weighted_layers[-(settings.layers or 0) :][0])
     genome = Genome(network, first)
     stage = Stage(session, name, settings.generations, (settings, objective))
-    state = stage.saved or {"parents": genome.genes[None]}
+    strategy, history = strategy_type(genome, settings, stage.saved), History(stage, ["loss"])
+    fitness, chances = Fitness(genome, dataset, objective), dataset.chances(objective.balance)
 
-    fitness = Fitness(genome, dataset, objective)
     toolbox = base.Toolbox()
-    toolbox.register("mate", _mate)
-    toolbox.register("mutate", _mutate, genome=genome, count=settings.population)
-    toolbox.register("evaluate", _evaluate, fitness=fitness, session=session)
-    toolbox.register("select", tools.selBest, k=settings.parents)
+    toolbox.register("generate", strategy.generate)
+    toolbox.register("evaluate", _evaluate, genome=genome, fitness=fitness, session=session)
+    toolbox.register("update", strategy.update)
 
-    cumulative_chances = np.cumsum(dataset.chances(objective.balance))[:-1]
-    for rng, progress in stage.steps(state.copy):
-        deviation = float(np.interp(progress, (0, 1), settings.mutation))
-        children = toolbox.mutate(toolbox.mate(state["parents"]) * (1 - settings.decay * deviation), deviation, rng)
-        rows = np.searchsorted(cumulative_chances, rng.random(settings.batch))
-        chosen = toolbox.select(toolbox.evaluate(children, rows))
-        state["parents"] = np.stack([individual.genes for individual in chosen])
-        stage.status = f"loss {chosen[0].fitness.values[0]:.3f}"
-    return genome.decode(np.rint(_mate(state["parents"])).astype(np.int32))
+    contest_rows = _evenly_drawn(chances, min(_CONTEST_BATCHES * settings.batch, 2 * len(dataset)))
+    hall_of_fame = tools.HallOfFame(1, similar=np.array_equal)
+    if "champion" in stage.saved:
+        hall_of_fame.update(toolbox.evaluate(stage.saved["champion"], contest_rows))
 
+    def snapshot() -> Arrays:
+        return strategy.arrays() | history.arrays() | ({"champion": np.array(hall_of_fame)} if hall_of_fame else {})
 
-def _mate(parents: np.ndarray) -> np.ndarray:
-    """The centre of the gene pool, in which better parents weigh more."""
-    weights = np.arange(len(parents), 0, -1)
-    return (weights[:, None] * parents).sum(axis=0) / weights.sum()
-
-
-def _mutate(centre: np.ndarray, deviation: float, rng: np.random.Generator, genome: Genome, count: int) -> np.ndarray:
-    """Children in opposite pairs, so that the mutations alone pull the population nowhere."""
-    noise = rng.standard_normal((-(-count // 2), len(centre)), np.float32)
-    noise *= np.maximum(genome.steps * deviation, 0.25)  # or narrow weights would never change
-    children = np.concatenate([noise, -noise])[:count] + centre.astype(np.float32)
-    return np.rint(children).astype(np.int32).clip(genome.low, genome.high)
+    cumulative_chances = np.cumsum(chances)[:-1]
+    for rng, progress in stage.steps(snapshot):
+        children = toolbox.generate(rng, progress)
+        population = toolbox.evaluate(
+            children, np.searchsorted(cumulative_chances, np.sort(rng.random(settings.batch)))
+        )
+        toolbox.update(population)
+        if history.record(population) % -(-settings.generations // _CONTESTS) == 0:
+            hall_of_fame.update(toolbox.evaluate(strategy.centre[None], contest_rows))
+            stage.status = f"loss {hall_of_fame[0].fitness.values[0]:.4f}"
+    hall_of_fame.update(toolbox.evaluate(strategy.centre[None], contest_rows))
+    return genome.decode(np.asarray(hall_of_fame[0]))
 
 
-def _evaluate(children: np.ndarray, rows: np.ndarray, fitness: Fitness, session: Session) -> Sequence[Individual]:
+def _evenly_drawn(chances: np.ndarray, count: int) -> np.ndarray:
+    """Rows in which each example occurs as often as its chance says, as nearly as `count` rows allow."""
+    return np.searchsorted(np.cumsum(chances)[:-1], (np.arange(count) + 0.5) / count)
+
+
+def _evaluate(
+    children: np.ndarray, rows: np.ndarray, genome: Genome, fitness: Fitness, session: Session
+) -> list[Individual]:
+    """Rounds the children to integers of their genes' widths, and scores them on these examples."""
+    children = np.rint(children).astype(np.int32).clip(genome.low, genome.high)
     jobs = [(genes, rows) for genes in np.array_split(children, min(session.workers.width, len(children)))]
-    losses = np.concatenate(session.workers.map(fitness, jobs)).tolist()
-    return [Individual(genes, _Loss((loss,))) for genes, loss in zip(children, losses, strict=True)]
+    return individuals(children, np.concatenate(session.workers.map(fitness, jobs))[:, None])

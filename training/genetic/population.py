@@ -1,7 +1,8 @@
 """The outputs of a whole population in one pass, bit for bit those of `Network.run`.
 
-`Network.run` vectorises over channels, of which a pyramid has one. Here the vector runs over examples instead: the
-network is unrolled into a list of neurons, and each neuron works on a tile of examples at once.
+`Network.run` puts a layer's channels in the lanes of a vector, and a pyramid has only one. Here each lane is a genome.
+The network is unrolled into a list of neurons, and each neuron into steps, which multiply and add for all lanes and
+several examples at once. All genomes read the same inputs, so a step of the first layer can take two neighbouring ones.
 """
 
 import math
@@ -10,126 +11,160 @@ import numba
 import numpy as np
 
 from ffp.kernels import kernel
-from ffp.layers import Pool, Shape, Weighted
+from ffp.layers import MAX_SHIFT, Pool, Shape, Weighted
+from ffp.vectors import LANES, POSITIONS, add_lane_products, add_pair_products, store_tile, tile_of
 from training.genetic.genome import Genome
 
-_TILE = 256
-_MAXIMUM = -1  # in the place of a weight's address: the neuron takes the largest of its inputs
-_ZERO_ROW = 0  # what padding reads
+_PAIRS, _SINGLES, _MAXIMUM = range(3)  # how a neuron takes its steps
+_PADDING = -1
+_TILE = POSITIONS * LANES  # a neuron's values: for each example of a tile, those of each genome
+_CHUNK = 16 * POSITIONS  # examples that stay in the cache while every genome reads them
+_SHIFTS = np.repeat(np.arange(MAX_SHIFT + 1, dtype=np.int32), LANES)
+_EXAMPLE_STARTS = tuple(range(0, _TILE, LANES))
 
 
 class Population:
     def __init__(self, genome: Genome) -> None:
-        network = genome.network
-        taps: list[np.ndarray] = []
-        neurons, constants = [], [np.empty(0, np.int32)]
-        source = _ZERO_ROW + 1  # the first row of the layer's input
+        network, zero = genome.network, genome.genes.size
+        constants = [np.zeros(1, np.int32)]  # they follow the genes: a zero, then what the pooling layers need
+        neurons, inputs, weights = [], [], []
+        source = 0  # the first neuron of the layer before
         for number in range(genome.first, len(network.layers)):
             layer, shape = network.layers[number], network.shapes[number]
-            maximum = isinstance(layer, Pool) and layer.kind == "max"
+            kind = _MAXIMUM if isinstance(layer, Pool) and layer.kind == "max" else _SINGLES if neurons else _PAIRS
             if isinstance(layer, Pool):
                 layer = layer.mean_as_weighted(shape[2], network.signed[number])
-                weights_at = genome.genes.size + sum(map(len, constants))
+                weights_at = zero + sum(map(len, constants))
                 bias_at = weights_at + layer.weights.size
                 constants += [layer.weights.ravel(), layer.bias]
             else:
                 weights_at, bias_at = genome.offsets[number]
-            outputs = np.arange(math.prod(network.shapes[number + 1]))
-            own = outputs % layer.bias.size
-            columns = (
-                sum(map(len, taps)) + outputs // (layer.channels // layer.groups) * layer.fan_in,
-                layer.fan_in,
-                _MAXIMUM if maximum else weights_at + own * layer.fan_in,
-                bias_at + own,
-                layer.shift[outputs % layer.channels],
-                *layer.clamp,
-            )
+            reads = inputs_of_neurons(layer, shape)
+            own = np.arange(len(reads)) % layer.bias.size
+            genes, is_step = weights_at + np.arange(layer.weights.size).reshape(-1, layer.fan_in)[own], reads >= 0
+            if kind == _PAIRS:
+                partners, is_step = _paired(reads, genes, zero)
+                self._pairs, places = np.unique(np.stack([genes, partners], -1)[is_step], axis=0, return_inverse=True)
+                inputs.append(reads[is_step])
+                weights.append(places.ravel() * 2 * LANES)
+                self._first_single = bias_at + layer.bias.size
+            else:
+                inputs.append((source + reads[is_step]) * _TILE)
+                weights.append((2 * len(self._pairs) + genes[is_step] - self._first_single) * LANES)
+                source += math.prod(shape)
+            shifts = layer.shift[np.arange(len(reads)) % layer.channels]
+            columns = kind, is_step.sum(axis=1), bias_at + own, shifts, *layer.clamp
             neurons.append(np.stack(np.broadcast_arrays(*columns), axis=1))
-            taps.append(_taps(layer, shape, source))
-            source += math.prod(shape)
+
         self._neurons = np.concatenate(neurons).astype(np.int32)
-        self._taps = np.concatenate(taps).astype(np.uint32)
+        self._biases, places = np.unique(self._neurons[:, 2:4], axis=0, return_inverse=True)  # a gene and its shift
+        self._neurons[:, 2] = places.ravel()
+        self._steps = np.stack([np.concatenate(inputs), np.concatenate(weights)], axis=1).astype(np.uint32)
         self._constants = np.concatenate(constants, dtype=np.int32)
         self._outputs = math.prod(network.shapes[-1])
 
-    def run(self, genes: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-        """(genomes, outputs, examples), for rows of genes and the inputs of the genome's first layer."""
-        constants = np.broadcast_to(self._constants, (len(genes), len(self._constants)))
-        outputs = np.empty((len(genes), self._outputs, len(inputs)), np.int16)
-        rows = np.ascontiguousarray(inputs.reshape(len(inputs), -1), np.int16)
-        _run(np.hstack([genes, constants], dtype=np.int32), rows, self._neurons, self._taps, outputs)
-        return outputs
+    def run(self, genes: np.ndarray, inputs: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+        """(examples, outputs, genomes), for rows of genes and these `rows` of the first evolved layer's inputs."""
+        padded = np.zeros((len(genes) + -len(genes) % LANES, genes.shape[1] + len(self._constants)), np.int32)
+        padded[: len(genes), : genes.shape[1]], padded[:, genes.shape[1] :] = genes, self._constants
+        weights, biases = _tables(padded, self._pairs, self._first_single, self._biases)
+        rows = np.arange(len(inputs)) if rows is None else rows
+        inputs = np.ascontiguousarray(inputs.reshape(len(inputs), -1), np.int16)
+        outputs = np.empty((len(rows), self._outputs, len(padded)), np.int16)
+        _run(weights, biases, inputs, rows, self._neurons, self._steps, outputs)
+        return np.ascontiguousarray(outputs[..., : len(genes)])
 
 
-def _taps(layer: Weighted, shape: Shape, source: int) -> np.ndarray:
-    """The rows that each group reads at each position, in the order of the weights."""
+def inputs_of_neurons(layer: Weighted, shape: Shape) -> np.ndarray:
+    """A row for each output: the places in the layer's input that its weights multiply, and -1 for padding."""
     top, left, bottom, right = layer.padding
-    rows = source + np.arange(math.prod(shape)).reshape(*shape[:2], layer.groups, -1)
-    rows = np.pad(rows, ((top, bottom), (left, right), (0, 0), (0, 0)), constant_values=_ZERO_ROW)
-    windows = np.lib.stride_tricks.sliding_window_view(rows, layer.window, axis=(0, 1))
-    return windows[:: layer.stride[0], :: layer.stride[1]].transpose(0, 1, 2, 4, 5, 3).ravel()
+    places = np.arange(math.prod(shape)).reshape(*shape[:2], layer.groups, -1)
+    places = np.pad(places, ((top, bottom), (left, right), (0, 0), (0, 0)), constant_values=_PADDING)
+    windows = np.lib.stride_tricks.sliding_window_view(places, layer.window, axis=(0, 1))
+    groups = windows[:: layer.stride[0], :: layer.stride[1]].transpose(0, 1, 2, 4, 5, 3).reshape(-1, layer.fan_in)
+    return np.repeat(groups, layer.channels // layer.groups, axis=0)
+
+
+def _paired(reads: np.ndarray, genes: np.ndarray, zero: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each weight, the gene that multiplies the input after its own, and whether it starts a step."""
+    leads = np.zeros(reads.shape, bool)
+    leads[:, :-1:2] = (reads[:, :-1:2] >= 0) & (reads[:, 1::2] == reads[:, :-1:2] + 1)
+    return np.where(leads, genes + 1, zero), (reads >= 0) & ~np.roll(leads, 1, axis=1)
 
 
 @kernel
-def _run(genes: np.ndarray, inputs: np.ndarray, neurons: np.ndarray, taps: np.ndarray, outputs: np.ndarray) -> None:
-    examples, input_size = inputs.shape
-    values = np.zeros((1 + input_size + len(neurons), _TILE), np.int16)
-    sums = np.empty(_TILE, np.int32)
-    for start in range(0, examples, _TILE):
-        count = min(_TILE, examples - start)
-        for n in range(count):
-            for i in range(input_size):
-                values[1 + i, n] = inputs[start + n, i]
-        for genome in range(len(genes)):
-            own = genes[genome]
-            for neuron in range(len(neurons)):
-                tap, fan_in, weight, bias, shift, low, high = neurons[neuron]
-                if weight == _MAXIMUM:
-                    _largest(values, taps, tap, fan_in, sums)
-                    shift = np.int32(0)
-                else:
-                    _weighted_sum(values, taps, tap, fan_in, own, weight, own[bias] + (1 << shift >> 1), sums)
-                row = 1 + input_size + neuron
-                for n in range(_TILE):
-                    values[row, n] = min(max(np.int32(sums[n] >> (shift & 31)), low), high)
-            for output in range(outputs.shape[1]):
-                row = len(values) - outputs.shape[1] + output
-                target = outputs[genome, output, start:]
-                for n in range(count):
-                    target[n] = values[row, n]
+def _tables(genes: np.ndarray, pairs: np.ndarray, first_single: int, biases: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each vector of genomes, the weights and the biases, lane by lane. A bias includes the rounding."""
+    vectors, singles = len(genes) // LANES, genes.shape[1] - first_single
+    weights = np.empty((vectors, (2 * len(pairs) + singles) * LANES), np.int16)
+    rounded = np.empty((vectors, len(biases) * LANES), np.int32)
+    for genome in range(len(genes)):
+        own, vector, lane = genes[genome], genome // LANES, genome % LANES
+        for pair in range(len(pairs)):
+            for half in range(2):
+                weights[vector, np.uint64(2 * (pair * LANES + lane) + half)] = own[np.uint64(pairs[pair, half])]
+        for single in range(singles):
+            weights[vector, (2 * len(pairs) + single) * LANES + lane] = own[first_single + single]
+        for bias in range(len(biases)):
+            rounded[vector, bias * LANES + lane] = own[biases[bias, 0]] + (1 << biases[bias, 1] >> 1)
+    return weights, rounded
 
 
-@numba.njit(inline="always")
-def _largest(values: np.ndarray, taps: np.ndarray, tap: int, fan_in: int, sums: np.ndarray) -> None:
-    sums[:] = -128
-    for i in range(tap, tap + fan_in):
-        row = taps[i]
-        for n in range(_TILE):
-            sums[n] = max(sums[n], values[row, n])
-
-
-@numba.njit(inline="always")
-def _weighted_sum(
-    values: np.ndarray,
-    taps: np.ndarray,
-    tap: int,
-    fan_in: int,
-    genes: np.ndarray,
-    weight: int,
-    bias: int,
-    sums: np.ndarray,
+@kernel
+def _run(
+    weights: np.ndarray,
+    biases: np.ndarray,
+    inputs: np.ndarray,
+    rows: np.ndarray,
+    neurons: np.ndarray,
+    steps: np.ndarray,
+    outputs: np.ndarray,
 ) -> None:
-    for n in range(_TILE):
-        sums[n] = bias
-    whole = fan_in - fan_in % 4
-    for i in range(0, whole, 4):  # four taps for each load and store of the sums
-        a, b, c, d = taps[tap + i], taps[tap + i + 1], taps[tap + i + 2], taps[tap + i + 3]
-        wa, wb, wc, wd = genes[weight + i], genes[weight + i + 1], genes[weight + i + 2], genes[weight + i + 3]
-        for n in range(_TILE):
-            # Stating 32 bits keeps numba from multiplying in 64, at half the speed.
-            pair = wa * np.int32(values[a, n]) + wb * np.int32(values[b, n])
-            sums[n] = np.int32(sums[n] + pair + wc * np.int32(values[c, n]) + wd * np.int32(values[d, n]))
-    for i in range(whole, fan_in):
-        a, wa = taps[tap + i], genes[weight + i]
-        for n in range(_TILE):
-            sums[n] = np.int32(sums[n] + wa * np.int32(values[a, n]))
+    size, first_output = inputs.shape[1], len(neurons) - outputs.shape[1]
+    chunk = np.zeros(_CHUNK * size + 1, np.int16)  # the last pair's second input lies beyond the last example
+    values = np.empty(len(neurons) * _TILE, np.int16)
+    for start in range(0, len(rows), _CHUNK):
+        count = min(_CHUNK, len(rows) - start)
+        for example in range(count):
+            source, target = inputs[rows[start + example]], chunk[example * size :]
+            for place in range(size):
+                target[place] = source[place]
+        for vector in range(len(weights)):
+            for first in range(0, count, POSITIONS):
+                _run_tile(weights[vector], biases[vector], chunk[first * size :], size, neurons, steps, values)
+                for example in range(min(POSITIONS, count - first)):
+                    for output in range(outputs.shape[1]):
+                        at, to = np.uint64((first_output + output) * _TILE + example * LANES), np.uint64(vector * LANES)
+                        for lane in range(np.uint64(LANES)):
+                            outputs[start + first + example, output, to + lane] = values[at + lane]
+
+
+@numba.njit(inline="always")
+def _run_tile(
+    weights: np.ndarray,
+    biases: np.ndarray,
+    inputs: np.ndarray,
+    size: int,
+    neurons: np.ndarray,
+    steps: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    starts, end = (0, size, 2 * size, 3 * size, 4 * size, 5 * size), np.uint64(0)
+    for neuron in range(len(neurons)):
+        kind, first, end = neurons[neuron, 0], end, end + np.uint64(neurons[neuron, 1])
+        if kind == _MAXIMUM:
+            values[neuron * _TILE : (neuron + 1) * _TILE] = -128
+            for step in range(first, end):
+                for place in range(np.uint64(_TILE)):
+                    to = np.uint64(neuron * _TILE) + place
+                    values[to] = max(values[to], values[steps[step, 0] + place])
+            continue
+        tile = tile_of(biases, neurons[neuron, 2] * LANES)
+        if kind == _PAIRS:
+            for step in range(first, end):
+                tile = add_pair_products(tile, inputs, starts, steps[step, 0], weights, steps[step, 1])
+        else:
+            for step in range(first, end):
+                tile = add_lane_products(tile, values, _EXAMPLE_STARTS, steps[step, 0], weights, steps[step, 1])
+        shift, low, high = neurons[neuron, 3], neurons[neuron, 4], neurons[neuron, 5]
+        store_tile(tile, _SHIFTS, shift * LANES, low, high, values, neuron * _TILE, LANES)

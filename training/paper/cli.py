@@ -3,7 +3,6 @@
 import argparse
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ffp.arguments import ArgumentParser
@@ -13,6 +12,7 @@ from ffp.outputs import Kind, model_kind, require_output_file
 from host.pipelines.eyes.template import TEMPLATE_KIND
 from host.pipelines.paper.parts import EXPRESSION, UNITS, load_paper_model
 from training.cli import add_data_options, exit_status
+from training.commands.long_run import open_session, require_fresh_start
 from training.data.sources import Source
 from training.data.split import hold_out, near_copies
 from training.paper.evaluation import evaluate_networks
@@ -22,7 +22,6 @@ from training.paper.template import fit_template
 from training.paper.units import labelled_units
 from training.pipeline import require_pytorch
 from training.session import Session
-from training.workers import Workers
 
 _HOLD_OUT = 0.1
 _MIN_MARKED_FACES = 100
@@ -48,9 +47,12 @@ def _parser() -> argparse.ArgumentParser:
         add("--out", type=Path, required=True, metavar="FILE", help="the file to write")
         add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same result")
         if run is _networks:
-            add("--method", choices=SCHEDULES, default="both", help="both (default): gradient descent seeds the GA")
+            add("--method", choices=SCHEDULES, default="both", help="both (default): gradient descent, then evolution")
             add("--generations", type=int, metavar="N", help="of the genetic algorithm, for each network")
             add("--workers", type=int, default=1, metavar="N", help="local cores to use (default: 1)")
+            add("--resume", action="store_true", help="go on from the checkpoint of an interrupted run")
+            add("--scheduler", metavar="ADDRESS", help="score the populations on this Dask cluster")
+            command.set_defaults(minutes=None)
     return parser
 
 
@@ -65,19 +67,20 @@ def _networks(options: argparse.Namespace) -> None:
     schedule = SCHEDULES[options.method]
     if options.generations is not None:
         require_range("the number of generations", options.generations, 1, 10**9)
-        schedule = replace(schedule, evolution=replace(schedule.evolution, generations=options.generations))
+        schedule = schedule.with_generations(options.generations)
     if schedule.seeding:
         require_pytorch("--method genetic")
+    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
+    require_fresh_start(checkpoint, options.resume)
     faces = Source.of(options).training(READER)
-    with Workers(options.workers) as workers:
-        session = Session(seed=options.seed, workers=workers)
-        held = hold_out(faces, _HOLD_OUT, session.rng("hold-out"))
-        training, held_out = faces[~held], faces[held]
-        derived = [unit for unit in UNITS if unit not in labelled_units(training)]
-        log.info("Units without labels, derived from the expressions: %s", ", ".join(derived) or "none")
+    held = hold_out(faces, _HOLD_OUT, Session(seed=options.seed).rng("hold-out"))
+    training, held_out = faces[~held], faces[held]
+    derived = [unit for unit in UNITS if unit not in labelled_units(training)]
+    log.info("Units without labels, derived from the expressions: %s", ", ".join(derived) or "none")
+    notes = {"method": options.method, **schedule.notes(), "seed": options.seed}
+    with open_session(options, checkpoint, training.inputs, training.targets) as session:
         networks = train_networks(training, schedule, session)
-    notes = {"method": options.method, "seed": options.seed, "examples": len(training), "derived_units": derived}
-    save_model(Model(networks, notes), options.out)
+        save_model(Model(networks, notes | {"examples": len(training), "derived_units": derived}), options.out)
     if (held_out.labels >= 0).any():
         log.info("Held out:\n%s", evaluate_networks(networks, held_out).as_text())
     print(f"Wrote {options.out}")

@@ -16,11 +16,12 @@ from training.dataset import Dataset
 from training.genetic.evolution import evolve
 from training.genetic.fitness import network_loss
 from training.genetic.genome import randomised
+from training.genetic.strategies import Breeder, CovarianceAdaptation
 from training.paper.faces import marked_eyes, matched_eyes, read_part
 from training.paper.units import unit_targets
 from training.paper.windows import part_windows
 from training.quantise import quantise
-from training.session import Session
+from training.session import Checkpoint, Session
 from training.settings import Descent, Evolution, Objective
 
 HIDDEN_NEURONS = 5
@@ -35,15 +36,31 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
     seeding: Descent | None  # None: the genetic algorithm starts from random weights
-    evolution: Evolution
+    pyramids: Evolution
+    expression: Evolution  # of the 12-5-7 network, by CMA-ES
+
+    def with_generations(self, count: int) -> "Schedule":
+        pyramids, expression = (replace(stage, generations=count) for stage in (self.pyramids, self.expression))
+        return replace(self, pyramids=pyramids, expression=expression)
+
+    def notes(self) -> dict[str, object]:
+        """For the model's file."""
+        start = "gradient descent" if self.seeding else "random integers, with no gradient at any step"
+        generations = {"pyramids": self.pyramids.generations, EXPRESSION: self.expression.generations}
+        return {"evolved_from": start, "generations": generations}
 
 
 SCHEDULES = {
     "both": Schedule(
         seeding=Descent(epochs=7, min_steps=500),
-        evolution=Evolution(generations=200, batch=4096, mutation=(1.5, 0.5)),
+        pyramids=Evolution(generations=200, batch=4096, mutation=(1.5, 0.5)),
+        expression=Evolution(generations=200, batch=8192, mutation=(1.5, 1.5)),
     ),
-    "genetic": Schedule(seeding=None, evolution=Evolution(generations=4000)),
+    "genetic": Schedule(
+        seeding=None,
+        pyramids=Evolution(generations=25_000, batch=2048, mutation=(8, 0.7), decay=5e-5),
+        expression=Evolution(generations=1500, batch=8192, mutation=(8, 8)),
+    ),
 }
 
 
@@ -85,11 +102,15 @@ def _train(name: str, blank: Network, examples: Dataset, schedule: Schedule, ses
     if schedule.seeding:
         from training.gradient.descent import train_real
 
-        start = quantise(*train_real(blank, examples, schedule.seeding, _OBJECTIVE, session))
+        unsaved = replace(session, checkpoint=Checkpoint())  # the four descents have one name, and are quick to repeat
+        start = quantise(*train_real(blank, examples, schedule.seeding, _OBJECTIVE, unsaved))
     else:
         rng = session.rng(f"initial {name}")
         start = randomised(blank, rng.choice(examples.inputs, _RANGE_EXAMPLES), rng)
-    network = evolve(start, examples, schedule.evolution, _OBJECTIVE, session, f"Evolving the {name} network")
+    settings, strategy = (
+        (schedule.expression, CovarianceAdaptation) if name == EXPRESSION else (schedule.pyramids, Breeder)
+    )
+    network = evolve(start, examples, settings, _OBJECTIVE, session, f"Evolving the {name} network", strategy)
     before, after = (network_loss(candidate, examples, _OBJECTIVE) for candidate in (start, network))
     log.info("%s: the genetic algorithm took the loss from %.4f to %.4f", name, before, after)
     return network

@@ -6,14 +6,15 @@ import pytest
 
 from ffp.errors import FfpError
 from ffp.network import Head
-from training import architectures
+from training import architectures, session
 from training.architectures import SIGNED, Sketch
 from training.dataset import Dataset, prepare
 from training.evaluation import auc, evaluate
 from training.genetic.evolution import evolve
-from training.genetic.fitness import losses
+from training.genetic.fitness import losses, network_loss
 from training.genetic.genome import Genome, randomised
-from training.session import Session
+from training.genetic.strategies import Breeder, CovarianceAdaptation
+from training.session import Checkpoint, Session
 from training.settings import Evolution, Objective
 from training.workers import Cluster, Workers
 
@@ -32,7 +33,7 @@ def random_pyramid(dataset):
 
 def test_the_loss_of_each_kind_of_head_skips_unknown_targets():
     network = Sketch((1, 1, 2), None).network(HEADS)
-    outputs = np.array([[[16, 0], [0, 0], [32, 9], [-16, 9], [24, 2]]], np.int16)
+    outputs = np.array([[[16, 0], [0, 0], [32, 9], [-16, 9], [24, 2]]], np.int16).T.copy()
     targets = np.array([[0.75, 0.25, 1, np.nan, 0.5], [np.nan, np.nan, np.nan, np.nan, 0]])
     classes = 0.75 * math.log(1 + 1 / math.e) + 0.25 * math.log(1 + math.e)
     units, place = math.log(1 + math.e**-2) / 2, (1 - 0.125) + 0.125**2 / 0.5
@@ -48,7 +49,8 @@ def test_a_pyramid_learns_from_random_weights(shapes):
     assert evaluate(evolve(start, training, settings, Objective(), Session()), test).accuracy > 0.9
 
 
-def test_raw_vectors_with_three_kinds_of_head_and_half_the_targets_unknown():
+@pytest.mark.parametrize("strategy", [Breeder, CovarianceAdaptation])
+def test_raw_vectors_with_three_kinds_of_head_and_half_the_targets_unknown(strategy):
     rng = np.random.default_rng(0)
     inputs = rng.integers(-64, 64, (800, 3)).astype(np.int8)
     a, b, c = inputs.T
@@ -57,7 +59,7 @@ def test_raw_vectors_with_three_kinds_of_head_and_half_the_targets_unknown():
     dataset = Dataset(inputs=inputs, heads=HEADS, targets=targets, labels=np.full(800, -1), names=np.full(800, ""))
     start = randomised(Sketch((1, 1, 3), None).dense(5, SIGNED).network(HEADS), inputs, rng)
     settings = Evolution(generations=200, population=32, parents=8, batch=256)
-    network = evolve(start, dataset, settings, Objective(), Session())
+    network = evolve(start, dataset, settings, Objective(), Session(), strategy_type=strategy)
     scores = network.scores(network.run(inputs))
     assert auc(scores["classes"][:, 0], truth[:, 0]) > 0.97
     assert auc(scores["units"][:, 1], truth[:, 3]) > 0.97
@@ -85,6 +87,38 @@ def test_the_seed_alone_decides_the_result(shapes):
     dataset = shapes(90, 25, 31)
     with Workers(3) as workers:
         assert genes(dataset, workers=workers) == genes(dataset) != genes(dataset, seed=1)
+
+
+@pytest.mark.parametrize("strategy", [Breeder, CovarianceAdaptation])
+def test_an_interrupted_run_ends_with_the_same_network_and_history(strategy, shapes, tmp_path, monkeypatch):
+    dataset, save = shapes(90, 25, 31), Checkpoint.save
+
+    def run(path=None):
+        own = Session(checkpoint=Checkpoint(path))
+        network = evolve(random_pyramid(dataset), dataset, replace(QUICK, layers=1), Objective(), own, "GA", strategy)
+        return Genome(network).genes.tolist(), own.histories["GA"]()
+
+    def save_and_stop(checkpoint, stage, description, arrays):
+        save(checkpoint, stage, description, arrays)
+        if description["step"] == 7:
+            raise KeyboardInterrupt
+
+    unbroken = run()
+    monkeypatch.setattr(session, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(Checkpoint, "save", save_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "checkpoint")
+    assert run(tmp_path / "checkpoint") == unbroken
+    assert run(tmp_path / "checkpoint") == unbroken  # now from a finished stage
+
+
+def test_the_hall_of_fame_keeps_a_network_that_later_generations_spoil(shapes):
+    dataset, ours = shapes(90, 25, 31), Session()
+    wild = Evolution(generations=20, population=8, parents=2, batch=1, mutation=(0, 400))
+    start = evolve(random_pyramid(dataset), dataset, replace(QUICK, generations=60), Objective(), Session())
+    network = evolve(start, dataset, wild, Objective(), ours)
+    assert network_loss(network, dataset, Objective()) < 1.05 * network_loss(start, dataset, Objective())
+    assert np.mean(ours.histories["Genetic algorithm"]()["loss"]["mean"][-5:]) > 2
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_result(shapes):

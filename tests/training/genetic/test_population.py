@@ -11,9 +11,9 @@ from training.genetic.population import Population
 
 def check(network, first, inputs, rng):
     genome = Genome(network, first)
-    mutants = genome.genes + np.rint(rng.normal(0, 40, (2, len(genome.genes))) * genome.steps).astype(int)
+    mutants = genome.genes + np.rint(rng.normal(0, 40, (15, len(genome.genes))) * genome.steps).astype(int)
     genes = np.vstack([genome.genes, mutants.clip(genome.low, genome.high), genome.low, genome.high])
-    outputs = Population(genome).run(genes, network.run(inputs, first))
+    outputs = Population(genome).run(genes, network.run(inputs, first)).T
     assert np.array_equal(outputs[0].T, network.run(inputs))
     for own, actual in zip(genes, outputs, strict=True):
         assert np.array_equal(actual.T, genome.decode(own).run(inputs))
