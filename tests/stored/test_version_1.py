@@ -40,6 +40,15 @@ def test_a_calibration_gives_the_same_distance():
     assert CALIBRATION_KIND.may_replace(STORED / "calibration.json")
 
 
+@pytest.fixture
+def stripes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder, axis in zip(("stripes/across", "stripes/down"), np.mgrid[:24, :24], strict=True):
+        Path(folder).mkdir(parents=True)
+        for number in range(10):
+            Image.fromarray((axis * (20 + 7 * number) % 256).astype(np.uint8)).save(f"{folder}/{number}.png")
+
+
 @pytest.mark.parametrize(
     ("name", "options", "first_line"),
     [
@@ -47,15 +56,19 @@ def test_a_calibration_gives_the_same_distance():
         ("gradient", "--method gradient --epochs 200", "Gradient descent:  10%"),
     ],
 )
-def test_a_checkpoint_resumes_where_it_stopped(name, options, first_line, tmp_path, monkeypatch, capsys):
+def test_a_checkpoint_resumes_where_it_stopped(name, options, first_line, stripes, capsys):
     if name == "gradient":
         pytest.importorskip("torch")
-    monkeypatch.chdir(tmp_path)
-    for folder, axis in zip(("stripes/across", "stripes/down"), np.mgrid[:24, :24], strict=True):
-        Path(folder).mkdir(parents=True)
-        for number in range(10):
-            Image.fromarray((axis * (20 + 7 * number) % 256).astype(np.uint8)).save(f"{folder}/{number}.png")
     Path("m.ffp.checkpoint").write_bytes(gzip.decompress((STORED / f"{name}.ffp.checkpoint.gz").read_bytes()))
     assert cli.main(f"train --data stripes --preset pyramid --out m.ffp --resume {options}".split()) == 0
     assert next(line for line in capsys.readouterr().err.splitlines() if "%" in line).startswith(first_line)
     assert load_model("m.ffp").class_names == ("across", "down")
+
+
+def test_the_checkpoint_of_a_search_resumes_where_it_stopped(stripes, capsys):
+    Path("front").mkdir()
+    Path("front/search.checkpoint").write_bytes(gzip.decompress((STORED / "search.checkpoint.gz").read_bytes()))
+    options = ["--data", "stripes", "--out", "front", "--generations", "2", "--resume"]
+    assert cli.main(["search", str(STORED / "model.ffp"), *options]) == 0
+    assert next(line for line in capsys.readouterr().err.splitlines() if "%" in line).startswith("NSGA-II:  50%")
+    assert load_model("front/front-01.ffp").class_names == ("across", "down")

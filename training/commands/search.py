@@ -2,7 +2,6 @@
 
 import json
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from training.budget import Budget
 from training.commands.long_run import identity_of, open_session, require_fresh_start
 from training.data.sources import Source
 from training.evaluation import class_numbers, evaluate, unknown_classes
-from training.genetic.pareto import search
+from training.genetic.pareto import search, weight_bytes
 from training.plots import PLOT_KIND, can_plot, plot_front
 from training.session import Session
 
@@ -43,18 +42,21 @@ def run(options: Namespace) -> None:
     if len(rows) < 2:
         raise FfpError(f"{options.data}: the search needs at least two examples with a clear class")
     searched, scored = (dataset[half] for half in np.array_split(rows[: 2 * EXAMPLES], 2))
-    searched = replace(searched, labels=class_numbers(searched, model.class_names))
 
     with open_session(options, checkpoint, *identity_of(model.classifier, searched)) as session:
-        front = search(model.classifier, searched, budget, options.generations or GENERATIONS, session)
+        generations, limit = options.generations or GENERATIONS, options.max_weight_bytes
+        front = search(model.classifier, searched, budget, generations, session, limit)
+        settings = {"board": budget.board, "max_weight_bytes": limit, "generations": generations, "seed": options.seed}
         members: list[dict[str, Any]] = []
-        print(f"{'model':12}  {'accuracy':>8}  {'cycles':>9}  {'bytes':>7}")
+        print(f"{'model':12}  {'accuracy':>8}  {'cycles':>9}  {'bytes':>7}  {'of weights':>10}")
         for number, network in enumerate(front, 1):
-            file, program = f"front-{number:02}.ffp", budget.compile(network)
-            accuracy, cycles, memory = evaluate(network, scored).accuracy, program.cycles, program.words.nbytes
-            members.append({"file": file, "accuracy": accuracy, "cycles": cycles, "bytes": memory})
-            save_model(Model({**model.networks, CLASSIFIER: network}, {"search": members[-1]}), options.out / file)
-            print(f"{file:12}  {accuracy:8.1%}  {cycles:9,}  {memory:7,}")
+            program = budget.compile(network)
+            member: dict[str, Any] = {"file": f"front-{number:02}.ffp", "accuracy": evaluate(network, scored).accuracy}
+            member |= {"cycles": program.cycles, "bytes": program.words.nbytes, "weight_bytes": weight_bytes(program)}
+            members.append(member)
+            notes = {"search": member | settings | {"minutes": options.minutes}, "shrunk_from": dict(model.notes)}
+            save_model(Model({**model.networks, CLASSIFIER: network}, notes), options.out / member["file"])
+            print("{file:12}  {accuracy:8.1%}  {cycles:9,}  {bytes:7,}  {weight_bytes:10,}".format(**member))
         if can_plot():
             plot_front(members, options.out / "front.png")
         write_result(table, FRONT_KIND, json.dumps({"version": FRONT_VERSION, "board": budget.board, "front": members}))

@@ -1,86 +1,103 @@
-"""NSGA-II over channels, bit widths and shifts: exact integer accuracy against the engine's cycles and memory."""
+"""NSGA-II over channels, weight widths and shifts: the integer answers against the engine's cycles and bytes."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
-from deap import base, tools
 
+from ffp.engine import Program
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES
 from ffp.network import Network
 from training.budget import Budget
-from training.dataset import Dataset, head_columns, prepare
-from training.genetic.evolution import Individual
+from training.dataset import Dataset, prepare
+from training.genetic.choices import Choices, best_choices
 from training.genetic.shrinking import Shrinker
 from training.session import Session, Stage
 
-POPULATION = 24
+_STAGE = "NSGA-II"
+_REPAIR_EXAMPLES, _JUDGING_EXAMPLES = 512, 1024  # the first and the last of the data set
+_OBJECTIVES = {"divergence": -1.0, "cycles": -1.0, "bytes": -1.0}
+_DOES_NOT_FIT = 1e9  # times its weights' number, on every count: any network that fits wins, and then the smallest
 
-_STATISTICS_EXAMPLES = 256
-_DOES_NOT_FIT = (-1.0, 1e12, 1e12)  # every network that fits beats this on all three counts
+
+def weight_bytes(program: Program) -> int:
+    """As the engine holds them: narrow ones two to a byte, with the padding, and without biases or instructions."""
+    return sum(instruction.weights.nbytes for instruction in program.instructions)
 
 
-class _Trade(base.Fitness):
-    weights = (1.0, -1.0, -1.0)  # accuracy, cycles, bytes
+def divergence(network: Network, prepared: np.ndarray, wanted: np.ndarray) -> float:
+    """The mean Kullback-Leibler divergence of the class scores from `wanted`. It is far less noisy than accuracy."""
+    scores = network.scores(network.run(prepared))[CLASSES]
+    return float(np.mean((wanted * np.log(wanted.clip(1e-30) / scores.clip(1e-30))).sum(axis=1)))
 
 
 @dataclass(frozen=True, eq=False)
 class _Judge:
     shrinker: Shrinker
     budget: Budget
+    max_weight_bytes: int | None
     prepared: np.ndarray
-    labels: np.ndarray
+    wanted: np.ndarray  # the class scores of the whole network
 
-    def __call__(self, genes: np.ndarray) -> tuple[float, float, float]:
-        network = self.shrinker.decode(genes)
+    def fitting(self, genes: np.ndarray) -> Program | None:
+        """The program of the genes' shape, which is quick to make, if it is within the limits."""
+        return self._compiled(self.shrinker.shape(genes))
+
+    def _compiled(self, network: Network) -> Program | None:
         try:
             program = self.budget.compile(network)
         except FfpError:
-            return _DOES_NOT_FIT
-        answers = network.run(self.prepared)[:, head_columns(network.heads)[CLASSES]].argmax(axis=1)
-        return float(np.mean(answers == self.labels)), program.cycles, program.words.nbytes
+            return None
+        return None if self.max_weight_bytes and weight_bytes(program) > self.max_weight_bytes else program
+
+    def __call__(self, genes: np.ndarray) -> tuple[float, ...]:
+        if self.fitting(genes) and (program := self._compiled(self.shrinker.decode(genes))):
+            return divergence(program.network, self.prepared, self.wanted), program.cycles, program.words.nbytes
+        bits = sum(layer.weights.size * layer.weight_bits for layer in self.shrinker.shape(genes).weighted_layers)
+        return (_DOES_NOT_FIT * bits,) * len(_OBJECTIVES)
 
 
-def search(network: Network, dataset: Dataset, budget: Budget, generations: int, session: Session) -> list[Network]:
-    """The forms of `network` that fit the board and that no other beats on all counts, most accurate first.
-
-    The data set's labels must number the classes as the network does.
-    """
+def search(
+    network: Network,
+    dataset: Dataset,
+    budget: Budget,
+    generations: int,
+    session: Session,
+    max_weight_bytes: int | None = None,
+) -> list[Network]:
+    """The forms of `network` that fit and that no other beats on all counts, the most faithful to it first."""
     prepared = prepare(network, dataset.inputs)
-    shrinker = Shrinker(network, prepared[:_STATISTICS_EXAMPLES])
-    judge = _Judge(shrinker, budget, prepared, dataset.labels)
-    stage = Stage(session, "NSGA-II", generations, (generations, budget))
-    state = stage.saved or {"genes": np.empty((0, len(shrinker.high)), int), "values": np.empty((0, 3))}
-
-    for rng, _ in stage.steps(state.copy):
-        known = {tuple(genes) for genes in state["genes"]}
-        children = _children(state["genes"], shrinker.high, rng) if known else _founders(shrinker)
-        children = [genes for genes in np.unique(children, axis=0) if tuple(genes) not in known]
-        everyone = _individuals([*state["genes"], *children], [*state["values"], *session.workers.map(judge, children)])
-        survivors = tools.selNSGA2(everyone, POPULATION)
-        state["genes"] = np.array([individual.genes for individual in survivors])
-        state["values"] = np.array([individual.fitness.values for individual in survivors])
-
-    everyone = _individuals(list(state["genes"]), list(state["values"]))
-    front = tools.sortNondominated(everyone, len(everyone), first_front_only=True)[0]
-    fitting = {each.fitness.values: each.genes for each in front if each.fitness.values != _DOES_NOT_FIT}
-    if not fitting:
-        raise FfpError(f"no smaller form of the model that the search tried fits the {budget.board} board")
-    return [shrinker.decode(fitting[values]) for values in sorted(fitting, reverse=True)]
-
-
-def _individuals(genes: list[np.ndarray], values: list) -> list[Individual]:
-    return [Individual(own, _Trade(tuple(map(float, trade)))) for own, trade in zip(genes, values, strict=True)]
-
-
-def _founders(shrinker: Shrinker) -> list[np.ndarray]:
-    shares = (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 0.75)
-    return [shrinker.uniformly(share, narrow_from) for share in shares for narrow_from in (1 << 30, 2048, 512)]
+    shrinker, judged = Shrinker(network, prepared[:_REPAIR_EXAMPLES]), prepared[-_JUDGING_EXAMPLES:]
+    judge = _Judge(shrinker, budget, max_weight_bytes, judged, network.scores(network.run(judged))[CLASSES])
+    choices = Choices(
+        judge=judge,
+        objectives=_OBJECTIVES,
+        low=0 * shrinker.high,
+        high=shrinker.high,
+        deviation=np.maximum(shrinker.high / 10, 1),
+        founders=_founders(judge),
+    )
+    settings = (generations, budget.board, max_weight_bytes)
+    saved = session.checkpoint.stages.get(_STAGE)
+    if (
+        saved
+        and not max_weight_bytes
+        and saved["settings"].startswith(f"({generations}, Budget(board={budget.board!r}")
+    ):
+        saved["settings"] = repr(settings)  # version 1 also listed the engine's sizes; its genes are judged anew
+    front = best_choices(choices, Stage(session, _STAGE, generations, settings))
+    if front[0].fitness.values[0] >= _DOES_NOT_FIT:
+        limit = f" in {max_weight_bytes:,} bytes of weights" if max_weight_bytes else ""
+        raise FfpError(f"no smaller form of the model that the search tried fits the {budget.board} board{limit}")
+    return [shrinker.decode(np.asarray(genes)) for genes in front]
 
 
-def _children(parents: np.ndarray, high: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
-    """Uniform crossover, then a small step in about two genes. The parents are ranked, so the lower place wins."""
-    mothers, fathers = parents[rng.integers(len(parents), size=(2, 2, POPULATION)).min(axis=0)]
-    children = np.where(rng.random(mothers.shape) < 0.75, mothers, fathers)
-    mutated = rng.random(children.shape) < 2 / max(int(np.count_nonzero(high)), 2)
-    return list(np.clip(children + mutated * rng.choice([-2, -1, 1, 2], children.shape), 0, high))
+def _founders(judge: _Judge) -> list[np.ndarray]:
+    """For each of three sets of narrow layers, the widest form that fits with its layers thinned alike, and thinner."""
+    founders = []
+    for narrow_from in (1 << 30, 2048, 256):
+        forms = [judge.shrinker.uniformly(share, narrow_from) for share in np.linspace(0, 1, 41)]
+        widest = bisect_left(forms, True, key=lambda genes: judge.fitting(genes) is not None)
+        founders += [forms[min(widest + step, len(forms) - 1)] for step in (0, 1, 2, 4, 6, 9, 14, 20)]
+    return founders

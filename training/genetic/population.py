@@ -27,7 +27,8 @@ class Population:
     def __init__(self, genome: Genome) -> None:
         network, zero = genome.network, genome.genes.size
         constants = [np.zeros(1, np.int32)]  # they follow the genes: a zero, then what the pooling layers need
-        neurons, inputs, weights = [], [], []
+        neurons: list[np.ndarray] = []
+        inputs, weights = [], []
         source = 0  # the first neuron of the layer before
         for number in range(genome.first, len(network.layers)):
             layer, shape = network.layers[number], network.shapes[number]
@@ -39,7 +40,7 @@ class Population:
                 constants += [layer.weights.ravel(), layer.bias]
             else:
                 weights_at, bias_at = genome.offsets[number]
-            reads = inputs_of_neurons(layer, shape)
+            reads = np.repeat(windows_of(layer, shape), layer.channels // layer.groups, axis=0)
             own = np.arange(len(reads)) % layer.bias.size
             genes, is_step = weights_at + np.arange(layer.weights.size).reshape(-1, layer.fan_in)[own], reads >= 0
             if kind == _PAIRS:
@@ -75,14 +76,13 @@ class Population:
         return np.ascontiguousarray(outputs[..., : len(genes)])
 
 
-def inputs_of_neurons(layer: Weighted, shape: Shape) -> np.ndarray:
-    """A row for each output: the places in the layer's input that its weights multiply, and -1 for padding."""
+def windows_of(layer: Weighted, shape: Shape) -> np.ndarray:
+    """A row for each position and group: the places in the layer's input that it reads, and -1 for padding."""
     top, left, bottom, right = layer.padding
     places = np.arange(math.prod(shape)).reshape(*shape[:2], layer.groups, -1)
     places = np.pad(places, ((top, bottom), (left, right), (0, 0), (0, 0)), constant_values=_PADDING)
     windows = np.lib.stride_tricks.sliding_window_view(places, layer.window, axis=(0, 1))
-    groups = windows[:: layer.stride[0], :: layer.stride[1]].transpose(0, 1, 2, 4, 5, 3).reshape(-1, layer.fan_in)
-    return np.repeat(groups, layer.channels // layer.groups, axis=0)
+    return windows[:: layer.stride[0], :: layer.stride[1]].transpose(0, 1, 2, 4, 5, 3).reshape(-1, layer.fan_in)
 
 
 def _paired(reads: np.ndarray, genes: np.ndarray, zero: int) -> tuple[np.ndarray, np.ndarray]:

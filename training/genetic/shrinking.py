@@ -1,4 +1,9 @@
-"""Smaller forms of a trained network, with fewer channels and narrower weights, made without gradients."""
+"""Smaller forms of a trained network, with fewer channels and narrower weights, made without gradients.
+
+Merely cutting and rounding would ruin forms that retraining makes good again, and so rank them unfairly. Each layer
+that mixes channels is therefore fitted again, by least squares, to give the whole network's sums from the inputs that
+it now gets.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,13 +12,22 @@ import numpy as np
 
 from ffp.layers import Layer, Pool, Weighted
 from ffp.network import Network
-from training.quantise import dequantise, input_fraction_bits, quantise_layer, weight_exponents, with_weighted_layers
+from training.genetic.population import windows_of
+from training.quantise import (
+    RealLayer,
+    dequantise,
+    input_fraction_bits,
+    quantise_layer,
+    weight_exponents,
+    with_weighted_layers,
+)
 
 CHANNEL_STEP = 2  # the engine works on pairs of channels
 NARROW_BITS = 4  # the engine packs weights of this width two to a byte; other widths save nothing
 MAX_EXTRA_SHIFT = 1
 
-_RIDGE = 1e-4
+_RIDGE = 1e-3  # as a share of the inputs' variance
+_WINDOWS = 4096  # that a layer is fitted on
 
 
 @dataclass(frozen=True)
@@ -23,37 +37,36 @@ class _Link:
     maker: int  # places among the weighted layers
     mixer: int
     order: np.ndarray  # the channels, least useful first
-    covariance: np.ndarray  # of what the mixer reads
 
 
 class Shrinker:
     """Decodes genes: for each link, the steps of channels to drop; then for each weighted layer, whether its weights
     are narrow; then for each, the extra shift that clips its largest weights for the sake of the rest.
 
-    All zeros is the network itself.
+    All zeros is the network itself. The last layer is never narrowed, since calibration rescales its weights.
     """
 
     def __init__(self, network: Network, prepared: np.ndarray) -> None:
-        self.network, self._reals = network, dequantise(network)
+        self.network, self._reals, self._input_bits = network, dequantise(network), input_fraction_bits(network)
+        self._inputs = prepared.reshape(-1, *network.input_shape)
         layers = network.weighted_layers
         depths = [network.layers.index(layer) for layer in layers]
-        reads = [
-            network.run(prepared, depth).reshape(-1, network.shapes[depth][2]) * np.float32(2.0**-bits)
-            for depth, bits in zip(depths, input_fraction_bits(network), strict=True)
-        ]
-        self._means = [values.mean(axis=0, dtype=float) for values in reads]
+        reads = [network.run(prepared, depth).reshape(-1, *network.shapes[depth]) for depth in depths]
+        self._sums = {
+            place: _sampled_windows(layer, reads[place], self._input_bits[place]) @ _matrix(weights).T + bias
+            for place, (layer, (weights, bias)) in enumerate(zip(layers, self._reals, strict=True))
+            if _mixes(layer)
+        }
         self._links = []
         for maker, layer in enumerate(layers):
             reader = next((later for later in network.layers[depths[maker] + 1 :] if not _channelwise(later)), None)
             if _mixes(layer) and isinstance(reader, Weighted) and _mixes(reader) and layer.channels > CHANNEL_STEP:
                 mixer = layers.index(reader)
-                covariance = np.cov(reads[mixer], rowvar=False)
-                covariance += np.eye(layer.channels) * (_RIDGE * covariance.diagonal().mean() + 1e-12)
-                self._links.append(
-                    _Link(maker, mixer, _least_useful_first(self._reals[mixer][0], covariance), covariance)
-                )
+                covariance = np.cov(reads[mixer].reshape(-1, layer.channels), rowvar=False)
+                covariance += np.eye(layer.channels) * _ridge(covariance)
+                self._links.append(_Link(maker, mixer, _least_useful_first(self._reals[mixer][0], covariance)))
         drops = [(len(link.order) - 1) // CHANNEL_STEP for link in self._links]
-        narrow = [int(layer.weight_bits > NARROW_BITS and not _channelwise(layer)) for layer in layers]
+        narrow = [*(int(layer.weight_bits > NARROW_BITS and not _channelwise(layer)) for layer in layers[:-1]), 0]
         self.high = np.array([*drops, *narrow, *(MAX_EXTRA_SHIFT * flag for flag in narrow)])  # each gene's largest
 
     def uniformly(self, dropped_share: float, narrow_from: int) -> np.ndarray:
@@ -65,37 +78,50 @@ class Shrinker:
     def _parts(self, genes: np.ndarray) -> Sequence[np.ndarray]:
         return np.split(genes, [len(self._links), len(self._links) + len(self._reals)])
 
-    def decode(self, genes: np.ndarray) -> Network:
-        drops, narrow, extra_shift = self._parts(genes)
-        reals, means = list(self._reals), list(self._means)
-        for link, drop in zip(self._links, drops, strict=True):
-            gone, kept = map(np.sort, np.split(link.order, [drop * CHANNEL_STEP]))
+    def _kept(self, genes: np.ndarray) -> tuple[list[np.ndarray], list[RealLayer]]:
+        """For each weighted layer, the channels that stay, and their real weights for the inputs that stay."""
+        channels, reals = [np.arange(layer.channels) for layer in self.network.weighted_layers], list(self._reals)
+        for link, drop in zip(self._links, self._parts(genes)[0], strict=True):
+            kept = np.sort(link.order[drop * CHANNEL_STEP :])
             for place in range(link.maker, link.mixer):
-                reals[place] = reals[place][0][kept], reals[place][1][kept]
-            # The mixer makes up for the dropped channels with their best linear estimate from the kept ones.
-            estimate = np.linalg.solve(link.covariance[np.ix_(kept, kept)], link.covariance[np.ix_(kept, gone)]).T
-            (weights, bias), mean = reals[link.mixer], self._means[link.mixer]
-            bias = bias + (weights[..., gone] @ (mean[gone] - estimate @ mean[kept])).sum(axis=(1, 2))
-            reals[link.mixer], means[link.mixer] = (
-                (weights[..., kept] + weights[..., gone] @ estimate, bias),
-                mean[kept],
-            )
+                channels[place], reals[place] = kept, (reals[place][0][kept], reals[place][1][kept])
+            reals[link.mixer] = reals[link.mixer][0][..., kept], reals[link.mixer][1]
+        return channels, reals
 
-        layers = []
-        for place, (old, bits) in enumerate(
-            zip(self.network.weighted_layers, input_fraction_bits(self.network), strict=True)
-        ):
-            weights, bias = reals[place]
-            layer = replace(
+    def shape(self, genes: np.ndarray) -> Network:
+        """With weights of zero."""
+        parts = zip(self.network.weighted_layers, self._kept(genes)[1], self._parts(genes)[1], strict=True)
+        layers = [
+            replace(
                 old,
                 weights=np.zeros(weights.shape, int),
                 bias=np.zeros(bias.shape, int),
                 shift=np.zeros(weights.shape[-4], int),
                 groups=len(bias) if _channelwise(old) else old.groups,
-                weight_bits=NARROW_BITS if narrow[place] else old.weight_bits,
+                weight_bits=NARROW_BITS if narrow else old.weight_bits,
             )
-            layers.append(_requantised(layer, weights, bias, bits, extra_shift[place] * narrow[place], means[place]))
+            for old, (weights, bias), narrow in parts
+        ]
         return with_weighted_layers(self.network, layers)
+
+    def decode(self, genes: np.ndarray) -> Network:
+        (_, narrow, extra_shift), (channels, reals), blank = self._parts(genes), self._kept(genes), self.shape(genes)
+        layers: list[Weighted] = []
+        values, is_changed = self._inputs, False
+        for layer, signed in zip(blank.layers, blank.signed, strict=False):
+            if isinstance(layer, Pool):
+                values = layer.apply(values, signed)
+                continue
+            place = len(layers)
+            real, bits, finer = reals[place], self._input_bits[place], extra_shift[place] * narrow[place]
+            is_changed |= bool(narrow[place]) or layer.fan_in < self.network.weighted_layers[place].fan_in
+            if is_changed and place in self._sums:
+                windows, sums = _sampled_windows(layer, values, bits), self._sums[place][:, channels[place]]
+                layers.append(_fitted(layer, real, bits, finer, windows, sums))
+            else:
+                layers.append(quantise_layer(layer, real, bits, _exponents(layer, real, bits, finer)))
+            values = layers[-1].apply(values)
+        return with_weighted_layers(blank, layers)
 
 
 def _channelwise(layer: Layer) -> bool:
@@ -119,12 +145,43 @@ def _least_useful_first(weights: np.ndarray, covariance: np.ndarray) -> np.ndarr
     return np.array(order)
 
 
-def _requantised(
-    layer: Weighted, weights: np.ndarray, bias: np.ndarray, input_bits: int, extra_shift: int, mean: np.ndarray
+def _matrix(weights: np.ndarray) -> np.ndarray:
+    return weights.reshape(len(weights), -1)
+
+
+def _ridge(covariance: np.ndarray) -> float:
+    return _RIDGE * covariance.diagonal().mean() + 1e-12
+
+
+def _sampled_windows(layer: Weighted, values: np.ndarray, input_bits: int) -> np.ndarray:
+    """What the layer reads at some of its positions, in real numbers. They are the same for any number of channels."""
+    places = windows_of(layer, values.shape[1:])
+    count = len(values) * len(places)
+    examples, positions = np.divmod(np.random.default_rng(0).permutation(count)[:_WINDOWS], len(places))
+    places = places[positions]
+    return np.where(places >= 0, values.reshape(len(values), -1)[examples[:, None], places], 0) * 2.0**-input_bits
+
+
+def _exponents(layer: Weighted, real: RealLayer, input_bits: int, extra_shift: int) -> np.ndarray:
+    """Weights that are 2**extra_shift times smaller are given a denominator that much finer."""
+    return weight_exponents(layer, (real[0] / 2**extra_shift, real[1]), input_bits)
+
+
+def _fitted(
+    layer: Weighted, real: RealLayer, input_bits: int, extra_shift: int, windows: np.ndarray, sums: np.ndarray
 ) -> Weighted:
-    # Weights that are 2**extra_shift times smaller are given a denominator that much finer.
-    exponents = weight_exponents(layer, (weights / 2**extra_shift, bias), input_bits)
-    if layer.groups == 1:  # the bias takes up the rounding's mean error
-        rounded = quantise_layer(layer, (weights, bias), input_bits, exponents).weights
-        bias = bias + ((weights - rounded * 2.0 ** -exponents[:, None, None, None]) @ mean).sum(axis=(-2, -1))
-    return quantise_layer(layer, (weights, bias), input_bits, exponents)
+    """`layer` with the integers that best give `sums` from `windows`. Where these leave a doubt, `real` decides."""
+    mean, mean_sums = windows.mean(axis=0), sums.mean(axis=0)
+    windows = windows - mean
+    covariance = windows.T @ windows / len(windows)
+    ridge = _ridge(covariance)
+    inverse = np.linalg.inv(covariance + ridge * np.eye(len(mean)))
+    weights = (sums.T @ windows / len(windows) + ridge * _matrix(real[0])) @ inverse
+    exponents = _exponents(layer, (weights, mean_sums - weights @ mean), input_bits, extra_shift)
+
+    # Each input's weights are rounded in turn, and those not yet rounded make up for the error (as in GPTQ).
+    factor, unit, limit = np.linalg.cholesky(inverse).T, 2.0**-exponents, 1 << layer.weight_bits - 1
+    for column, row in enumerate(factor):
+        error = weights[:, column] - np.rint(weights[:, column] / unit).clip(-limit, limit - 1) * unit
+        weights -= np.outer(error / row[column], row)
+    return quantise_layer(layer, (weights.reshape(real[0].shape), mean_sums - weights @ mean), input_bits, exponents)

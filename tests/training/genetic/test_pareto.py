@@ -13,10 +13,10 @@ from training import architectures
 from training.architectures import SIGNED, Sketch
 from training.budget import Budget
 from training.dataset import prepare
-from training.evaluation import evaluate
 from training.genetic.genome import randomised
-from training.genetic.pareto import search
+from training.genetic.pareto import divergence, search, weight_bytes
 from training.genetic.shrinking import Shrinker
+from training.quantise import dequantise, quantise
 from training.session import Session
 from training.workers import Workers
 
@@ -25,10 +25,8 @@ HEADS = [Head(name="classes", labels=("band", "blob", "pillar"))]
 
 @pytest.fixture
 def teacher(shapes):
-    """A random network, and examples labelled with its own answers."""
     dataset, blank = shapes(60, 24, 24), architectures.small(HEADS)
-    network = randomised(blank, prepare(blank, dataset.inputs), np.random.default_rng(0))
-    return network, replace(dataset, labels=network.run(prepare(network, dataset.inputs)).argmax(axis=1))
+    return randomised(blank, prepare(blank, dataset.inputs), np.random.default_rng(0)), dataset
 
 
 def test_genes_of_zero_are_the_network_itself_and_the_largest_its_least_form(teacher):
@@ -38,7 +36,7 @@ def test_genes_of_zero_are_the_network_itself_and_the_largest_its_least_form(tea
     assert np.array_equal(shrinker.decode(0 * shrinker.high).run(inputs), network.run(inputs))
     least = shrinker.decode(shrinker.high)
     assert [shape[2] for shape in least.shapes] == [1, *[2] * 7, 3]
-    assert [layer.weight_bits for layer in least.layers] == [4, 4, 8, 4, 8, 4, 8, 4]
+    assert [layer.weight_bits for layer in least.layers] == [4, 4, 8, 4, 8, 4, 8, 8]
 
 
 def test_channels_that_repeat_others_go_first_and_cost_nothing():
@@ -61,16 +59,37 @@ def test_the_front_fits_the_board_and_no_member_beats_another(teacher):
     with pytest.raises(FfpError, match="too large for the cramped board"):
         budget.compile(network)
 
+    inputs = prepare(network, dataset.inputs)
+    wanted = network.scores(network.run(inputs))["classes"]
+
     def costs(**session):
         front = search(network, dataset, budget, 3, Session(**session))
         programs = map(budget.compile, front)
-        return [(-evaluate(each.network, dataset).accuracy, each.cycles, each.words.nbytes) for each in programs]
+        return [(divergence(each.network, inputs, wanted), each.cycles, each.words.nbytes) for each in programs]
 
     front = costs()
     assert len(front) > 1
+    assert front == sorted(front)
     assert not any(np.less_equal(one, other).all() for one, other in permutations(front, 2))
     with Workers(2) as workers:
         assert costs(workers=workers) == front
+
+
+def test_a_limit_counts_narrow_weights_as_half_a_byte(teacher):
+    budget = Budget.of_board("de0nano")
+    front = search(*teacher, budget, 2, Session(), max_weight_bytes=3000)
+    assert all(weight_bytes(budget.compile(network)) <= 3000 for network in front)
+    assert sum(layer.weights.size for layer in front[0].weighted_layers) > 3000
+
+
+def test_the_repair_makes_up_for_much_of_the_rounding_where_inputs_are_alike(teacher):
+    network, coarse = teacher[0], np.random.default_rng(0).integers(-64, 64, (60, 4, 4))
+    inputs = coarse.repeat(6, axis=1).repeat(6, axis=2)
+    shrinker = Shrinker(network, inputs)
+    genes = shrinker.uniformly(0, narrow_from=0)
+    forms = shrinker.decode(genes), quantise(shrinker.shape(genes), dequantise(network))
+    repaired, rounded = (np.abs(form.run(inputs, 2) - network.run(inputs, 2)).mean() for form in forms)
+    assert repaired < 0.7 * rounded
 
 
 def test_a_board_that_nothing_fits_is_named(teacher):
