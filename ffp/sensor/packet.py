@@ -11,12 +11,10 @@ PACKET_HEADER = Record(reserved=16, length=16, count=8)
 PACKET_LENGTH = 1 + PACKET_FACES * PACKET_FACE.size  # the count and the faces
 PACKET_BYTES = PACKET_HEADER.size + PACKET_FACES * PACKET_FACE.size + CHECKSUM_BYTES
 
-FULL_VIEW = 255
-
 
 def across_view(place: int, extent: int) -> int:
-    """A place from 0 to `extent` pixels, as the nearest of 0 to FULL_VIEW."""
-    return (FULL_VIEW * place + extent // 2) // extent
+    """A place from 0 to `extent` pixels, as a byte."""
+    return min(256 * place // extent, 255)
 
 
 def to_packet(report: Report) -> bytes:

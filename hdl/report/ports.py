@@ -1,14 +1,20 @@
 """The interfaces of the blocks that turn a detect job's result into what the sensor reports."""
 
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.wiring import In, Out
+from collections.abc import Mapping
 
+from amaranth import Module, Signal
+from amaranth.lib import data, stream, wiring
+
+from ffp.detector.detector import SCORE_RANGE
 from ffp.sensor.faces import TABLE_WORDS
 from ffp.sensor.registers import SETTINGS as SETTING_REGISTERS
 from ffp.sensor.report import HEADER
+from hdl.pipeline import register
 from hdl.ports import strobe
 
 PIXEL_BITS = 10  # of a place in the picture, and of its width and height
+PERCENT_BITS, STATUS_BITS = 7, 4
+SCORE_BITS = (SCORE_RANGE[1] - SCORE_RANGE[0]).bit_length()
 
 FRAME = data.StructLayout({"number": HEADER.widths["frame"], "width": PIXEL_BITS, "height": PIXEL_BITS})
 
@@ -20,5 +26,14 @@ REPORTS = stream.Signature(data.StructLayout({"byte": 8, "last": 1}))
 
 SETTINGS = data.StructLayout({name: range(highest + 1) for name, (_, highest) in SETTING_REGISTERS.items()})
 
-# A target's pins. The inputs may be asynchronous. SDA is open drain: it is driven low while `pull_sda` is high.
-I2C_PINS = wiring.Signature({"scl": In(1, init=1), "sda": In(1, init=1), "pull_sda": Out(1)})
+
+def kept_words(
+    m: Module, tables: wiring.PureInterface, first: int, fields: data.StructLayout, start: Mapping[str, int] = {}
+) -> dict[str, Signal]:
+    """A register for each of `fields`, which takes its word of the tables. Only one with a `start` value is reset."""
+    word, kept = register(m, "table_word", tables.payload.data), {}
+    for address, (name, field) in enumerate(fields, first):
+        kept[name] = Signal(field.shape, name=name, init=start.get(name, 0), reset_less=name not in start)
+        with m.If(register(m, f"loads_{name}", tables.valid & (tables.payload.address == address))):
+            m.d.sync += kept[name].eq(word)
+    return kept

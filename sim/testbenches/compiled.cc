@@ -23,3 +23,13 @@ EXPORT void bench_tick(Bench *bench, const u64 *job, const u64 *table_write, con
     bench->now = !bench->now;
     watch[0] = ports.watch__0, watch[1] = ports.watch__1, watch[2] = ports.watch__2, watch[3] = ports.watch__3;
 }
+
+// Runs until the first word of `watch` changes, but for no more than `clocks`. Returns the clocks that it ran.
+EXPORT int bench_run(Bench *bench, u64 drive_low, u64 drive_high, int clocks, u64 *watch) {
+    const u64 zeros[4] = {}, drive[] = {drive_low, drive_high};
+    u64 seen[4] = {*watch};
+    int ran = 0;
+    for (; ran < clocks && seen[0] == *watch; ran++) bench_tick(bench, zeros, zeros, drive, seen);
+    *watch = seen[0];
+    return ran;
+}

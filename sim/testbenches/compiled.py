@@ -23,7 +23,7 @@ _WORDS = {"job": 4, "table_write": 1, "drive": 2, "watch": 4}  # as in that file
 class _InWords(wiring.Component):
     """The harness, with each port cut into machine words."""
 
-    def __init__(self, harness: CoreHarness) -> None:
+    def __init__(self, harness: wiring.Component) -> None:
         self.harness = harness
         flows = {name: (Out if name == "watch" else In)(WORD).array(count) for name, count in _WORDS.items()}
         super().__init__(flows)
@@ -37,14 +37,16 @@ class _InWords(wiring.Component):
 
 
 @cache
-def _library(harness: CoreHarness) -> ctypes.CDLL:
-    return ctypes.CDLL(str(library_of(to_cxx(_InWords(harness)), _SHIM)))
+def compiled_library(harness: wiring.Component) -> ctypes.CDLL:
+    """For any harness with the ports of a `CoreHarness`."""
+    library = ctypes.CDLL(str(library_of(to_cxx(_InWords(harness)), _SHIM)))
+    library.bench_new.restype = ctypes.c_void_p
+    return library
 
 
 def simulate_compiled(harness: CoreHarness, test: Callable[[CoreBench], Awaitable[None]], **options: Any) -> None:
     """Like `simulate`. A harness that is given again is not translated again."""
-    library = _library(harness)
-    library.bench_new.restype = ctypes.c_void_p
+    library = compiled_library(harness)
     core = ctypes.c_void_p(library.bench_new())
     ports = {name: ctypes.create_string_buffer(count * WORD // 8) for name, count in _WORDS.items()}
 
