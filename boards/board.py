@@ -7,7 +7,7 @@ from typing import Any, get_origin
 
 CORES = ("skin", "haar", "gabor", "network")
 CAMERA = "camera"  # the core that `with_camera` adds
-SIZE_SECTIONS = ("scratch", *CORES, CAMERA)
+SIZE_SECTIONS = ("scratch", *CORES, CAMERA, "sensor")
 RESOURCES = ("logic", "ram_blocks", "multipliers")
 SDRAM_PINS = ("clk", "cke", "cs_n", "ras_n", "cas_n", "we_n", "ba", "a", "dqm", "dq")
 CAMERA_PINS = ("xclk", "pclk", "vsync", "href", "sioc", "siod", "data")
@@ -43,6 +43,8 @@ class Board:
     frame_words: int = 0  # or: the 16-bit words of block RAM for a frame store that serves every core
     cores: Sequence[str] = CORES
     model: str = "default"  # in the ROM, and used with this board, unless another is named
+    flash_offset: int | None = None  # of the sensor's image in the flash; None puts the image in the bitstream
+    has_sensor: bool = False  # see `with_sensor`
     seed: int = 1  # for the placer, unless --seed gives another
     loader: str = ""  # openFPGALoader's name for the board
     bootloader_bytes: int = 0  # on an ECP5: what a bootloader takes at the start of the flash, if the board has one
@@ -74,12 +76,14 @@ class Board:
             raise BoardError(f"pins used twice: {', '.join(repeated)}")
         if unknown := sorted(set(self.sizes) - set(SIZE_SECTIONS)):
             raise BoardError(f"sizes has the sections {', '.join(SIZE_SECTIONS)}, not {', '.join(unknown)}")
-        sections = ("scratch", *self.cores)
+        sections = ("scratch", *self.cores, *["sensor"] * self.has_sensor)
         object.__setattr__(self, "sizes", {section: dict(self.sizes.get(section, {})) for section in sections})
 
     def _check_types(self) -> None:
         for setting in fields(self):
             name, value, kind = setting.name, getattr(self, setting.name), get_origin(setting.type) or setting.type
+            if name == "flash_offset":
+                continue
             if value is None and kind is Mapping:  # as in `sdram=None`
                 object.__setattr__(self, name, {})
             else:
@@ -111,3 +115,7 @@ class Board:
                 f"{self.name} takes no camera: that needs sdram or frame_words, and camera_pins in the board file"
             )
         return self if self.has_camera else replace(self, cores=(*self.cores, CAMERA))
+
+    def with_sensor(self) -> "Board":
+        """The build that runs by itself, and has only the cores that it needs."""
+        return replace(self.with_camera(), cores=("network", CAMERA), has_sensor=True)

@@ -1,10 +1,11 @@
 """The camera core's jobs, and the frame that it makes of the camera's. docs/camera.md explains them."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ffp import frame_store
+from ffp import frame_store, ov7670
 from ffp.errors import FfpError, require_range
 from ffp.records import Record
 
@@ -14,6 +15,7 @@ PHASE_BITS = 9  # of an SCCB transmission: a byte, and a bit that the master lea
 MAX_PHASES = 3
 SCCB_HZ = 100_000
 TRANSMISSION_BITS = 136  # a transmission and the pause after it, in which the camera needs 1 ms of rest
+MOST_BAD_FRAMES = 15  # in a row; then the camera is given up, or set up again
 
 # With `take`, the job ends at the next frame's start, and gives a REPORT on the frame before. From then on frames go
 # to `slot`, each over the last. Without, it sends `phases` bytes of `content`, first the highest, and gives the last
@@ -66,3 +68,16 @@ def transmission_job(content: bytes) -> bytes:
     """With no content it is only a pause. A byte of ones leaves the bus to the camera, which reads it."""
     padded = int.from_bytes(content.ljust(MAX_PHASES, b"\0"), "big")
     return JOB.to_bytes(take=0, slot=0, face=0, phases=len(content), content=padded)
+
+
+def reading_jobs(register: int) -> list[bytes]:
+    """The second gives the value of one of the camera's registers."""
+    return [transmission_job(bytes(it)) for it in ((ov7670.WRITE_ADDRESS, register), (ov7670.READ_ADDRESS, 0xFF))]
+
+
+def set_up_jobs(settings: ov7670.Settings) -> list[bytes]:
+    """Reset the camera, wait for it, and write its registers."""
+    pauses = math.ceil(ov7670.RESET_SECONDS * SCCB_HZ / TRANSMISSION_BITS)
+    writes = [(ov7670.Register.COM7, ov7670.SOFT_RESET), *settings.registers().items()]
+    reset, *others = (transmission_job(bytes([ov7670.WRITE_ADDRESS, *write])) for write in writes)
+    return [reset, *[transmission_job(b"")] * pauses, *others]

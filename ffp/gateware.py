@@ -37,6 +37,7 @@ class BoardInfo:
     scratch: ScratchSizes
     cores: Mapping[str, Any]  # the sizes of each core that is there
     store: FrameStore = field(default_factory=FrameStore)
+    host_idle_ms: int = 0  # of silence, after which a sensor build goes back to sensing; 0 for any other build
 
     @property
     def detects(self) -> bool:
@@ -50,7 +51,7 @@ class BoardInfo:
         return wire.run_job(self.core(core), job)
 
     def to_bytes(self) -> bytes:
-        numbers = [wire.VERSION, self.clock_hz, self.rom_tag]
+        numbers = [wire.VERSION, self.clock_hz, self.rom_tag, self.host_idle_ms]
         for sizes in (self.store if self.store.packed else None, self.scratch, *map(self.cores.get, CORE_SIZES)):
             numbers += [len(fields(sizes)), *astuple(sizes)] if sizes else [0]
         content = b"".join(map(_leb128, numbers))
@@ -71,7 +72,7 @@ class BoardInfo:
         try:
             if (version := next(numbers)) != wire.VERSION:
                 raise FfpError(f"it speaks protocol version {version}, and this release speaks {wire.VERSION}")
-            clock_hz, rom_tag = next(numbers), next(numbers)
+            clock_hz, rom_tag, host_idle_ms = next(numbers), next(numbers), next(numbers)
             store = sizes("frame store", FrameStore, count) if (count := next(numbers)) else FrameStore()
             scratch = sizes("scratch memory", ScratchSizes, next(numbers))
             cores = {
@@ -85,7 +86,9 @@ class BoardInfo:
                 f"the board holds gateware from another release ({cause}): "
                 "build and load it again with `python -m hdl.build`"
             ) from None
-        return cls(clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores, store=store)
+        return cls(
+            clock_hz=clock_hz, rom_tag=rom_tag, scratch=scratch, cores=cores, store=store, host_idle_ms=host_idle_ms
+        )
 
 
 def _leb128(number: int) -> bytes:
@@ -128,6 +131,8 @@ class GatewareSpec:
             raise FfpError(f"a camera needs a clock of at least {MIN_CLOCK_MHZ} MHz, not {self.clock_mhz:g}")
         if self.sensor and not (self.camera and self.network and self.network.detects):
             raise FfpError("a sensor needs a camera, and a network core that has the detector")
+        if self.sensor and self.sensor.slots > self.store.slots:
+            raise FfpError(f"the sensor is to use {self.sensor.slots} slots, but the memory has {self.store.slots}")
         if self.scratch.split and self.haar:
             raise FfpError("the Haar core needs two scratch banks or more")
 
@@ -155,4 +160,5 @@ class GatewareSpec:
             scratch=self.scratch,
             cores=self.cores,
             store=self.store,
+            host_idle_ms=self.sensor.host_idle_ms if self.sensor else 0,
         )

@@ -75,6 +75,16 @@ MIRROR, FLIP = 0x20, 0x10  # MVFP
 AUTO_EXPOSURE = 0x01  # COM8
 COLOUR_BARS = 0x80  # SCALING_YSC
 
+# The bits that decide what a frame's bytes mean, which the sensor reads back. Reserved bits may not read as written.
+CHECKED_BITS: dict[int, int] = {
+    Register.CLKRC: DIRECT_CLOCK,
+    Register.COM7: 0x3F,  # the size and the format
+    Register.COM8: AUTO_EXPOSURE,
+    Register.MVFP: MIRROR | FLIP,
+    Register.SCALING_YSC: COLOUR_BARS,
+    Register.TSLB: CHROMA_FIRST | 0x04,  # as set up, one is low and one high, so a stuck bus shows too
+}
+
 _FORMAT: dict[int, int] = {
     Register.DBLV: 0x0A,  # no PLL
     Register.CLKRC: DIRECT_CLOCK,

@@ -1,11 +1,12 @@
 """From a board, a model and a cascade to the gateware: the one path that the build and the virtual board share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from boards import Board
 from ffp.camera import CAMERA_SLOTS
+from ffp.detector import Detector
 from ffp.engine import NetworkSizes, Program, compile_network
 from ffp.errors import FfpError
 from ffp.frame_memory import FrameStore
@@ -15,6 +16,7 @@ from ffp.haar.sizes import sizes_for
 from ffp.model_file import Model, load_model
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
+from ffp.sensor.sizes import FEWEST_SLOTS, SensorSizes
 from hdl.camera import CameraCore
 from hdl.detector import DetectorCore
 from hdl.gabor import GaborCore
@@ -38,7 +40,7 @@ class Design:
             "haar": lambda sizes: HaarCore(sizes, spec.scratch),
             "gabor": GaborCore,
             "network": self._network,
-            "camera": lambda sizes: CameraCore(sizes, spec.clock_hz),
+            "camera": lambda sizes: CameraCore(sizes, spec.clock_hz, for_sensor=bool(spec.sensor)),
         }
         return {name: makers[name](sizes) for name, sizes in spec.cores.items()}
 
@@ -65,9 +67,17 @@ def _section(board: Board, name: str, kind: Any, values: Mapping[str, Any]) -> A
 
 
 def design_for(
-    board: Board, *, model: Model | None = None, cascade: Cascade | None = None, clock_mhz: float | None = None
+    board: Board,
+    *,
+    model: Model | None = None,
+    cascade: Cascade | None = None,
+    detector: Detector | None = None,
+    clock_mhz: float | None = None,
 ) -> Design:
-    """The board's design, with its Haar core grown to fit `cascade`. `model` must fit, and is put in any ROM."""
+    """The board's design, with its Haar core grown to fit `cascade`. `model` must fit, and is put in any ROM.
+
+    Frames in block RAM leave room for `detector`, or else for the shipped one.
+    """
     cores, scratch = _sizes(board, cascade)
     program = compile_network(model.classifier, cores["network"], scratch) if "network" in cores and model else None
     if program and program.sizes.streams:
@@ -75,12 +85,24 @@ def design_for(
     spec = GatewareSpec(
         clock_mhz=board.clock_mhz if clock_mhz is None else clock_mhz,
         sdram=_section(board, "sdram", SdramSpec, board.sdram) if board.sdram else None,
-        block_ram=None if board.sdram else _block_ram(board, model, cascade),
+        block_ram=None if board.sdram else _block_ram(board, model, cascade, detector),
         scratch=scratch,
         rom_tag=tag_of(program.image) if program else 0,
         **cores,
     )
-    return Design(spec, program)
+    return Design(_with_sensor(board, spec) if board.has_sensor else spec, program)
+
+
+def _with_sensor(board: Board, spec: GatewareSpec) -> GatewareSpec:
+    assert spec.camera
+    usual = {"flash_address": board.flash_offset or 0, "slots": min(SensorSizes.slots, spec.store.slots)}
+    # A frame is given up after 50 to 100 ms, so that the last faces do not stay long when the camera is unplugged.
+    timeout_bits = min(spec.camera.timeout_bits, (spec.clock_hz // 20).bit_length())
+    return replace(
+        spec,
+        sensor=_section(board, "sensor", SensorSizes, usual | dict(board.sizes["sensor"])),
+        camera=replace(spec.camera, timeout_bits=timeout_bits),
+    )
 
 
 def least_frame_words(board: Board, *, model: Model | None = None, cascade: Cascade | None = None) -> int:
@@ -88,15 +110,21 @@ def least_frame_words(board: Board, *, model: Model | None = None, cascade: Casc
     return _least_store(board, model, cascade).words
 
 
-def _least_store(board: Board, model: Model | None, cascade: Cascade | None) -> FrameStore:
-    slots = CAMERA_SLOTS if board.has_camera else 1
-    return least_store(*_sizes(board, cascade), slots, model or load_model(board.model), cascade)
+def _least_store(
+    board: Board, model: Model | None, cascade: Cascade | None, detector: Detector | None = None
+) -> FrameStore:
+    slots = FEWEST_SLOTS if board.has_sensor else CAMERA_SLOTS if board.has_camera else 1
+    return least_store(
+        *_sizes(board, cascade), slots, model or load_model(board.model), cascade, detector, for_sensor=board.has_sensor
+    )
 
 
-def _block_ram(board: Board, model: Model | None, cascade: Cascade | None) -> FrameStore:
+def _block_ram(
+    board: Board, model: Model | None, cascade: Cascade | None, detector: Detector | None = None
+) -> FrameStore:
     if board.slot_words:
         return store_for_crops(board.slot_words, _sizes(board, cascade)[0])
-    least = _least_store(board, model, cascade)
+    least = _least_store(board, model, cascade, detector)
     if board.frame_words < least.words:
         raise FfpError(
             f"the board {board.name} has {2 * board.frame_words:,} bytes of block RAM for frames, but this build needs "

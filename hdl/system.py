@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from amaranth import Array, C, Cat, Module, ResetInserter, Signal, Value
+from amaranth import Array, C, Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Out
 
 from ffp.gateware import GatewareSpec
 from hdl.camera.ports import CAMERA_PINS
+from hdl.control.handover import Handover
 from hdl.control.jobs import JobRunner
 from hdl.link.link import Link
 from hdl.link.ports import serial_port
@@ -17,15 +18,16 @@ from hdl.memory.frame_ram import FrameRam
 from hdl.memory.ports import sdram_pins
 from hdl.memory.scratch import Scratch
 from hdl.memory.sdram import Controller
+from hdl.sensor import SENSOR_PINS, Sensor
 
 # From bit 0 up: blinks; a job is running; a request was refused, or the camera's frames are wrong; a face is in view.
 LEDS = ("life", "busy", "error", "face")
 
 
 def chip_members(spec: GatewareSpec) -> dict[str, wiring.Member]:
-    """The pins of the SDRAM and the camera, where the build has them."""
+    """The pins of the SDRAM, the camera and the sensor, where the build has them."""
     members = {"sdram": Out(sdram_pins(spec.sdram))} if spec.sdram else {}
-    return members | ({"camera": Out(CAMERA_PINS)} if spec.camera else {})
+    return members | ({"camera": Out(CAMERA_PINS)} if spec.camera else {}) | (SENSOR_PINS if spec.sensor else {})
 
 
 class System(wiring.Component):
@@ -33,11 +35,12 @@ class System(wiring.Component):
 
     `cores` are numbered in the order given. Each gets whichever of `memory`, `scratch` and `table` it has (see
     `hdl.ports.core_members`). `sequencers` are sources of jobs on the chip, which take turns with the host's link.
-    Each has `jobs`, an `Out(job_port(len(cores)))`, and may have `memory` as a core does.
+    Each has `jobs`, an `Out(job_port(len(cores)))`, and may have `memory` as a core does. A sensor build
+    has `hdl.sensor.Sensor` as one, which also has the UART until a host calls.
 
     Ports:
         serial: The UART's bytes and its rate.
-        sdram, camera: The chips' pins, in a build that has them.
+        sdram, camera, flash, i2c, face: The pins of other chips, in a build that has them.
         leds: One bit for each of LEDS.
     """
 
@@ -47,7 +50,9 @@ class System(wiring.Component):
         cores: Mapping[str, wiring.Component],
         sequencers: Mapping[str, wiring.Component] | None = None,
     ) -> None:
-        self.spec, self.cores, self.sequencers = spec, cores, sequencers or {}
+        self.spec, self.cores, self.sequencers = spec, cores, dict(sequencers or {})
+        if spec.sensor:
+            self.sequencers["sensor"] = Sensor(spec)
         super().__init__({"serial": Out(serial_port(spec.start_divisor)), **chip_members(spec), "leds": Out(len(LEDS))})
 
     def elaborate(self, platform: object) -> Module:
@@ -65,8 +70,32 @@ class System(wiring.Component):
             camera = self.cores["camera"]
             wiring.connect(m, camera.pins, wiring.flipped(self.camera))
             leds |= {"error": link.status.error | camera.status.fault, "face": camera.status.face}
+        if self.spec.sensor:
+            sensor = self._join_sensor(m, link, blink=life[-4])
+            leds |= {name: Mux(sensor.hosted, leds[name], getattr(sensor.leds, name)) for name in LEDS[1:]}
         m.d.comb += self.leds.eq(Cat(leds[name] for name in LEDS))
         return m
+
+    def _join_sensor(self, m: Module, link: Link, blink: Value) -> Sensor:
+        """The link is off until a host calls. So nothing can be read from the memory, and no pixel leaves unasked."""
+        assert self.spec.sensor
+        sensor = self.sequencers["sensor"]
+        m.submodules.handover = handover = Handover(self.spec.sensor.host_idle_ms * self.spec.clock_hz // 1000)
+        wiring.connect(m, sensor.frames, self.cores["camera"].frames)
+        for name in ("flash", "i2c"):
+            wiring.connect(m, getattr(sensor, name), wiring.flipped(getattr(self, name)))
+        m.d.comb += [
+            handover.called.eq(link.status.called),
+            handover.working.eq(link.status.serving | link.status.busy),
+            link.enable.eq(handover.hosted),
+            link.idle_capture.eq(sensor.capture),
+            sensor.hosted.eq(handover.hosted),
+            sensor.blink.eq(blink),
+            self.face.eq(sensor.face),
+        ]
+        with m.If(~handover.hosted):
+            wiring.connect(m, sensor.line, wiring.flipped(self.serial.send))
+        return sensor
 
     def _run_jobs(self, m: Module, link: Link) -> JobRunner:
         sources = [link, *self.sequencers.values()]

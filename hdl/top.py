@@ -20,6 +20,7 @@ class Top(wiring.Component):
         uart_rx, uart_tx: The serial line. `uart_rx` may be asynchronous.
         sdram: The SDRAM's pins, unless the frames are kept on the chip. Each needs exactly one I/O register.
         camera: The camera's pins, in a build that has one.
+        flash, i2c, face: In a sensor build: see `hdl.sensor.Sensor`.
         leds: One bit for each of `hdl.system.LEDS`.
     """
 
@@ -38,7 +39,10 @@ class Top(wiring.Component):
         m.submodules.uart = uart = Uart(self.spec.start_divisor)
         m.submodules.system = system = System(self.spec, self.cores, self.sequencers)
         wiring.connect(m, system.serial, uart.port)
-        for name in chip_members(self.spec):
-            wiring.connect(m, getattr(system, name), wiring.flipped(getattr(self, name)))
+        for name, member in chip_members(self.spec).items():
+            if member.is_signature:
+                wiring.connect(m, getattr(system, name), wiring.flipped(getattr(self, name)))
+            else:
+                m.d.comb += getattr(self, name).eq(getattr(system, name))
         m.d.comb += [uart.rx.eq(self.uart_rx), self.uart_tx.eq(uart.tx), self.leds.eq(system.leds)]
         return m

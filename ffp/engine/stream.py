@@ -22,6 +22,11 @@ def address_of(entry: int) -> int:
     return frame_store.PROGRAM_ADDRESS + (entry << ENTRY_STEP_BITS)
 
 
+def entry_from(address: int) -> int:
+    """The first entry that lies at `address` or after it."""
+    return -((frame_store.PROGRAM_ADDRESS - address) >> ENTRY_STEP_BITS)
+
+
 def room_from(entry: int) -> int:
     """In bytes, up to the host's own words at the top of the SDRAM."""
     return 2 * (wire.PROBE_ADDRESS - address_of(entry))

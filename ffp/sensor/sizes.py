@@ -7,6 +7,7 @@ from ffp.errors import FfpError, require_range
 from ffp.sensor.registers import ADDRESS, ADDRESS_RANGE
 
 FLASH_ADDRESS_BITS = 24
+FEWEST_SLOTS = 2  # enough while each search ends before the next frame does
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,5 +25,5 @@ class SensorSizes:
                 f"the I2C address must be from {lowest:#04x} to {highest:#04x}, with no read bit, not {given}"
             )
         require_range("flash_address", self.flash_address, 0, (1 << FLASH_ADDRESS_BITS) - 1)
-        require_range("slots", self.slots, 2, frame_store.SLOTS - 1)
+        require_range("slots", self.slots, FEWEST_SLOTS, frame_store.SLOTS - 1)
         require_range("host_idle_ms", self.host_idle_ms, 1, 60_000)

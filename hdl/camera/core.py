@@ -1,15 +1,17 @@
 """The camera core's jobs."""
 
-from amaranth import Module, Signal
+from amaranth import Module, ResetInserter, Signal
 from amaranth.lib import wiring
-from amaranth.lib.wiring import Out
+from amaranth.lib.wiring import In, Out
 
 from ffp.camera import JOB, REPORT, CameraSizes
 from hdl.camera.framer import Framer
 from hdl.camera.ports import CAMERA_PINS
 from hdl.camera.sampler import Sampler
 from hdl.camera.sccb import Sccb
+from hdl.camera.watch import Watch
 from hdl.camera.writer import Writer
+from hdl.control.ports import FRAME_SOURCE
 from hdl.ports import MEMORY_PORT, core_members, layout_of
 
 _FACE_FRAMES = 7  # the LED goes out this long after the last job that lit it
@@ -28,16 +30,19 @@ class CameraCore(wiring.Component):
         pins: The camera's. `video` belongs to the `pixel` domain.
         status.face: High for seven frames after a job that says so.
         status.fault: High if the last frame had the wrong shape, or never came.
+        frames: Only `for_sensor`. While it is enabled it places the frames and has the control bus, so that the camera
+            is served while another core has a job. No job may come then.
     """
 
-    def __init__(self, sizes: CameraSizes, clock_hz: int) -> None:
-        self.sizes, self.clock_hz = sizes, clock_hz
+    def __init__(self, sizes: CameraSizes, clock_hz: int, *, for_sensor: bool = False) -> None:
+        self.sizes, self.clock_hz, self.for_sensor = sizes, clock_hz, for_sensor
         super().__init__(
             {
                 **core_members(JOB),
                 "memory": Out(MEMORY_PORT).array(1),
                 "pins": Out(CAMERA_PINS),
                 "status": Out(wiring.Signature({"face": Out(1), "fault": Out(1)})),
+                **({"frames": In(FRAME_SOURCE)} if for_sensor else {}),
             }
         )
 
@@ -45,7 +50,7 @@ class CameraCore(wiring.Component):
         m = Module()
         m.submodules.sampler = sampler = Sampler()
         m.submodules.framer = framer = Framer(self.sizes)
-        m.submodules.writer = writer = Writer(self.sizes)
+        m.submodules.writer = writer = Writer(self.sizes, orients=self.for_sensor)
         m.submodules.sccb = sccb = Sccb(self.clock_hz)
         m.d.comb += sampler.video.eq(self.pins.video)
         wiring.connect(m, sampler.samples, framer.samples)
@@ -97,4 +102,27 @@ class CameraCore(wiring.Component):
                 m.d.comb += self.job.ready.eq(1)
                 m.next = "idle"
         m.d.comb += self.result.payload.eq(answer)
+        if self.for_sensor:
+            self._serve_frames(m, framer, writer, sccb)
         return m
+
+    def _serve_frames(self, m: Module, framer: Framer, writer: Writer, sccb: Sccb) -> None:
+        frames, ended, store = self.frames, framer.ended, writer.control
+        watch = Watch()
+        m.submodules.watch = ResetInserter(~frames.enable)(watch)
+        m.d.comb += [
+            frames.ended.valid.eq(ended.valid),
+            frames.ended.payload.eq(ended.payload.whole & store.complete),
+            watch.ended.valid.eq(frames.ended.valid),
+            watch.ended.payload.eq(frames.ended.payload),
+            watch.confirm.eq(frames.confirm),
+            frames.confirmed.eq(watch.confirmed),
+            frames.fault.eq(watch.fault),
+            watch.send.ready.eq(sccb.send.ready),
+            watch.received.eq(sccb.received),
+        ]
+        with m.If(frames.enable):
+            m.d.comb += [sccb.send.valid.eq(watch.send.valid), sccb.send.payload.eq(watch.send.payload)]
+            with m.If(ended.valid):
+                m.d.sync += [store.slot.eq(frames.slot), store.orientation.eq(frames.orientation)]
+                m.d.sync += store.enable.eq(ended.payload.synced)

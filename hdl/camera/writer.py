@@ -1,19 +1,27 @@
 """Halves a frame's height, and writes it to a slot."""
 
 from amaranth import Cat, Module, ResetInserter, Signal
-from amaranth.lib import wiring
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp import frame_store
 from ffp.camera import CameraSizes
 from hdl.camera.framer import pairs
+from hdl.camera.orienter import Orienter
+from hdl.control.ports import ORIENTATION
 from hdl.fifo import Fifo
 from hdl.pipeline import delay, register
 from hdl.ports import MEMORY_PORT
 from hdl.ram import Ram
 
 _CONTROL = wiring.Signature(
-    {"restart": Out(1), "enable": Out(1), "slot": Out(frame_store.SLOT_BITS), "complete": In(1)}
+    {
+        "restart": Out(1),
+        "enable": Out(1),
+        "slot": Out(frame_store.SLOT_BITS),
+        "orientation": Out(ORIENTATION),
+        "complete": In(1),
+    }
 )
 
 
@@ -26,12 +34,13 @@ class Writer(wiring.Component):
         pairs: From the framer.
         control.restart: High for a clock at each frame's start. What is left of the last frame is forgotten.
         control.enable, control.slot: Whether and where the frame is stored. They change only with `restart`.
+        control.orientation: Likewise, how it is stored. Only a writer that `orients` heeds it.
         control.complete: High from two clocks after the frame's last word is taken, if none was lost.
         memory: Writes a word a clock during a burst.
     """
 
-    def __init__(self, sizes: CameraSizes) -> None:
-        self.sizes = sizes
+    def __init__(self, sizes: CameraSizes, *, orients: bool = False) -> None:
+        self.sizes, self.orients = sizes, orients
         super().__init__(
             {
                 "pairs": In(pairs(sizes)),
@@ -65,12 +74,24 @@ class Writer(wiring.Component):
             flowing.eq(~pair.odd_line | flowing & rows.output.valid),
             control.complete.eq(written == sizes.words),
         ]
+        words = stream.Signature(16).create()
         m.d.comb += [
-            request.valid.eq(rows.output.valid & flowing),
-            rows.output.ready.eq(request.ready & flowing),
-            request.payload.address.eq(control.slot << frame_store.SLOT_ADDRESS_BITS | written),
+            words.valid.eq(rows.output.valid & flowing),
+            words.payload.eq(rows.output.payload),
+            rows.output.ready.eq(words.ready & flowing),
+        ]
+        placed, offset, word = words, written, words.payload
+        if self.orients:
+            m.submodules.orienter = orienter = Orienter(sizes)
+            m.d.comb += [orienter.restart.eq(control.restart), orienter.orientation.eq(control.orientation)]
+            wiring.connect(m, words, orienter.input)
+            placed, offset, word = orienter.output, orienter.output.payload.offset, orienter.output.payload.word
+        m.d.comb += [
+            request.valid.eq(placed.valid),
+            placed.ready.eq(request.ready),
+            request.payload.address.eq(control.slot << frame_store.SLOT_ADDRESS_BITS | offset),
             request.payload.write.eq(1),
-            request.payload.data.eq(rows.output.payload),
+            request.payload.data.eq(word),
         ]
         with m.If(request.valid & request.ready):
             m.d.sync += written.eq(written + 1)

@@ -6,7 +6,9 @@ from amaranth.lib.wiring import In, Out
 from ffp.frame_store import SLOT_BITS
 from ffp.sensor.report import Status
 from ffp.wire import JOB_TRAILER
+from hdl.link.ports import PACKETS
 from hdl.ports import BYTES, strobe
+from hdl.report.ports import FRAME, SETTINGS
 
 BYTES_AFTER_ROOM = 2  # the most result bytes that still come once `room` is low
 
@@ -72,3 +74,22 @@ FRAME_SOURCE = wiring.Signature(
         "fault": In(STATUS),
     }
 )
+
+# The frame loop's side of `hdl.report.FaceTable`, whose ports have the same names.
+FACE_TABLE = wiring.Signature({"result": Out(PACKETS), "frame": Out(FRAME), "broken": In(1), "threshold": In(16)})
+
+# What an I2C master has asked for. The settings may change on any clock, and `single_shot` is high for one.
+REQUESTS = wiring.Signature({"settings": Out(SETTINGS), "single_shot": Out(1)})
+
+
+def outcome_port(slots: int) -> wiring.Signature:
+    """What becomes of the frames, for the LEDs and a monitor.
+
+    Ports:
+        status: That of the latest report.
+        published: A frame's slot, on the clock on which the face table takes the end of its result.
+        held: A bit for each slot that must be kept. That of a published slot must be high on the next clock.
+    """
+    return wiring.Signature(
+        {"status": Out(STATUS, init=Status.STARTING), "published": Out(strobe(SLOT_BITS)), "held": In(slots)}
+    )

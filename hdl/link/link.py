@@ -1,8 +1,8 @@
 """The link's parts, joined: everything between the UART's bytes and the rest of the chip."""
 
-from amaranth import Module, ResetInserter, Signal, Value
+from amaranth import Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import Out
+from amaranth.lib.wiring import In, Out
 
 from ffp import wire
 from ffp.gateware import GatewareSpec
@@ -31,6 +31,11 @@ class Link(wiring.Component):
         tables[i]: For TABLE. A word is written only while the link has the cores and no job runs.
         status.busy: High from the start of the host's job until its DONE is on its way.
         status.error: High from a refused request until the next request.
+        status.called: High for a clock at an attention signal, even without `enable`.
+        status.serving: High while a request that was accepted is being answered.
+        enable: While it is low the link sends nothing, accepts nothing, and forgets its settings and its baud rate. It
+            may fall only while no job runs.
+        idle_capture: The capture setting while `enable` is low, a clock later.
     """
 
     def __init__(self, spec: GatewareSpec, cores: int) -> None:
@@ -42,7 +47,9 @@ class Link(wiring.Component):
                 "memory_setup": Out(MEMORY_SETUP),
                 "jobs": Out(job_port(cores)),
                 "tables": Out(TABLE_WRITE).array(cores),
-                "status": Out(wiring.Signature({"busy": Out(1), "error": Out(1)})),
+                "status": Out(wiring.Signature(dict.fromkeys(("busy", "error", "called", "serving"), Out(1)))),
+                "enable": In(1, init=1),
+                "idle_capture": In(range(wire.CAPTURES)),
             }
         )
 
@@ -52,7 +59,7 @@ class Link(wiring.Component):
         dispatcher = Dispatcher(self.spec.info.to_bytes(), len(self.tables))
         m.submodules.unstuffer = unstuffer = Unstuffer()
         clear = Signal(init=1)
-        m.d.sync += clear.eq(unstuffer.attention | ~self.memory_setup.ready)
+        m.d.sync += clear.eq(unstuffer.attention | ~self.memory_setup.ready | ~self.enable)
         for name, part in {"queue": queue, "dispatcher": dispatcher, "sender": sender}.items():
             m.submodules[name] = ResetInserter(clear)(part)
         reporter = self._give_jobs(m, dispatcher, clear)
@@ -70,16 +77,20 @@ class Link(wiring.Component):
         settings = Signal(layout_of(wire.SETTINGS), init={"capture": wire.NOMINAL_CAPTURE})
         with m.If(dispatcher.settings.change.valid):
             m.d.sync += settings.eq(dispatcher.settings.change.payload)
+        with m.If(~self.enable):
+            m.d.sync += [settings.capture.eq(self.idle_capture), settings.marked.eq(0)]
         all_sent = register(m, "all_sent", sender.idle & self.serial.send.ready & ~dispatcher.replies.valid)
         m.d.comb += [
             dispatcher.settings.current.eq(settings),
             dispatcher.baud.all_sent.eq(all_sent),
-            self.serial.divisor.valid.eq(dispatcher.baud.divisor.valid),
-            self.serial.divisor.payload.eq(dispatcher.baud.divisor.payload),
+            self.serial.divisor.valid.eq(dispatcher.baud.divisor.valid | ~self.enable),
+            self.serial.divisor.payload.eq(Mux(self.enable, dispatcher.baud.divisor.payload, self.spec.start_divisor)),
             self.serial.room.eq(queue.room),
             self.memory_setup.capture.eq(settings.capture),
             self.status.busy.eq(reporter.busy),
             self.status.error.eq(dispatcher.status.refused),
+            self.status.called.eq(unstuffer.called),
+            self.status.serving.eq(dispatcher.replies.valid & ~dispatcher.status.refused),
         ]
         return m
 
@@ -92,7 +103,7 @@ class Link(wiring.Component):
         m.d.sync += [
             stop.eq(clear | ~dispatcher.status.greeted),
             # The cores of a stopped job are kept until the HELLO, by when its memory reads have long returned.
-            jobs.claim.eq(given.claim | reporter.busy | (jobs.claim & stop)),
+            jobs.claim.eq(given.claim | reporter.busy | (jobs.claim & stop & self.enable)),
         ]
         wiring.connect(m, given.load, wiring.flipped(jobs.load))
         wiring.connect(m, wiring.flipped(jobs.result), reporter.result)

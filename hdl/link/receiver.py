@@ -20,10 +20,13 @@ class Unstuffer(wiring.Component):
         input: The bytes of the line, at least two clocks apart.
         output: The packets' bytes and end marks, two clocks later.
         attention: High from two clocks after the last of ATTENTION_ZEROS zeros in a row, until another byte comes.
+        called: High on the first of those clocks, and again after each further ATTENTION_ZEROS zeros.
     """
 
     def __init__(self) -> None:
-        super().__init__({"input": In(ARRIVING_BYTES), "output": Out(ARRIVING_PACKETS), "attention": Out(1)})
+        super().__init__(
+            {"input": In(ARRIVING_BYTES), "output": Out(ARRIVING_PACKETS), "attention": Out(1), "called": Out(1)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -38,10 +41,11 @@ class Unstuffer(wiring.Component):
 
         m.d.comb += self.output.payload.eq(register(m, "item", Cat(Mux(at_count, 0, byte), zero)))
         m.d.sync += self.output.valid.eq(valid & (zero | ~at_count | zero_due))
+        m.d.sync += self.called.eq(0)
         with m.If(valid & zero):
             m.d.sync += [at_count.eq(1), zero_due.eq(0), zeros.eq(zeros + 1)]
             with m.If(zeros == ATTENTION_ZEROS - 1):
-                m.d.sync += self.attention.eq(1)
+                m.d.sync += [self.attention.eq(1), self.called.eq(1)]
         with m.Elif(valid):
             m.d.sync += [zeros.eq(0), self.attention.eq(0)]
             with m.If(at_count):

@@ -6,6 +6,7 @@ from typing import Any
 
 from ffp import frame_store
 from ffp.camera import CameraSizes
+from ffp.detector import Detector
 from ffp.detector.file import load_detector
 from ffp.engine import compile_network, compile_proposer
 from ffp.engine.formats import ENTRY_STEP_BITS
@@ -16,6 +17,7 @@ from ffp.haar.program import cascade_image
 from ffp.haar.xml import load_cascade
 from ffp.model_file import Model
 from ffp.scratch import ScratchSizes
+from ffp.sensor import plan
 
 _LEAST_WORK = 32 * BLOCK_WORDS  # for Gabor patches, face parts and a small colour picture
 _PLAN_WORDS = 4 * BLOCK_WORDS  # 256 strips
@@ -41,7 +43,14 @@ def store_for_crops(slot_words: int, cores: Mapping[str, Any]) -> FrameStore:
 
 
 def least_store(
-    cores: Mapping[str, Any], scratch: ScratchSizes, slots: int, model: Model, cascade: Cascade | None
+    cores: Mapping[str, Any],
+    scratch: ScratchSizes,
+    slots: int,
+    model: Model,
+    cascade: Cascade | None,
+    detector: Detector | None = None,
+    *,
+    for_sensor: bool = False,
 ) -> FrameStore:
     """Room for `slots` frames of the camera's size, and for what `cores` need to find and classify their faces."""
     frame, images = cores.get("camera") or CameraSizes(), []
@@ -49,10 +58,16 @@ def least_store(
     if (network := cores.get("network")) and network.streams:
         images.append(compile_network(model.classifier, network, scratch).image)
     if network and network.detects:
-        detector = load_detector("neural")
-        proposer = compile_proposer(detector.proposer, (frame.height, frame.width), network, scratch)
-        images += [proposer.image, compile_network(detector.check, network, scratch).image]
-        maps, segments = proposer.map_words + SETTINGS_WORDS, proposer.segment_words
+        detector, shape = detector or load_detector("neural"), (frame.height, frame.width)
+        shapes = [shape, shape[::-1]] if for_sensor else [shape]  # which has the proposer for one of them at a time
+        proposers = [compile_proposer(detector.proposer, shape, network, scratch) for shape in shapes]
+        images += [
+            max((it.image for it in proposers), key=len),
+            compile_network(detector.check, network, scratch).image,
+        ]
+        images += [bytes(2 * plan.WORDS)] * for_sensor
+        maps = max(it.map_words for it in proposers) + SETTINGS_WORDS
+        segments = max(it.segment_words for it in proposers)
         store = replace(store, map_words=_rounded_up(maps), segment_words=_rounded_up(segments))
     if "haar" in cores:
         cascade_words = _rounded_up(len(cascade_image(cascade or load_cascade())) // 2)

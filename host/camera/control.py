@@ -1,10 +1,9 @@
 """Setting up the OV7670, and reading the camera core's reports."""
 
-import math
 from collections.abc import Iterator
 
 from ffp import ov7670
-from ffp.camera import REPORT, SCCB_HZ, TRANSMISSION_BITS, take_job, transmission_job
+from ffp.camera import REPORT, reading_jobs, set_up_jobs, take_job
 from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
 from ffp.ov7670 import Register, Settings
@@ -38,9 +37,7 @@ class Control:
             )
 
     def configure(self, settings: Settings, wait: Wait | None = None) -> None:
-        pauses = math.ceil(ov7670.RESET_SECONDS * SCCB_HZ / TRANSMISSION_BITS)
-        requests = [self._send(ov7670.WRITE_ADDRESS, Register.COM7, ov7670.SOFT_RESET), *[self._send()] * pauses]
-        requests += [self._send(ov7670.WRITE_ADDRESS, *each) for each in settings.registers().items()]
+        requests = [self._info.run("camera", job) for job in set_up_jobs(settings)]
         *_, answer = self._link.execute(requests + self.ask_if_configured(), wait=wait)
         if not is_configured(answer):
             raise FfpError("the camera does not keep its settings: check its power, and that RESET is high")
@@ -81,10 +78,7 @@ class Control:
         return "the SDRAM does not keep up with the camera: build with a higher --clock"
 
     def _read(self, register: int) -> list[Request]:
-        return [self._send(ov7670.WRITE_ADDRESS, register), self._send(ov7670.READ_ADDRESS, 0xFF)]
-
-    def _send(self, *content: int) -> Request:
-        return self._info.run("camera", transmission_job(bytes(content)))
+        return [self._info.run("camera", job) for job in reading_jobs(register)]
 
 
 def report_of(answer: Answer) -> Report:

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ffp.camera import CAMERA_SLOTS, REPORT
+from ffp.camera import CAMERA_SLOTS, MOST_BAD_FRAMES, REPORT
 from ffp.errors import FfpError
 from ffp.ov7670 import FRAME_SECONDS
 from ffp.progress import Wait
@@ -25,7 +25,6 @@ from host.camera.previews import Previews
 from host.devices.board.session import Answer, Session
 from host.sighting import Sighting
 
-_MOST_BAD_FRAMES = 15  # in a row
 _ROUNDS_PER_CHECK = 30  # of the camera's settings, while faces are in view
 _SLOTS = CAMERA_SLOTS - 1  # that take turns
 
@@ -83,7 +82,7 @@ class Rounds:
         for count in itertools.count(1):
             report, scanned = coming
             bad_frames = 0 if report["whole"] else bad_frames + 1
-            if bad_frames == _MOST_BAD_FRAMES:
+            if bad_frames == MOST_BAD_FRAMES:
                 raise FfpError(self._control.fault_in(report))
             boxes, free = [], this.slot
             if report["whole"]:

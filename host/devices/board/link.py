@@ -1,6 +1,7 @@
 """A reliable link to a board: the right answers or a clear error, whatever happens to the bytes."""
 
 import contextlib
+import math
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ from ffp.errors import FfpError
 from ffp.gateware import BoardInfo
 from ffp.progress import Wait
 from ffp.wire import Operation, Request
-from host.devices.board.session import SILENCE_SECONDS, Answer, LinkFault, Session
+from host.devices.board.session import SILENCE_SECONDS, Answer, Lapsed, LinkFault, Session
 from host.devices.board.transport import Transport, UnsupportedBaud
 
 BAUD_RATES = (3_000_000, 2_000_000, 1_500_000, 1_000_000, 921_600, 460_800, 230_400)
@@ -20,6 +21,7 @@ _RATE_ERROR = 0.012  # of the board's divider, which leaves 2% to the two clocks
 _CONNECT_ATTEMPTS = 6
 _ATTEMPTS = 12  # in a row with no progress
 _ATTEMPTS_AT_A_RATE = 4
+_SAFE_SHARE_OF_IDLE = 0.75  # of the silence that a sensor build allows; the rest is for the adapter's delays
 
 T = TypeVar("T")
 
@@ -112,10 +114,13 @@ class Link:
         while not self._session:
             try:
                 session = session or self._resume(slowly=failures % _ATTEMPTS_AT_A_RATE == 0)
+                session.longest_pause = self._info.host_idle_ms / 1000 * _SAFE_SHARE_OF_IDLE or math.inf
                 for item in work(session):
                     failures = 0
                     yield item
                 self._session = session
+            except Lapsed:
+                session, failures = None, 0  # so it greets at the starting rate, and finds out
             except LinkFault as fault:
                 session, failures, self.faults = None, failures + 1, self.faults + 1
                 if failures == _ATTEMPTS:

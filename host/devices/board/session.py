@@ -1,5 +1,6 @@
 """One unbroken run of requests and replies. The first fault ends it; host.devices.board.link then starts another."""
 
+import math
 import secrets
 import time
 from collections import deque
@@ -27,6 +28,10 @@ class LinkFault(FfpError):
     """Something was lost or damaged. Trying again may work."""
 
 
+class Lapsed(LinkFault):
+    """The host has been silent for so long that a sensor build may have gone back to sensing."""
+
+
 @dataclass
 class Answer:
     payload: bytearray = field(default_factory=bytearray)
@@ -47,9 +52,13 @@ class _Pending:
 
 
 class Session:
-    """Stops whatever the board was doing, and greets it. `greeting` is its reply."""
+    """Stops whatever the board was doing, and greets it. `greeting` is its reply.
+
+    It lapses if its caller leaves it alone for more than `longest_pause` seconds.
+    """
 
     def __init__(self, transport: Transport, silence: float) -> None:
+        self.longest_pause, self._last_read = math.inf, time.monotonic()
         self._transport, self._silence = transport, silence
         self._received = bytearray()
         self._sequence = 1
@@ -74,6 +83,8 @@ class Session:
         """Like `exchange`, but the caller may add to `unsent` between answers."""
         flight = self._flight
         while True:
+            if (unsent or flight) and time.monotonic() - self._last_read > self.longest_pause:
+                raise Lapsed("the board was left alone for too long")
             frames = self._launch(unsent, _WINDOW_SECONDS, awaited=True)
             if meanwhile and not unsent:
                 frames += self._launch(meanwhile, _BACKGROUND_SECONDS, awaited=False)
@@ -158,4 +169,5 @@ class Session:
             if not (content := self._transport.read(self._silence)):
                 raise LinkFault("the board does not answer")
             self._received += content
+            self._last_read = time.monotonic()
             reads += 1
