@@ -1,7 +1,9 @@
 """What one detect job does with a frame: propose, then check and refine each candidate, best first."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -24,6 +26,7 @@ CHECK_OUTPUTS = Head(
 )
 LOGIT_BITS = 4
 SCORE_RANGE = (-256, 255)  # of the sum of the two networks' scores
+MAX_REACH = 2 << SHARE_BITS
 
 _PIXELS_A_CHECK, _FEWEST_CHECKS = 1024, 16
 
@@ -66,6 +69,9 @@ class Detector:
     threshold: int  # the least score of a face, unless the user asks for another
     calibration: tuple[float, float] = (1.0, 0.0)  # the slope and intercept from a score's logit to a confidence's
     finds_eyes: bool = True  # False if it was trained on boxes alone: its eyes and `facing` then mean nothing
+    # After a check, the candidates inside a box are dropped. Its size, in 128ths:
+    face_reach: int = 128  # of the box of a face that was found
+    miss_reach: int = 64  # of the square of a candidate that was no face
 
     def __post_init__(self) -> None:
         if self.check.heads != (CHECK_OUTPUTS,) or not (self.check.preprocessing and self.check.signed[0]):
@@ -74,11 +80,13 @@ class Detector:
             raise FfpError("a check's outputs must be signed")
         require_range("the least score of a candidate", self.candidate_score, -127, 127)
         require_range("the detector's threshold", self.threshold, *SCORE_RANGE)
+        require_range("the detector's face_reach", self.face_reach, 0, MAX_REACH)
+        require_range("the detector's miss_reach", self.miss_reach, 0, MAX_REACH)
         slope, intercept = self.calibration
         if not (0 < slope < 100 and abs(intercept) < 100):
             raise FfpError(f"a calibration is a positive slope and an intercept, not {self.calibration!r}")
 
-    @property
+    @cached_property
     def framing(self) -> Framing:
         """Of the check's crop."""
         assert self.check.preprocessing
@@ -89,19 +97,28 @@ class Detector:
         """The faces that score at least `threshold`, in the order in which they were checked."""
         if min(grey.shape) < MIN_SIDE:
             return []
-        candidates = Candidates(self.proposer.run(grey), self.proposer.strides, self.candidate_score)
-        framing, faces = self.framing, []
-        for _ in range(check_limit(*grey.shape)):
+        check = partial(self.check_square, grey)
+        return self.faces_among(self.proposer.run(grey), check, check_limit(*grey.shape), threshold)
+
+    def check_square(self, grey: np.ndarray, square: Square) -> np.ndarray:
+        return self.check.run(normalise(self.framing.crop(square).sample(grey))[None])[0]
+
+    def faces_among(
+        self, maps: Sequence[np.ndarray], check: Callable[[Square], np.ndarray], checks: int, threshold: int
+    ) -> list[Detection]:
+        """`find`, given the proposer's maps, the check's outputs for any square, and the most checks to make."""
+        candidates, faces = Candidates(maps, self.proposer.strides, self.candidate_score), []
+        for _ in range(checks):
             if not candidates:
                 break
             candidate = candidates.take_best()
-            pixels = framing.crop(candidate.square).sample(grey)
-            face = Detection.of(candidate, self.check.run(normalise(pixels)[None])[0])
+            face = Detection.of(candidate, check(candidate.square))
             if face.score >= threshold:
                 faces.append(face)
-                candidates.drop_inside(face.square.centre, face.size)
+                centre, (width, height), reach = face.square.centre, face.size, self.face_reach
             else:  # those that would give much the same crop would fail too
-                candidates.drop_inside(candidate.square.centre, (candidate.side >> 1, candidate.side >> 1))
+                centre, width, height, reach = candidate.square.centre, candidate.side, candidate.side, self.miss_reach
+            candidates.drop_inside(centre, (width * reach >> SHARE_BITS, height * reach >> SHARE_BITS))
         return faces
 
     def confidence(self, score: int) -> float:

@@ -43,7 +43,8 @@ def model_of(detector: Detector, notes: Mapping[str, Any]) -> Model:
             input_shape=shape, layers=(*branch.layers, branch.head), heads=(_CELL,)
         )
         channels = branch.layers[-1].channels
-    settings = {name: getattr(detector, name) for name in ("candidate_score", "threshold", "calibration", "finds_eyes")}
+    names = "candidate_score", "threshold", "calibration", "finds_eyes", "face_reach", "miss_reach"
+    settings = {name: getattr(detector, name) for name in names}
     return Model(networks, {**notes, _SETTINGS: {"version": FORMAT_VERSION, **settings}})
 
 

@@ -29,7 +29,10 @@ def _words(*names: str) -> Record:
 
 
 # The settings lie in the last cells of the maps' area, so that the gateware reads them as it reads a cell.
-LIMITS = _words("checks_left", "least_score", "threshold", "four_taps_from")  # 0: no expression network
+LIMITS = _words(
+    *("checks_left", "least_score", "threshold", "face_reach", "miss_reach"),
+    "four_taps_from",  # 0: no expression network
+)
 HEAD = _words("last_row", "last_column", "half_stride")  # a negative `last_row` follows the last head
 FRAMING = _words(
     *("entry", "last_byte", "tap_bits", "is_check"),
@@ -89,6 +92,8 @@ class DetectJob:
                 checks_left=check_limit(*self.frame_shape),
                 least_score=detector.candidate_score,
                 threshold=self.threshold,
+                face_reach=detector.face_reach << FACTOR_BITS - SHARE_BITS,
+                miss_reach=detector.miss_reach << FACTOR_BITS - SHARE_BITS,
                 four_taps_from=four_taps_from(expression.crop_size[0]) if expression else 0,
             ),
             CHECK_CELL: _framing_bytes(self.check, detector.framing, longest_axis, is_check=True),

@@ -36,7 +36,7 @@ class _Detect:
         self.found, self.cell_outputs = do.group(["offset"]), do.group(CELL_OUTPUTS)
         self.candidate, self.framing = do.group(_CANDIDATE), do.group(job.FRAMING.widths)
         self.check, self.face = do.group(CHECK_OUTPUTS.labels), do.group(job.FACE.widths)
-        self.cell, self.best_cell, self.best_score = do.variables(3)
+        self.cell, self.best_cell, self.best_score, self.reach = do.variables(4)
 
     def move(self, kind: Transfer, group: Group, cell: Sum | int, up_to: str | None = None) -> None:
         """Between the start of a cell and a group, or the group's first values."""
@@ -163,6 +163,7 @@ class _Detect:
             move = along(getattr(check, f"{point}x"), getattr(check, f"{point}y"))
             do.set(getattr(face, f"{point}x"), start[0] + move[0])
             do.set(getattr(face, f"{point}y"), start[1] + move[1])
+        do.set(self.reach, self.limits.face_reach)
         do.transfer(Transfer.SEND, face)
 
     def classify(self) -> None:
@@ -180,19 +181,22 @@ class _Detect:
         do.jump("clear the box")
 
     def reject(self) -> None:
-        """The box to clear is then the middle of the candidate, where others would get much the same crop."""
+        """The box to clear is then about the candidate's centre, where others would get much the same crop."""
         do, square, face = self.do, self.candidate, self.face
         do.label("reject")
         do.set(face.x, square.x)
         do.set(face.y, square.y)
-        do.set(face.width, square.side * (1 / 2))
-        do.set(face.height, square.side * (1 / 2))
+        do.set(face.width, square.side)
+        do.set(face.height, square.side)
+        do.set(self.reach, self.limits.miss_reach)
 
     def clear_box(self) -> None:
-        """Unlinks the candidates inside the box, and notes the best of the others."""
+        """Scales the box by its reach, unlinks the candidates inside it, and notes the best of the others."""
         do, candidate, box = self.do, self.candidate, self.face
         (kept_cell,) = do.variables(1)
         do.label("clear the box")
+        do.set(box.width, box.width * self.reach)
+        do.set(box.height, box.height * self.reach)
         do.set(self.best_score, _TAKEN)
         do.set(self.cell, job.LIST_CELL)
         do.set(kept_cell, job.LIST_CELL)

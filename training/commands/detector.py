@@ -55,7 +55,7 @@ def run(options: Namespace) -> None:
     )
     with open_session(options, checkpoint, *identity) as session:
         detector = train_detector(start, bool(options.init), scenes, options.length, session)
-        detector, summary = calibrated(detector, held_out or training)
+        detector, summary, tuning = calibrated(detector, held_out or training, session)
         notes = {
             "data": [path.name for path in options.data],
             "photos": len(training),
@@ -63,6 +63,7 @@ def run(options: Namespace) -> None:
             **{name: getattr(options, name) for name in ("seed", "length", "minutes")},
             "fine_tuned": bool(options.init),
             "held_out" if held_out else "on_training_photos": summary,
+            "tuning": tuning,
         }
         log.info("%s: %s", "Held out" if held_out else "On the training photos, as none is held out", summary)
         save_model(model_of(detector, notes), options.out)

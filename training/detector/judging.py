@@ -1,67 +1,112 @@
-"""Sets a detector's two thresholds and its confidence, from what it finds in photos that it has not learned from."""
+"""Sets a detector's thresholds, grouping and confidence, from what it finds in photos that it has not learned from."""
 
 import cmath
 import logging
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ffp.detector import Detection, Detector
-from ffp.detector.detector import LOGIT_BITS, SCORE_RANGE
-from ffp.detector.square import SUBPIXEL_BITS
-from training.detector.photos import Mark, Photo
+from ffp.detector import Detector
+from ffp.detector.detector import LOGIT_BITS, MAX_REACH, SCORE_RANGE
+from training.detector.photos import Photo
+from training.detector.tally import Picture, Tally, count_faces, tally
+from training.genetic.choices import POPULATION, Choices, best_choices
 from training.progress import progress_of
+from training.session import Session, Stage
 
 DEFAULT_CONFIDENCE = 0.5
-_LEAST_SIDE = 20  # a face 16 pixels wide; missing a smaller one is no fault
+GENERATIONS = 20
+
 _VIEWS = ((0.75 + 0j, 1.0), (1.4 + 0j, 1.0), (cmath.rect(1, 0.5), 1.0), (1 + 0j, 0.2))  # a turn, and a gain
 _DIM_NOISE = 2
 _LOW_CANDIDATE_SCORE, _LOW_THRESHOLD = -32, -48  # to see what the thresholds would cost
 _CANDIDATE_SCORES = range(_LOW_CANDIDATE_SCORE, 16)
 _LOST_TO_CANDIDATE_SCORE = 0.005  # of the faces that would be found without it
 _FEWEST_OF_A_KIND = 10  # true and false detections, to fit a confidence to
+_FEWEST_TO_EVOLVE_ON = 200  # faces in each half of the pictures; with fewer, a win would be luck
+
+# The settings that evolve, each with its least and greatest value and the deviation of its mutations.
+_GENES = {
+    "candidate_score": (_LOW_CANDIDATE_SCORE, 48, 4),
+    "threshold": (*SCORE_RANGE, 4),
+    "face_reach": (0, MAX_REACH, 24),
+    "miss_reach": (0, MAX_REACH, 24),
+}
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Tally:
-    """The scores of a detector's true and false detections in some pictures."""
+def calibrated(detector: Detector, photos: Sequence[Photo], session: Session) -> tuple[Detector, str, dict[str, Any]]:
+    """The detector with its settings chosen, how well it then does, and how the two ways of choosing compared.
 
-    true: np.ndarray
-    false: np.ndarray
-    faces: int
-    pictures: int
+    A rule and the genetic algorithm each choose on one half of the scenes, and the other half decides between them.
+    """
+    pictures = [Picture(view, detector) for view in progress_of(_views(photos), "Proposing", "pictures")]
+    run = 2 * len(_VIEWS)  # of one half's pictures: all views of a photo, and a tilt each way
+    seen, unseen = ([each for at, each in enumerate(pictures) if at // run % 2 == half] for half in (0, 1))
+    comparison: dict[str, Any] = {"kept": "rule"}
+    if min(count_faces(seen), count_faces(unseen)) >= _FEWEST_TO_EVOLVE_ON:
+        rivals = {"rule": _by_rule(detector, seen)}
+        rivals["evolved"] = _evolved(rivals["rule"], seen, session)
+        tallies = {name: tally(rival, unseen) for name, rival in rivals.items()}
+        comparison["kept"] = max(tallies, key=lambda name: tallies[name].merit)
+        for name, rival in rivals.items():
+            settings = {gene: getattr(rival, gene) for gene in _GENES}
+            comparison[name] = settings | {"unseen": str(tallies[name]), "merit": round(tallies[name].merit, 1)}
+            log.info("%s: %s", name.capitalize(), comparison[name])
+    is_evolved = comparison["kept"] == "evolved"
+    chosen = _even_at_threshold(rivals["evolved"], pictures) if is_evolved else _by_rule(detector, pictures)
+    log.info("Kept: %s", comparison["kept"])
+    return chosen, str(tally(chosen, pictures)), comparison
 
-    def found(self, threshold: int) -> int:
-        return int((self.true >= threshold).sum())
 
-    def summary(self, threshold: int) -> str:
-        false = int((self.false >= threshold).sum())
-        return f"{self.found(threshold)} of {self.faces} found, with {false} false boxes in {self.pictures} pictures"
-
-
-def calibrated(detector: Detector, photos: Sequence[Photo]) -> tuple[Detector, str]:
-    """The detector with its settings chosen, and how well it then does."""
-    views = list(_views(photos))
-    detector = replace(detector, candidate_score=_LOW_CANDIDATE_SCORE, calibration=(1.0, 0.0))
-    everything = tally(detector, views, _LOW_THRESHOLD)
+def _with_confidence(detector: Detector, pictures: Sequence[Picture]) -> Detector:
+    everything = tally(replace(detector, candidate_score=_LOW_CANDIDATE_SCORE, threshold=_LOW_THRESHOLD), pictures)
     if min(len(everything.true), len(everything.false)) >= _FEWEST_OF_A_KIND:
-        detector = replace(detector, calibration=_logistic_fit(everything))
-    else:
-        log.warning("Too few held-out detections to calibrate on, so the confidence is the networks' own")
+        return replace(detector, calibration=_logistic_fit(everything))
+    log.warning("Too few held-out detections to calibrate on, so the confidence is the networks' own")
+    return replace(detector, calibration=(1.0, 0.0))
+
+
+def _even_at_threshold(detector: Detector, pictures: Sequence[Picture]) -> Detector:
+    """The best threshold lies where true and false boxes are equally likely, so its confidence is the default one."""
+    slope, _ = _with_confidence(detector, pictures).calibration
+    return replace(detector, calibration=(slope, round(-slope * (detector.threshold - 0.5) / (1 << LOGIT_BITS), 4)))
+
+
+def _by_rule(detector: Detector, pictures: Sequence[Picture]) -> Detector:
+    """The usual grouping, a threshold at even odds, and the highest score for a candidate that loses hardly a face."""
+    usual = replace(detector, face_reach=Detector.face_reach, miss_reach=Detector.miss_reach)
+    detector = _with_confidence(usual, pictures)
     detector = replace(detector, threshold=detector.least_score(DEFAULT_CONFIDENCE))
 
-    def tally_with(candidate_score: int) -> Tally:
-        return tally(replace(detector, candidate_score=candidate_score), views, detector.threshold)
+    def found_with(candidate_score: int) -> int:
+        return len(tally(replace(detector, candidate_score=candidate_score), pictures).true)
 
-    # Every candidate costs a check, so take the highest least score that loses hardly any face.
-    needed = len(tally_with(_LOW_CANDIDATE_SCORE).true) * (1 - _LOST_TO_CANDIDATE_SCORE)
-    too_high = bisect_left(_CANDIDATE_SCORES, True, lo=1, key=lambda score: len(tally_with(score).true) < needed)
-    chosen = _CANDIDATE_SCORES[too_high - 1]
-    return replace(detector, candidate_score=chosen), tally_with(chosen).summary(detector.threshold)
+    needed = found_with(_LOW_CANDIDATE_SCORE) * (1 - _LOST_TO_CANDIDATE_SCORE)
+    too_high = bisect_left(_CANDIDATE_SCORES, True, lo=1, key=lambda score: found_with(score) < needed)
+    return replace(detector, candidate_score=_CANDIDATE_SCORES[too_high - 1])
+
+
+def _evolved(start: Detector, pictures: Sequence[Picture], session: Session) -> Detector:
+    def with_genes(genes: np.ndarray) -> Detector:
+        return replace(start, **dict(zip(_GENES, genes.tolist(), strict=True)))
+
+    low, high, deviation = np.array(list(_GENES.values())).T
+    own = np.array([getattr(start, gene) for gene in _GENES])
+    others = own + 2 * deviation * session.rng("detector's founders").standard_normal((POPULATION - 1, len(own)))
+    choices = Choices(
+        judge=lambda genes: (tally(with_genes(genes), pictures).merit,),
+        objectives={"merit": 1.0},
+        low=low,
+        high=high,
+        deviation=deviation,
+        founders=[own, *others],
+    )
+    return with_genes(best_choices(choices, Stage(session, "Thresholds and grouping", GENERATIONS, GENERATIONS))[0])
 
 
 def _views(photos: Sequence[Photo]) -> Iterator[Photo]:
@@ -79,35 +124,6 @@ def _views(photos: Sequence[Photo]) -> Iterator[Photo]:
             if gain < 1:
                 grey = np.rint(grey * gain + rng.normal(0, _DIM_NOISE, grey.shape)).clip(0, 255).astype(np.uint8)
             yield Photo(photo.name, grey, tuple(mark.moved(turn, shift, mirrored) for mark in photo.marks))
-
-
-def tally(detector: Detector, photos: Sequence[Photo], threshold: int) -> Tally:
-    true, false, faces = [], [], 0
-    for photo in progress_of(photos, "Judging", "photos"):
-        wanted = [mark for mark in photo.marks if not mark.doubtful and mark.side >= _LEAST_SIDE]
-        allowed = [mark for mark in photo.marks if mark not in wanted]
-        faces += len(wanted)
-        for face in sorted(detector.find(photo.grey, threshold), key=lambda face: -face.score):
-            if found := next((mark for mark in wanted if _is_on(face, mark)), None):
-                wanted.remove(found)
-                true.append(face.score)
-            elif not any(_is_on(face, mark) or _is_within(face, mark) for mark in allowed):
-                false.append(face.score)
-    return Tally(np.array(true, int), np.array(false, int), faces, len(photos))
-
-
-def _place(face: Detection) -> tuple[complex, float]:
-    return complex(*face.square.centre) / (1 << SUBPIXEL_BITS), max(face.size) / (1 << SUBPIXEL_BITS)
-
-
-def _is_on(face: Detection, mark: Mark) -> bool:
-    centre, side = _place(face)
-    return abs(centre - mark.centre) < 0.35 * mark.side and 0.55 < side / mark.side < 1.8
-
-
-def _is_within(face: Detection, mark: Mark) -> bool:
-    centre, side = _place(face)
-    return abs(centre - mark.centre) < 0.7 * mark.side and side < 2.5 * mark.side
 
 
 def _logistic_fit(found: Tally) -> tuple[float, float]:

@@ -101,10 +101,11 @@ def test_the_least_score_is_the_first_with_that_confidence():
 
 
 def test_a_detector_is_saved_whole(tmp_path):
-    detector = replace(load_detector("neural"), threshold=-3, finds_eyes=False)
+    detector = replace(load_detector("neural"), threshold=-3, finds_eyes=False, face_reach=150, miss_reach=7)
     (tmp_path / "d.ffp").write_bytes(content := encode_model(model_of(detector, {})))
     loaded = load_detector(tmp_path / "d.ffp")
     assert (loaded.threshold, loaded.finds_eyes, loaded.calibration) == (-3, False, detector.calibration)
+    assert (loaded.face_reach, loaded.miss_reach) == (150, 7)
     assert encode_model(model_of(loaded, {})) == content
 
 
@@ -113,6 +114,7 @@ def test_a_detector_is_saved_whole(tmp_path):
     [
         ({"version": 2}, "upgrade"),
         ({"threshold": 999}, "threshold"),
+        ({"miss_reach": 257}, "miss_reach"),
         ({"calibration": 3}, "damaged"),
         ({"x": 1}, "damaged"),
     ],

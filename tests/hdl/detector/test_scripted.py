@@ -156,6 +156,7 @@ def test_extreme_values_at_the_far_corner_of_the_largest_frames():
     cases = []
     for seed, shape in enumerate([(64, 2047), (2047, 8)]):
         job = detect_job(shape, -256, (64,), EXPRESSION if seed else None)
+        job = replace(job, detector=replace(job.detector, face_reach=256))
         cases.append(Case.random(job, seed, 2, values=[-128, -127, 127], scores=[LEAST, 127]))
         cases[-1].maps[0][0, 0, :3], cases[-1].maps[0][-1, -1, :3] = (127, -128, -128), (127, 127, 127)
     assert all(faces > 1 for faces, _ in check_all(cases, stalls=0, latency=(3, 3)))
@@ -182,6 +183,19 @@ def test_a_neighbour_is_dropped_only_strictly_inside_the_box(accepted):
         case.checks[0, 6:8] = 2 * (size - 64)
         cases.append(case)
     assert [checks for _, checks in check_all(cases, stalls=0, latency=(1, 1))] == [5, 5, 1]
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_the_reach_scales_the_box_that_is_cleared(accepted):
+    """The box is 64 sixteenths wide, so its neighbours, 32 away, are inside from a reach of 130."""
+    cases = []
+    for reach in (0, 129, 130, 256):
+        job = detect_job((8, 8), 100 if accepted else 200, (2,))
+        reaches = {"face_reach": reach, "miss_reach": 0} if accepted else {"face_reach": 0, "miss_reach": reach}
+        cases.append(Case.empty(replace(job, detector=replace(job.detector, **reaches))))
+        cases[-1].maps[0][0, 1] = cases[-1].maps[0][1, 0] = (LEAST, 0, 0, 9, 0, 0)
+        cases[-1].maps[0][1, 1] = (100, 0, 0, 9, 0, 32)
+    assert [checks for _, checks in check_all(cases, stalls=0, latency=(1, 1))] == [3, 3, 1, 1]
 
 
 def test_the_expression_takes_four_taps_from_the_height_that_the_spec_gives():
