@@ -28,12 +28,16 @@ def _next_in_turn(grant: Value, waiting: Value) -> Value:
 class Arbiter(wiring.Component):
     """Serves the clients in turn. Each keeps the grant until it pauses or, if others wait, for LONGEST_RUN words.
 
+    The client numbered `uninterrupted`, if any, keeps it until it pauses. That gives a monitor its share of the memory
+    even if every word of the others' runs misses its row.
+
     Ports:
         clients[i]: The granted client may give a request on every clock. A client that pauses costs one idle clock.
         memory: Has each request one clock later, with its client's number. Answers go back with no delay.
     """
 
-    def __init__(self, clients: int) -> None:
+    def __init__(self, clients: int, uninterrupted: int | None = None) -> None:
+        self.uninterrupted = uninterrupted
         super().__init__({"clients": In(MEMORY_PORT).array(clients), "memory": Out(tagged_port(clients))})
 
     def elaborate(self, platform: object) -> Module:
@@ -49,6 +53,9 @@ class Arbiter(wiring.Component):
         moved, counted, run_ends = Signal(name="moved"), Signal.like(run, name="counted"), Signal(name="run_ends")
         m.d.comb += [run.eq(Mux(moved, 0, counted)), last_turn.eq(run_ends & ~moved)]
         moves = last_turn | ~owner_asks
+        nearly_over = run == LONGEST_RUN - 2
+        if self.uninterrupted is not None:
+            nearly_over &= ~grant[self.uninterrupted]
 
         payloads = [Cat(client.request.payload, Value.cast(number)) for number, client in enumerate(self.clients)]
         chosen = Signal.like(request.payload, name="chosen", reset_less=True)
@@ -58,7 +65,7 @@ class Arbiter(wiring.Component):
                 request.valid.eq(owner_asks),
                 chosen.eq(reduce(or_, (Mux(grant[number], payload, 0) for number, payload in enumerate(payloads)))),
                 counted.eq(run + 1),
-                run_ends.eq(run == LONGEST_RUN - 2),
+                run_ends.eq(nearly_over),
                 moved.eq(moves),
             ]
             with m.If(moves):

@@ -1,0 +1,5 @@
+"""The monitor's picture. Start at core.py."""
+
+from hdl.video.core import Video
+
+__all__ = ["Video"]
