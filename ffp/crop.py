@@ -83,12 +83,26 @@ def _sample(
 
 def normalise(pixels: np.ndarray) -> np.ndarray:
     """Signed bytes with a mean near 0 and a mean absolute deviation near TARGET_DEVIATION, over the last two axes."""
-    count = pixels.shape[-2] * pixels.shape[-1]
-    values = pixels.astype(np.int32)
-    values -= (values.sum(axis=(-2, -1), keepdims=True) + count // 2) // count
-    spread = np.maximum(np.abs(values).sum(axis=(-2, -1), keepdims=True), count * MIN_DEVIATION)
-    values *= (count * TARGET_DEVIATION << GAIN_FRACTION_BITS) // spread
-    return np.clip((values + (1 << GAIN_FRACTION_BITS - 1)) >> GAIN_FRACTION_BITS, -128, 127).astype(np.int8)
+    crops = np.ascontiguousarray(pixels, np.uint8).reshape(-1, pixels.shape[-2] * pixels.shape[-1])
+    normalised = np.empty(crops.shape, np.int8)
+    _normalise(crops, normalised)
+    return normalised.reshape(pixels.shape)
+
+
+@kernel
+def _normalise(crops: np.ndarray, normalised: np.ndarray) -> None:
+    count = crops.shape[1]
+    for number in range(len(crops)):
+        crop, out, total, spread = crops[number], normalised[number], 0, 0
+        for place in range(count):
+            total += crop[place]
+        mean = (total + count // 2) // count
+        for place in range(count):
+            spread += abs(crop[place] - mean)
+        gain = (count * TARGET_DEVIATION << GAIN_FRACTION_BITS) // max(spread, count * MIN_DEVIATION)
+        for place in range(count):
+            scaled = np.int32((crop[place] - mean) * gain + (1 << GAIN_FRACTION_BITS - 1)) >> GAIN_FRACTION_BITS
+            out[place] = min(max(scaled, -128), 127)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ _MODULES = {
     "baselines": ("scipy",),
     "speech": ("scipy", "soxr"),
     "train": ("matplotlib", "torch"),
+    "teacher": ("torch", "transformers"),
     "onnx": ("onnx", "onnxruntime", "scipy"),
     "cluster": ("distributed",),
 }

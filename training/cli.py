@@ -72,6 +72,39 @@ def _add_run_options(parser: argparse.ArgumentParser, genetic: bool = True) -> N
         add("--scheduler", metavar="ADDRESS", help="score the genetic algorithm's population on this Dask cluster")
 
 
+def _add_length_option(add: Callable[..., object]) -> None:
+    add("--length", type=_number(float, 1e-5, 100), default=1, metavar="X", help="times the usual number of steps")
+
+
+def _add_expression_options(parser: argparse.ArgumentParser) -> None:
+    """A teacher and its students must be given the same data and seed, so that they hold out the same examples."""
+    add = add_data_options(parser)
+    meaning = "COCO data sets of further faces, with eyes marked and no classes"
+    add("--faces", type=Path, nargs="+", action="extend", default=[], metavar="DIR_OR_ZIP", help=meaning)
+    _add_length_option(parser.add_argument)
+    _add_run_options(parser, genetic=False)
+
+
+def _add_teacher_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    meaning = "the pretrained network to start from: its name on Hugging Face, or a folder (default: %(default)s)"
+    add("--base", default="facebook/dinov2-small", metavar="NAME", help=meaning)
+    add("--out", type=Path, required=True, metavar="FILE", help="the teacher's file to write")
+    _add_expression_options(parser)
+
+
+def _add_distil_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--teacher", type=Path, required=True, metavar="FILE", help="from the command `teacher`")
+    meaning = "a model whose shape to train from random weights: a file, or a shipped one's name (default: %(default)s)"
+    add("--like", default="default", metavar="MODEL", help=meaning)
+    add("--out", type=Path, required=True, metavar="FILE", help="the model file to write")
+    add("--board", metavar="NAME", help="refuse, before training, a network that this board cannot run")
+    meaning = "from 0, which draws all faces equally often, to 1, which draws all classes so (default: %(default)s)"
+    add("--balance", type=_number(float, 0, 1), default=0.3, metavar="X", help=meaning)
+    _add_expression_options(parser)
+
+
 def _add_detector_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", type=Path, nargs="+", action="extend", required=True, metavar="DIR_OR_ZIP", help="COCO data sets")
@@ -79,7 +112,8 @@ def _add_detector_options(parser: argparse.ArgumentParser) -> None:
     add("--category", metavar="NAME", help="the kind of object to find, if the data marks several")
     add("--init", metavar="MODEL", help="fine-tune this detector: a file, or `neural` for the shipped one")
     add("--board", metavar="NAME", help="refuse, before training, a detector that this board cannot run")
-    add("--length", type=_number(float, 1e-5, 100), default=1, metavar="X", help="times the usual number of steps")
+    _add_length_option(add)
+    add("--batch", type=_number(int, 1, 64), default=1, metavar="N", help="times the usual examples a step, for a GPU")
     meaning = "of the photos, to set the threshold on (default: 0.08)"
     add("--hold-out", type=_number(float, 0, 0.9), default=0.08, metavar="SHARE", help=meaning)
     _add_run_options(parser, genetic=False)
@@ -141,6 +175,10 @@ def _parser() -> argparse.ArgumentParser:
     _add_train_options(command("train", "train a model", reads_model=False))
 
     _add_detector_options(command("detector", "train a detector of faces or other objects", reads_model=False))
+
+    _add_teacher_options(command("teacher", "train a large network, to teach small ones", reads_model=False))
+
+    _add_distil_options(command("distil", "train a model from a teacher's answers", reads_model=False))
 
     importer = command("import", "round an ONNX network to integers, and report the accuracy lost", reads_model=False)
     importer.set_defaults(command="import_onnx")  # a module cannot be called `import`

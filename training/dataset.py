@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
+from ffp.crop import Preprocessing
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
@@ -20,10 +22,24 @@ def head_columns(heads: Sequence[Head]) -> dict[str, slice]:
 
 def prepare(network: Network, inputs: np.ndarray) -> np.ndarray:
     """What `network.run` takes for these crops or raw vectors."""
-    if network.preprocessing is None or not len(inputs):
+    return prepared(network.preprocessing, inputs)
+
+
+def prepared(preprocessing: Preprocessing | None, inputs: np.ndarray) -> np.ndarray:
+    if preprocessing is None or not len(inputs):
         return inputs
     batches = range(0, len(inputs), _BATCH)
-    return np.concatenate([network.preprocessing.prepare(inputs[start : start + _BATCH]) for start in batches])
+    return np.concatenate([preprocessing.prepare(inputs[start : start + _BATCH]) for start in batches])
+
+
+class Examples(Protocol):
+    """What gradient descent draws from: a `Dataset`, or one whose pictures are made only when they are asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: np.ndarray) -> "Dataset": ...
+
+    def chances(self, balance: float) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,6 +1,7 @@
 """How well a network does on a data set, in integers."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from ffp.errors import FfpError
 from ffp.heads import ACTION_UNITS, EYE_GAIN, EYES
 from ffp.model_file import CLASSES
-from ffp.network import Network
+from ffp.network import Head, Network
 from host.pipelines.eyes.geometry import NOMINAL_EYES
 from training.data.names import matching_class
 from training.dataset import Dataset, prepare
@@ -86,9 +87,9 @@ def evaluate(network: Network, dataset: Dataset, copies: np.ndarray | None = Non
     """`copies` marks the examples that have a near copy among the training images."""
     scores = network.scores(network.run(prepare(network, dataset.inputs)))
     classes = next(head.labels for head in network.heads if head.name == CLASSES)
-    report = replace(_report(network, dataset, scores), left_out=unknown_classes(dataset, classes))
+    report = replace(report_of(network.heads, dataset, scores), left_out=unknown_classes(dataset, classes))
     if copies is not None and copies.any() and (class_numbers(dataset, classes)[~copies] >= 0).any():
-        rest = _report(network, dataset[~copies], {name: values[~copies] for name, values in scores.items()})
+        rest = report_of(network.heads, dataset[~copies], {name: values[~copies] for name, values in scores.items()})
         return replace(report, without_near_copies=rest)
     return report
 
@@ -123,8 +124,8 @@ def auc(scores: np.ndarray, targets: np.ndarray) -> float | None:
     return float(beaten.mean() / 2 / absent.size)
 
 
-def _report(network: Network, dataset: Dataset, scores: dict[str, np.ndarray]) -> Report:
-    labels = {head.name: head.labels for head in network.heads}
+def report_of(heads: Sequence[Head], dataset: Dataset, scores: dict[str, np.ndarray]) -> Report:
+    labels = {head.name: head.labels for head in heads}
     right = class_numbers(dataset, labels[CLASSES])
     clear = right >= 0
     if not clear.any():

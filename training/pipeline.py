@@ -52,6 +52,11 @@ def train(
         rng = session.rng("initial weights")
         network = randomised(start, prepare(start, rng.choice(training.inputs, _RANGE_EXAMPLES)), rng)
         network = evolve(network, training, preset.evolution, preset.objective, session)
+    return finished(network, held_out)
+
+
+def finished(network: Network, held_out: Dataset) -> Network:
+    """Calibrated and without weak action units, if there are enough held-out examples to tell."""
     if (held_out.labels >= 0).sum() >= MIN_HELD_OUT and has_dense_outputs(network):
         network = calibrated(_without_weak_units(network, held_out), held_out)
     return network

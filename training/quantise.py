@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import replace
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -32,22 +34,37 @@ def fraction_bits_for(peak: float, layer: Weighted) -> int:
 
 def weight_exponents(layer: Weighted, real: RealLayer, input_bits: int) -> np.ndarray:
     """For each channel, the largest power of two by which its weights and bias may be multiplied."""
+    return _exponents(layer, real, input_bits, np).astype(int)
+
+
+def _exponents(layer: Weighted, real: tuple[Any, Any], input_bits: int, arrays: ModuleType) -> Any:
     weights, bias = real[0].reshape(-1, layer.channels, layer.fan_in), real[1].reshape(-1, layer.channels)
     limit = 1 << layer.weight_bits - 1
-    weight_fill = np.maximum(weights / (limit - 0.5), -weights / (limit + 0.5)).max(axis=(0, 2))
-    bias_fill = np.abs(bias).max(axis=0) * 2.0**input_bits / ((1 << BIAS_BITS - 1) - 1)
-    room = 1 / np.maximum(np.maximum(weight_fill, bias_fill), 1e-15)
+    weight_fill = arrays.amax(arrays.maximum(weights / (limit - 0.5), -weights / (limit + 0.5)), (0, 2))
+    bias_fill = arrays.amax(abs(bias), 0) * 2.0**input_bits / ((1 << BIAS_BITS - 1) - 1)
+    room = 1 / arrays.maximum(weight_fill, bias_fill).clip(1e-15)
     unshifted = layer.fraction_bits - input_bits
-    return np.clip(np.floor(np.log2(room)), unshifted, unshifted + MAX_SHIFT).astype(int)
+    return arrays.floor(arrays.log2(room)).clip(unshifted, unshifted + MAX_SHIFT)
+
+
+def _numerators(layer: Weighted, real: tuple[Any, Any], input_bits: int, scales: Any) -> tuple[Any, Any]:
+    weight_limit, bias_limit = 1 << layer.weight_bits - 1, 1 << BIAS_BITS - 1
+    weights = (real[0] * scales[:, None, None, None]).round().clip(-weight_limit, weight_limit - 1)
+    return weights, (real[1] * scales * 2.0**input_bits).round().clip(-bias_limit, bias_limit - 1)
+
+
+def nearest_reals(layer: Weighted, real: tuple[Any, Any], input_bits: int, arrays: ModuleType) -> tuple[Any, Any]:
+    """The weights and bias that `quantise_layer` would leave. `arrays` is NumPy, or PyTorch for tensors."""
+    scales = arrays.exp2(_exponents(layer, real, input_bits, arrays))
+    weights, bias = _numerators(layer, real, input_bits, scales)
+    return weights / scales[:, None, None, None], bias / (scales * 2.0**input_bits)
 
 
 def quantise_layer(layer: Weighted, real: RealLayer, input_bits: int, exponents: np.ndarray | None = None) -> Weighted:
     """`layer`, with its shape, widths and fraction bits, holding the nearest integers to `real`."""
     if exponents is None:
         exponents = weight_exponents(layer, real, input_bits)
-    weight_limit, bias_limit = 1 << layer.weight_bits - 1, 1 << BIAS_BITS - 1
-    weights = np.rint(real[0] * 2.0 ** exponents[:, None, None, None]).clip(-weight_limit, weight_limit - 1)
-    bias = np.rint(real[1] * 2.0 ** (exponents + input_bits)).clip(-bias_limit, bias_limit - 1)
+    weights, bias = _numerators(layer, real, input_bits, 2.0**exponents)
     shift = exponents + input_bits - layer.fraction_bits
     return replace(layer, weights=weights.astype(int), bias=bias.astype(int), shift=shift)
 

@@ -1,7 +1,7 @@
 """The settings of each kind of training."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from training.data.jitter import Jitter
 
@@ -32,6 +32,11 @@ class Descent:
     last_layer_gain: float = 1.0  # on its rate: new outputs must move further than trained layers may
     jitter: Jitter | None = None
     final_jitter: float = 1.0  # the jitter's strength eases to this over the last third
+
+    def scaled(self, length: float, batch: int = 1) -> "Descent":
+        """With `length` times as many steps, each of `batch` times as many examples."""
+        steps = max(round(self.min_steps * length), 1)
+        return replace(self, epochs=self.epochs * length * batch, min_steps=steps, shards=self.shards * batch)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -63,5 +63,17 @@ def test_gradient_descent_and_the_genetic_algorithm_lower_one_loss():
     network, objective = architectures.small(HEADS), Objective(head_weights={"units": 0.5, "place": 2})
     outputs, targets = rng.integers(-128, 128, (50, 7)).astype(np.int16), rng.random((50, 7))
     targets[:10, :3] = targets[5:20, 4:6] = np.nan
-    value = loss(network, torch.from_numpy(outputs / 16), torch.from_numpy(targets), objective)
+    value = loss(network.heads, torch.from_numpy(outputs / 16), torch.from_numpy(targets), objective)
     assert float(value) == pytest.approx(losses(network, outputs[..., None].copy(), targets, objective)[0])
+
+
+def test_narrow_weights_lose_nothing_when_they_are_folded():
+    rng, blank = np.random.default_rng(0), architectures.small(HEADS)
+    layers = [
+        replace(layer, weight_bits=4) if number in (1, 3, 5) else layer for number, layer in enumerate(blank.layers)
+    ]
+    real = RealNetwork(Graph.chain(layers), rng, CPU)
+    ranged, reals = real.folded(as_input(blank.input_shape, torch.from_numpy(rng.integers(-64, 64, (64, 24, 24)))))
+    rounded = ranged.quantised(reals).reals()
+    for number in (1, 3, 5):
+        np.testing.assert_allclose(rounded[number][0], reals[number][0], rtol=1e-4)

@@ -45,7 +45,7 @@ def run(options: Namespace) -> None:
     training, held_out = _split(photos, options.hold_out, Session(seed=options.seed).rng("hold-out"))
     log.info("%d photos to train on, %d held out", len(training), len(held_out))
     scenes = Scenes(training)
-    start = replace(start, finds_eyes=any(mark.eyes for _, mark in scenes.faces))
+    start = replace(start, finds_eyes=scenes.have_eyes)
 
     from training.detector.schedule import train_detector  # needs PyTorch
 
@@ -54,13 +54,13 @@ def run(options: Namespace) -> None:
         *(part for p in training for part in (p.grey, repr(p.marks))),
     )
     with open_session(options, checkpoint, *identity) as session:
-        detector = train_detector(start, bool(options.init), scenes, options.length, session)
+        detector = train_detector(start, bool(options.init), scenes, options.length, options.batch, session)
         detector, summary, tuning = calibrated(detector, held_out or training, session)
         notes = {
             "data": [path.name for path in options.data],
             "photos": len(training),
             "boxes": _boxes(training),
-            **{name: getattr(options, name) for name in ("seed", "length", "minutes")},
+            **{name: getattr(options, name) for name in ("seed", "length", "batch", "minutes")},
             "fine_tuned": bool(options.init),
             "held_out" if held_out else "on_training_photos": summary,
             "tuning": tuning,

@@ -4,8 +4,6 @@ import logging
 from argparse import Namespace
 from dataclasses import replace
 
-import numpy as np
-
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES, CLASSIFIER, CLASSIFIER_KIND, Model, save_model
 from ffp.network import Head
@@ -14,15 +12,12 @@ from host.analyzer import load_classifying_model
 from training.budget import Budget
 from training.commands.long_run import identity_of, open_session, require_fresh_start
 from training.data.sources import Source
-from training.data.split import hold_out, near_copies, people_of
-from training.dataset import Dataset
+from training.data.split import people_of, split
 from training.evaluation import evaluate
 from training.heads import with_class_names, with_heads
 from training.pipeline import require_pytorch, train, with_own_answers
 from training.presets import PRESETS, Preset
 from training.session import Session
-
-_LISTED_COPIES = 5
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +44,8 @@ def run(options: Namespace) -> None:
     start = with_heads(initial, dataset.heads) if initial else preset.architecture(dataset.heads)
     if budget:
         budget.compile(start)
-    training, held_out = _split(dataset, preset.hold_out, options)
+    people = people_of(dataset, options.person) if options.person else None
+    training, held_out = split(dataset, preset.hold_out, Session(seed=options.seed).rng("hold-out"), people)
 
     with open_session(options, checkpoint, *identity_of(start, training)) as session:
         if initial:  # only now, since a checkpoint knows its run by the network as it was before
@@ -86,23 +82,3 @@ def _preset(options: Namespace) -> Preset:
             evolution=replace(preset.evolution, generations=options.generations),
         )
     return preset
-
-
-def _split(dataset: Dataset, share: float, options: Namespace) -> tuple[Dataset, Dataset]:
-    people = people_of(dataset, options.person) if options.person else None
-    held = hold_out(dataset, share, Session(seed=options.seed).rng("hold-out"), people)
-    training, held_out = dataset[~held], dataset[held]
-    log.info("%d classes; %d examples to train on, %d held out", len(dataset.class_names), len(training), len(held_out))
-    if people is not None:
-        log.info("%d of %d people are held out", len(set(people[held])), len(set(people)))
-
-    originals = near_copies(held_out.inputs, training.inputs)
-    copies = np.flatnonzero(originals >= 0)
-    if copies.size:
-        most = copies.size > len(held_out) / 2
-        outcome = "so the held-out score flatters the model" if most else "and are not scored"
-        log.warning("%d held-out examples have a near copy among the training examples, %s:", copies.size, outcome)
-        for row in copies[:_LISTED_COPIES]:
-            log.warning("  %s is like %s", held_out.names[row], training.names[originals[row]])
-        held_out = held_out if most else held_out[originals < 0]
-    return training, held_out

@@ -9,6 +9,8 @@ from ffp.kernels import kernel
 from host.pipelines.eyes.geometry import NOMINAL_EYES
 from training.dataset import Dataset, head_columns
 
+_PLACE_BITS = 16  # of a sample's place, below the pixel
+
 
 @dataclass(frozen=True, kw_only=True)
 class Jitter:
@@ -40,9 +42,9 @@ class Jitter:
 
         patch_size = rng.uniform(0.15, 0.4, (count, 2)) * (rng.random((count, 1)) < self.cover * strength)
         patch_corner = rng.random((count, 2)) * (1 - patch_size)
-        crops = np.empty_like(batch.inputs)
+        crops = np.empty_like(batch.inputs, order="C")
         _render(
-            batch.inputs,
+            np.ascontiguousarray(batch.inputs),
             matrix,
             shift,
             rng.uniform(*self.sharpness, count),
@@ -74,38 +76,47 @@ def _render(
     crops: np.ndarray,
 ) -> None:
     count, height, width = images.shape
-    warped, tones = np.empty((height + 2, width + 2), np.float32), np.empty(256, np.float32)
+    warped, tones = np.empty((height + 2, width + 2), np.float32), np.zeros(256, np.float32)
+    logs = np.log(np.arange(1, 256) / 255).astype(np.float32)
+    across = ((np.arange(width) + 0.5) / width).astype(np.float32)
     for n in range(count):
-        for level in range(256):
-            tones[level] = 255 * (level / 255) ** gamma[n]
-        _warp(images[n], tones, matrix[n], shift[n], warped)
-        mean = warped.mean()
+        for level in range(1, 256):
+            tones[level] = 255 * np.exp(logs[level - 1] * np.float32(gamma[n]))
+        mean = np.float32(_warp(images[n], tones, matrix[n], shift[n], warped))
         headroom = 1 / (1 + (abs(side_light[n, 0]) + abs(side_light[n, 1])) / 2)
+        # The inner loop is all in single precision, so that it becomes vector instructions.
+        own, around = np.float32(1 + 0.8 * sharpness[n]), np.float32(0.2 * sharpness[n])
+        slope, left, right = np.float32(headroom * side_light[n, 0]), np.float32(patch[n, 0]), np.float32(patch[n, 2])
         for y in range(height):
             v = (y + 0.5) / height
+            light = np.float32(headroom * (1 - side_light[n, 0] / 2 + side_light[n, 1] * (v - 0.5)))
+            covered = patch[n, 1] < v < patch[n, 3]
+            above, row, below, crop = warped[y, 1:], warped[y + 1], warped[y + 2, 1:], crops[n, y]
+            middle, after = row[1:], row[2:]
             for x in range(width):
-                u = (x + 0.5) / width
-                value = warped[y + 1, x + 1]
-                around = (warped[y, x + 1] + warped[y + 2, x + 1] + warped[y + 1, x] + warped[y + 1, x + 2]) / 4
-                value += sharpness[n] * 0.8 * (value - around)
-                if patch[n, 0] < u < patch[n, 2] and patch[n, 1] < v < patch[n, 3]:
-                    value = mean
-                value *= headroom * (1 + side_light[n, 0] * (u - 0.5) + side_light[n, 1] * (v - 0.5))
-                crops[n, y, x] = int(min(max(value + 0.5, 0.0), 255.0))
+                value = own * middle[x] - around * (above[x] + below[x] + row[x] + after[x])
+                value = mean if covered & (left < across[x]) & (across[x] < right) else value
+                crop[x] = min(max(np.int32(value * (light + slope * across[x]) + np.float32(0.5)), 0), 255)
 
 
 @kernel
-def _warp(image: np.ndarray, tones: np.ndarray, matrix: np.ndarray, shift: np.ndarray, warped: np.ndarray) -> None:
-    """Bilinear samples, with a border of one pixel for the unsharp mask."""
+def _warp(image: np.ndarray, tones: np.ndarray, matrix: np.ndarray, shift: np.ndarray, warped: np.ndarray) -> float:
+    """Bilinear samples, with a border of one pixel for the unsharp mask. Returns their mean tone."""
     height, width = image.shape
+    one, pixels, total = 1 << _PLACE_BITS, image.ravel(), 0
+    step_x, step_y = round(matrix[0, 0] * one), round(matrix[1, 0] * height / width * one)
+    last_x, last_y = max((width - 1) * one - 1, 0), max((height - 1) * one - 1, 0)
+    right, down = np.uint64(width > 1), np.uint64(width * (height > 1))  # an unsigned index needs no check of its sign
     for row in range(height + 2):
-        v = (row - 0.5) / height - 0.5
+        u, v = -0.5 / width - 0.5, (row - 0.5) / height - 0.5
+        first_x = round(((matrix[0, 0] * u + matrix[0, 1] * v + shift[0] + 0.5) * width - 0.5) * one)
+        first_y = round(((matrix[1, 0] * u + matrix[1, 1] * v + shift[1] + 0.5) * height - 0.5) * one)
         for column in range(width + 2):
-            u = (column - 0.5) / width - 0.5
-            x = min(max((matrix[0, 0] * u + matrix[0, 1] * v + shift[0] + 0.5) * width - 0.5, 0.0), width - 1.0)
-            y = min(max((matrix[1, 0] * u + matrix[1, 1] * v + shift[1] + 0.5) * height - 0.5, 0.0), height - 1.0)
-            left, top = int(x), int(y)
-            right, bottom = min(left + 1, width - 1), min(top + 1, height - 1)
-            upper = tones[image[top, left]] * (left + 1 - x) + tones[image[top, right]] * (x - left)
-            lower = tones[image[bottom, left]] * (left + 1 - x) + tones[image[bottom, right]] * (x - left)
-            warped[row, column] = upper * (top + 1 - y) + lower * (y - top)
+            x, y = min(max(first_x + column * step_x, 0), last_x), min(max(first_y + column * step_y, 0), last_y)
+            at, over, under = np.uint64((y >> _PLACE_BITS) * width + (x >> _PLACE_BITS)), x & one - 1, y & one - 1
+            upper = pixels[at] * (one - over) + pixels[at + right] * over
+            lower = pixels[at + down] * (one - over) + pixels[at + down + right] * over
+            level = upper * (one - under) + lower * under + one * one // 2 >> 2 * _PLACE_BITS
+            warped[row, column] = tones[np.uint8(level)]
+            total += level
+    return tones[total // warped.size]

@@ -1,5 +1,6 @@
 """Holding examples out of training, and finding near copies that would flatter the score."""
 
+import logging
 import re
 
 import cv2
@@ -12,6 +13,9 @@ NEAR_COPY_CORRELATION = 0.95
 
 _THUMBNAIL = 12
 _BATCH = 256
+_LISTED_COPIES = 5
+
+log = logging.getLogger(__name__)
 
 
 def people_of(dataset: Dataset, pattern: str) -> np.ndarray:
@@ -27,6 +31,28 @@ def people_of(dataset: Dataset, pattern: str) -> np.ndarray:
             raise FfpError(f"{name}: the pattern {pattern!r} finds no person in this name")
         people.append(match[min(expression.groups, 1)] or "")
     return np.array(people)
+
+
+def split(
+    dataset: Dataset, share: float, rng: np.random.Generator, people: np.ndarray | None = None
+) -> tuple[Dataset, Dataset]:
+    """The examples to train on, and those to score on, which are no near copies of the first."""
+    held = hold_out(dataset, share, rng, people)
+    training, held_out = dataset[~held], dataset[held]
+    log.info("%d classes; %d examples to train on, %d held out", len(dataset.class_names), len(training), len(held_out))
+    if people is not None:
+        log.info("%d of %d people are held out", len(set(people[held])), len(set(people)))
+
+    originals = near_copies(held_out.inputs, training.inputs)
+    copies = np.flatnonzero(originals >= 0)
+    if copies.size:
+        most = copies.size > len(held_out) / 2
+        outcome = "so the held-out score flatters the model" if most else "and are not scored"
+        log.warning("%d held-out examples have a near copy among the training examples, %s:", copies.size, outcome)
+        for row in copies[:_LISTED_COPIES]:
+            log.warning("  %s is like %s", held_out.names[row], training.names[originals[row]])
+        held_out = held_out if most else held_out[originals < 0]
+    return training, held_out
 
 
 def hold_out(dataset: Dataset, share: float, rng: np.random.Generator, people: np.ndarray | None = None) -> np.ndarray:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -18,9 +19,10 @@ from ffp.detector.square import SHARE_BITS, SUBPIXEL_BITS
 from ffp.network import Network
 from training.detector.photos import Mark
 from training.detector.scenes import Scenes
+from training.gradient.devices import as_tensor, device
 from training.gradient.graph import Graph
 from training.gradient.layers import as_input, as_rows
-from training.gradient.loop import ShardLoss, as_tensor, device, minimise
+from training.gradient.loop import Task, minimise
 from training.gradient.real import RealNetwork
 from training.gradient.rounded import RoundedNetwork
 from training.session import Session, Stage
@@ -28,7 +30,8 @@ from training.settings import Descent
 
 _SHARD = 128  # crops
 _ROUND_STEPS = 64  # that one round of mining serves
-_SCENES_A_STEP = 5
+_CROPS_A_SCENE = 110  # that are drawn for each one mined. A scene gives about 35, so each is seen three times
+_FOLDING_CROPS = 4096
 _MINING_SCORE = -36  # below any useful `candidate_score`, so that there are enough false candidates
 _CANDIDATES_A_SCENE = 20
 
@@ -52,14 +55,11 @@ class Crops:
     weights: np.ndarray
 
     def batch(self, count: int, rng: np.random.Generator) -> "Crops":
-        """A random choice, half of it mirrored."""
-        rows, half = rng.integers(len(self.inputs), size=count), count // 2
+        """A random choice, of which every second one is mirrored."""
+        rows = rng.permutation(max(count, len(self.inputs)))[:count] % len(self.inputs)
         inputs, targets, weights = self.inputs[rows], self.targets[rows], self.weights[rows]
-        inputs[:half] = inputs[:half, :, ::-1]
-        targets[:half], weights[:half] = (
-            (targets[:half] * _MIRROR_SIGNS)[:, _MIRROR_ORDER],
-            weights[:half, _MIRROR_ORDER],
-        )
+        inputs[::2] = inputs[::2, :, ::-1]
+        targets[::2], weights[::2] = (targets[::2] * _MIRROR_SIGNS)[:, _MIRROR_ORDER], weights[::2, _MIRROR_ORDER]
         return Crops(inputs, targets, weights)
 
 
@@ -68,8 +68,7 @@ def seeded_check(detector: Detector, scenes: Scenes, settings: Descent, session:
     blank = detector.check
     network = RealNetwork(Graph.chain(blank.layers), session.rng("the check's first weights"), device())
     _descend("Check", detector, network, scenes, settings, session)
-    rng = session.rng("folding the check")
-    inputs = mine(detector, scenes, _ROUND_STEPS * _SCENES_A_STEP, rng).batch(4096, rng).inputs
+    inputs, *_ = _draw(detector, scenes, _FOLDING_CROPS, session.rng("folding the check"), 1.0)
     ranged, reals = network.folded(as_input(blank.input_shape, as_tensor(inputs)))
     return replace(blank, layers=ranged.quantised(reals).layers)
 
@@ -90,26 +89,24 @@ def _descend(
     settings: Descent,
     session: Session,
 ) -> None:
-    mined: dict[int, Crops] = {}
-
-    def loss_at(step: int, _: float) -> ShardLoss:
-        if (number := step // _ROUND_STEPS) not in mined:
-            mined.clear()
-            count = min(_ROUND_STEPS, settings.min_steps) * _SCENES_A_STEP
-            mined[number] = mine(detector, scenes, count, session.rng(f"mining for {name}", number))
-        return partial(_loss, detector.check, network, mined[number])
-
-    minimise(network, loss_at, settings, Stage(session, name, settings.min_steps, settings))
+    draw, loss = partial(_draw, detector, scenes), partial(_loss, detector.check, network)
+    task = Task(draw=draw, loss=loss, shard=_SHARD, round_steps=_ROUND_STEPS)
+    minimise(network, task, settings, Stage(session, name, settings.min_steps, settings))
 
 
-def _loss(shape: Network, network: RealNetwork | RoundedNetwork, crops: Crops, rng: np.random.Generator) -> Tensor:
-    batch = crops.batch(_SHARD, rng)
-    outputs = as_rows(network(as_input(shape.input_shape, as_tensor(batch.inputs)))[0])
-    targets, weights = as_tensor(batch.targets), as_tensor(batch.weights)
-    logits = outputs[:, :2] * outputs.new_tensor([_PROPOSER_SAY, 1])
+def _draw(detector: Detector, scenes: Scenes, count: int, rng: np.random.Generator, _: float) -> list[np.ndarray]:
+    batch = mine(detector, scenes, -(-count // _CROPS_A_SCENE), rng).batch(count, rng)
+    return [batch.inputs, batch.targets, batch.weights]
+
+
+def _loss(
+    shape: Network, network: RealNetwork | RoundedNetwork, inputs: Tensor, targets: Tensor, weights: Tensor
+) -> Tensor:
+    outputs = as_rows(network(as_input(shape.input_shape, inputs))[0]).float()
+    logits = torch.stack([outputs[:, 0] * _PROPOSER_SAY, outputs[:, 1]], 1)
     choices = functional.binary_cross_entropy_with_logits(logits, targets[:, :2], weights[:, :2], reduction="sum")
     places = functional.smooth_l1_loss(outputs[:, 2:], targets[:, 2:], reduction="none", beta=0.1) * weights[:, 2:]
-    return (choices + places.sum()) / _SHARD
+    return (choices + places.sum()) / len(inputs)
 
 
 def mine(detector: Detector, scenes: Scenes, count: int, rng: np.random.Generator) -> Crops:
@@ -127,10 +124,11 @@ def mine(detector: Detector, scenes: Scenes, count: int, rng: np.random.Generato
             candidate = candidates.take_best()
             candidates.drop_inside(candidate.square.centre, (candidate.side * 3 >> 2,) * 2)
             centre, axis = (complex(*point) for point in (candidate.square.centre, candidate.square.axis))
+            near = [mark for mark in scene.marks if abs(mark.centre - centre / (1 << SUBPIXEL_BITS)) < mark.side]
             for shift, turn in ((0, 1), (complex(*shifts[:2]), cmath.exp(complex(*shifts[2:])))):
                 square = Square(_rounded(centre + shift * axis), _rounded(axis * turn))
                 pixels.append(framing.crop(square).sample(scene.grey))
-                examples.append(example_of(square, candidate.side * abs(turn), scene.marks))
+                examples.append(example_of(square, candidate.side * abs(turn), near))
     targets, weights = np.array(examples, np.float32).transpose(1, 0, 2)
     useful = weights.any(axis=1) | ~weights.any()
     return Crops(normalise(np.array(pixels)[useful]), targets[useful], weights[useful])

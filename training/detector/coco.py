@@ -19,6 +19,7 @@ from training.detector.photos import Mark, Photo
 from training.progress import progress_of
 
 MAX_SIDE = 640  # a larger photo is reduced as it is read, since all are held in memory
+MODEL_EYE_TRUST = 0.35  # of eyes that a model has marked, beside 1 for those that people have
 _SMALLEST_SIDE = 10  # a smaller face is a smudge, however much it is enlarged
 
 # The names of the eyes' keypoints, from the left of the picture. COCO's own go by the person's left and right.
@@ -164,6 +165,10 @@ class _Marks:
 
     def of(self, image: dict) -> list[Mark]:
         marks = [self._mark(note) for note in self.notes[str(image["id"])]]
+        certain = [mark for mark in marks if not mark.doubtful]
+        if certain and image.get("smile") is not None:
+            largest = max(certain, key=lambda mark: mark.side)
+            marks[marks.index(largest)] = replace(largest, smile=float(bool(int(image["smile"]))))
         if len(marks) == 1 and "pan" in image:
             return [_with_head_pose(marks[0], abs(image["pan"]), abs(image.get("tilt", 0)))]
         return marks
@@ -196,7 +201,7 @@ def _with_eyes(mark: Mark, eyes: tuple[complex, complex], model_labelled: bool) 
     axis = cmath.rect(mark.side, cmath.phase(line) * frontality)
     off_middle = abs((((eyes[0] + eyes[1]) / 2 - mark.centre) / axis).real)  # about 0.05 at 15 degrees and 0.15 at 45
     facing = (1 + math.tanh((0.1 - off_middle) / 0.03)) / 2
-    trust = min(mark.side / 50, 1) * (0.35 if model_labelled else 1)
+    trust = min(mark.side / 50, 1) * (MODEL_EYE_TRUST if model_labelled else 1)
     return replace(mark, axis=axis, eyes=eyes, eye_trust=trust, facing=facing)
 
 

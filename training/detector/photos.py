@@ -18,6 +18,7 @@ class Mark:
     eye_trust: float = 0.0  # how much the eyes count in the loss, from 0 to 1
     facing: float = math.nan  # the chance that it faces the camera, if that is known
     doubtful: bool = False  # neither finding it nor missing it is wrong
+    smile: float = math.nan  # 1 or 0, if people have marked it
 
     @property
     def side(self) -> float:
@@ -31,7 +32,7 @@ class Mark:
 
         eyes = self.eyes and (place(self.eyes[mirrored]), place(self.eyes[not mirrored]))
         axis = (self.axis.conjugate() if mirrored else self.axis) * turn
-        return Mark(place(self.centre), axis, self.shape, eyes, self.eye_trust, self.facing, self.doubtful)
+        return Mark(place(self.centre), axis, self.shape, eyes, self.eye_trust, self.facing, self.doubtful, self.smile)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,15 +12,18 @@ from ffp.detector import Branch, Proposer
 from ffp.detector.proposer import CELL_OUTPUTS, proposer_input
 from ffp.kernels import kernel
 from training.detector.scenes import SCENE_SIDE, Scene, Scenes
+from training.gradient.devices import as_tensor, device
 from training.gradient.graph import INPUT, Graph
 from training.gradient.layers import as_input
-from training.gradient.loop import as_tensor, device, minimise
+from training.gradient.loop import Task, minimise
 from training.gradient.real import RealNetwork
 from training.gradient.rounded import RoundedNetwork
 from training.session import Session, Stage
 from training.settings import Descent
 
 _SHARD = 8  # scenes
+_ROUND_STEPS = 16
+_ECHOES = 3  # uses of each scene, since making one takes longer than learning from it
 _FOLDING_SCENES = 192
 _PLACE_WEIGHT = 1.5
 _FIRST_OUTPUTS = (-4.0, 0.0, 0.0, 4.0, 0.0, 4.0)  # no face, or else an upright one of a middling size
@@ -62,7 +65,8 @@ def seeded_proposer(blank: Proposer, scenes: Scenes, settings: Descent, session:
         network.parameters[f"{head}.bias"].detach().copy_(torch.tensor(_FIRST_OUTPUTS))
     _descend("Proposer", blank, network, scenes, settings, session)
     rng = session.rng("folding the proposer")
-    ranged, reals = network.folded(_inputs([scenes.draw(rng) for _ in range(_FOLDING_SCENES)]))
+    inputs, _ = _draw(blank, scenes, _FOLDING_SCENES, rng, 1.0)
+    ranged, reals = network.folded(as_input(inputs.shape[1:], as_tensor(inputs)))
     return proposer_of(ranged.quantised(reals))
 
 
@@ -82,31 +86,37 @@ def _descend(
     settings: Descent,
     session: Session,
 ) -> None:
-    shard_loss = partial(_loss, shape, network, scenes)
-    minimise(network, lambda *_: shard_loss, settings, Stage(session, name, settings.min_steps, settings))
+    draw, loss = partial(_draw, shape, scenes), partial(_loss, network)
+    task = Task(draw=draw, loss=loss, shard=_SHARD, round_steps=_ROUND_STEPS)
+    minimise(network, task, settings, Stage(session, name, settings.min_steps, settings))
 
 
-def _inputs(scenes: Sequence[Scene]) -> Tensor:
-    values = proposer_input(np.stack([scene.grey for scene in scenes]))
-    return as_input(values.shape[1:], as_tensor(values))
+def _draw(
+    shape: Proposer, scenes: Scenes, count: int, rng: np.random.Generator, _: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scenes as the network takes them, and the targets of all their cells, head after head."""
+    fresh = [scenes.draw(rng) for _ in range(-(-count // _ECHOES))]
+    echoes = [fresh[number % len(fresh)].echo(number // len(fresh) % 2 == 1, rng) for number in range(count)]
+    targets = [maps.reshape(count, -1, maps.shape[-1]) for maps in cell_targets(shape, echoes)]
+    inputs = np.stack([proposer_input(scene.grey) for scene in echoes], dtype=np.int8)
+    return inputs, np.concatenate(targets, axis=1, dtype=np.float16)
 
 
-def _loss(shape: Proposer, network: RealNetwork | RoundedNetwork, scenes: Scenes, rng: np.random.Generator) -> Tensor:
+def _loss(network: RealNetwork | RoundedNetwork, inputs: Tensor, targets: Tensor) -> Tensor:
     """A focal loss on the scores, so that the many easy cells count little, and the error of each face's place."""
-    batch = [scenes.draw(rng) for _ in range(_SHARD)]
-    cells = torch.cat([head.permute(0, 2, 3, 1).flatten(0, 2) for head in network(_inputs(batch))])
-    targets = np.concatenate([maps.reshape(-1, maps.shape[-1]) for maps in cell_targets(shape, batch)])
-    placed = np.flatnonzero(targets[:, _PLACE_SHARE])
+    _, height, width, channels = inputs.shape
+    heads = network(as_input((height, width, channels), inputs))
+    cells, targets = torch.cat([head.permute(0, 2, 3, 1).flatten(1, 2) for head in heads], 1).float(), targets.float()
 
-    scores, is_face, weights = cells[:, 0], as_tensor(targets[:, 0]), as_tensor(targets[:, _SCORE_WEIGHT])
+    scores, is_face, weights = cells[..., 0], targets[..., 0], targets[..., _SCORE_WEIGHT]
     misses = (scores.sigmoid() - is_face).abs()
     focus = torch.where(is_face > 0, misses, misses.square())
     total = (functional.binary_cross_entropy_with_logits(scores, is_face, reduction="none") * focus * weights).sum()
 
-    wanted = as_tensor(targets[placed])
-    errors = (cells[placed, 1:] - wanted[:, 1:_SCORE_WEIGHT]) / wanted[:, _SCORE_WEIGHT - 1, None]
-    costs = functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=0.05).sum(1)
-    return (total + _PLACE_WEIGHT * (costs * wanted[:, _PLACE_SHARE]).sum()) / (_SHARD * 8)
+    sides = targets[..., _SCORE_WEIGHT - 1, None].clamp(min=0.1)  # 0 where there is no face, and no share either
+    errors = (cells[..., 1:] - targets[..., 1:_SCORE_WEIGHT]) / sides
+    costs = functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=0.05).sum(-1)
+    return (total + _PLACE_WEIGHT * (costs * targets[..., _PLACE_SHARE]).sum()) / (len(inputs) * 8)
 
 
 def cell_targets(proposer: Proposer, scenes: Sequence[Scene]) -> list[np.ndarray]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from ffp.errors import FfpError
 from training.detector import wear
+from training.detector.emblems import EMBLEM_SIDE, emblem
 from training.detector.photos import Mark, Photo
 from training.detector.wear import log_uniform
 
@@ -21,6 +22,9 @@ SCENE_SIDE = 256
 _FACE_SIDES = {256: (105, 290), 128: (40, 125), 64: (15, 56)}  # by the side of the tile
 _SPLIT_CHANCES = {256: 0.78, 128: 0.42, 64: 0.0}
 _FACE_CHANCE = 0.7
+_EMBLEM_CHANCE = 0.08  # of a tile without a face, if the faces have eyes
+_COVER_CHANCE = 0.3
+_ECHO_SHIFT = 3  # pixels
 _SHARP_SIDE = 70  # a face of this size may be enlarged to any other; a smaller one only doubled
 
 MAX_TILT = math.radians(52)  # that is added to a photo's own
@@ -31,6 +35,14 @@ _FOUND_TILT, _UNSEEN_TILT = math.radians(65), math.radians(95)  # a face is foun
 class Scene:
     grey: np.ndarray
     marks: list[Mark]
+
+    def echo(self, mirrored: bool, rng: np.random.Generator) -> "Scene":
+        """Moved by a few pixels, which to a network with strides is nearly a new scene."""
+        x, y = rng.integers(-_ECHO_SHIFT, _ECHO_SHIFT + 1, 2).tolist()
+        padded = np.pad(self.grey, _ECHO_SHIFT, "edge")
+        grey = (cv2.flip(padded, 1) if mirrored else padded)[_ECHO_SHIFT - y :, _ECHO_SHIFT - x :]
+        marks = [mark.moved(1, complex(x + mirrored * SCENE_SIDE, y), mirrored) for mark in self.marks]
+        return Scene(grey[:SCENE_SIDE, :SCENE_SIDE], marks)
 
 
 class Scenes:
@@ -46,6 +58,7 @@ class Scenes:
         self.cumulative_weights = np.cumsum([0, *weights])
         self.surroundings = [photo for photo in photos if not photo.is_close_up] or list(photos)
         self.backdrops = [photo for photo in photos if not photo.marks]
+        self.have_eyes = any(mark.eyes for _, mark in faces)
 
     def draw(self, rng: np.random.Generator) -> Scene:
         scene = Scene(np.empty((SCENE_SIDE, SCENE_SIDE), np.uint8), [])
@@ -61,6 +74,9 @@ class Scenes:
         if rng.random() < _FACE_CHANCE:
             photo, mark = self._face(side, rng)
             focus, scale = mark.centre, side / mark.side
+        elif self.have_eyes and rng.random() < _EMBLEM_CHANCE:
+            photo = Photo("an emblem", emblem(rng), ())
+            focus, scale = complex(*photo.grey.shape) / 2, side / EMBLEM_SIDE
         else:
             photo, focus, scale = self._elsewhere(side, rng)
         turn, mirrored = cmath.rect(scale, _tilt(rng)), rng.random() < 0.5
@@ -68,7 +84,7 @@ class Scenes:
 
         backdrop = self._backdrop(tile_side, rng)
         tile = photo.drawn(turn, shift, mirrored, backdrop.copy(), smear=rng.random() < 0.25)
-        if rng.random() < 0.22:
+        if rng.random() < _COVER_CHANCE:
             wear.cover(tile, centre, turn * side / scale, backdrop, rng)
         if rng.random() < 0.1:  # a reflection, which also gives an enlarged face some fine detail
             share = rng.uniform(0.05, 0.25)

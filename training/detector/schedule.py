@@ -19,11 +19,9 @@ class Plan:
     tuning: Descent  # in the place of both, from a trained detector
     share_of_time: float
 
-    def shortened(self, share: float) -> "Plan":
-        stages = {name: getattr(self, name) for name in ("seeding", "rounding", "tuning")}
-        return replace(
-            self, **{name: replace(old, min_steps=max(round(old.min_steps * share), 1)) for name, old in stages.items()}
-        )
+    def scaled(self, length: float, batch: int) -> "Plan":
+        stages = {name: getattr(self, name).scaled(length, batch) for name in ("seeding", "rounding", "tuning")}
+        return replace(self, **stages)
 
 
 def _steps(count: int, **settings: float) -> Descent:
@@ -45,19 +43,21 @@ CHECK = Plan(
 _ROUNDING_SHARE = 0.05  # of a network's time
 
 
-def train_detector(start: Detector, trained: bool, scenes: Scenes, length: float, session: Session) -> Detector:
-    """`start` is blank or, if `trained`, is to be fine-tuned. `length` scales the number of steps of every stage."""
+def train_detector(
+    start: Detector, trained: bool, scenes: Scenes, length: float, batch: int, session: Session
+) -> Detector:
+    """`start` is blank or, if `trained`, is to be fine-tuned. `length` and `batch` scale every stage."""
 
     def share(plan: Plan, part: float) -> Session:
         return replace(session, seconds=session.seconds and session.seconds * plan.share_of_time * part)
 
     last_share = 1 if trained else _ROUNDING_SHARE
-    plan, proposer = PROPOSER.shortened(length), start.proposer
+    plan, proposer = PROPOSER.scaled(length, batch), start.proposer
     if not trained:
         proposer = seeded_proposer(proposer, scenes, plan.seeding, share(plan, 1 - _ROUNDING_SHARE))
     proposer = tuned_proposer(proposer, scenes, plan.tuning if trained else plan.rounding, share(plan, last_share))
 
-    plan, detector = CHECK.shortened(length), replace(start, proposer=proposer)
+    plan, detector = CHECK.scaled(length, batch), replace(start, proposer=proposer)
     if not trained:
         detector = replace(
             detector, check=seeded_check(detector, scenes, plan.seeding, share(plan, 1 - _ROUNDING_SHARE))

@@ -22,10 +22,10 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 def cover(tile: np.ndarray, centre: complex, axis: complex, texture: np.ndarray, rng: np.random.Generator) -> None:
     """Hides part of a square: its lower half as a mask would, its eyes as dark glasses would, or any other part."""
     kind, grey = rng.random(), int(rng.integers(256))
-    if kind < 0.4:
-        place, half = complex(rng.normal(0, 0.04), rng.uniform(0.17, 0.36)), rng.uniform((0.18, 0.1), (0.42, 0.25))
+    if kind < 0.6:
+        place, half = complex(rng.normal(0, 0.04), rng.uniform(0.15, 0.36)), rng.uniform((0.18, 0.1), (0.42, 0.27))
         parts = [(place, half)]
-    elif kind < 0.55:
+    elif kind < 0.7:
         half, grey = rng.uniform((0.11, 0.06), (0.16, 0.12)), grey // 4
         parts = [(complex(across, -0.1), half) for across in (-0.17, 0.17)]
     else:
@@ -35,7 +35,7 @@ def cover(tile: np.ndarray, centre: complex, axis: complex, texture: np.ndarray,
         middle = centre + place * axis
         size, degrees = (2 * half * abs(axis)).tolist(), math.degrees(cmath.phase(axis)) + rng.normal(0, 8)
         cv2.ellipse(mask, ((middle.real, middle.imag), size, degrees), 255, cv2.FILLED)
-    np.copyto(tile, texture if kind > 0.25 and rng.random() < 0.5 else grey, where=mask > 0)
+    np.copyto(tile, texture if kind > 0.4 and rng.random() < 0.5 else grey, where=mask > 0)
 
 
 def soften(tile: np.ndarray, side: float, rng: np.random.Generator) -> np.ndarray:

@@ -6,41 +6,62 @@ import torch
 from torch import Tensor
 
 from training.session import Arrays
+from training.settings import Descent
 
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
 
 
 class Optimiser:
-    def __init__(self, parameters: dict[str, Tensor], matrices: Collection[str], saved: Arrays) -> None:
-        self.parameters, self.matrices = parameters, matrices
-        self.state = {name: tensor.detach() for name, tensor in parameters.items()} | {"steps": torch.zeros(())}
+    """It moves all parameters into one vector, so that Adam is a few operations however many layers there are."""
+
+    def __init__(
+        self, parameters: dict[str, Tensor], matrices: Collection[str], settings: Descent, saved: Arrays
+    ) -> None:
+        self._shapes = {name: tensor.shape for name, tensor in parameters.items()}
+        self._matrices, self._settings = [name for name in parameters if name in matrices], settings
+        self._values = _joined(list(parameters.values())).detach()
+        self._mean, self._square, self._rates, self._decays = (torch.zeros_like(self._values) for _ in range(4))
+        self.state = {"steps": self._values.new_zeros(())}
+        for suffix, vector in (("", self._values), (".mean", self._mean), (".square", self._square)):
+            self.state |= {name + suffix: part for name, part in self._parts(vector).items()}
         for name, tensor in parameters.items():
-            self.state |= {f"{name}.{moment}": torch.zeros_like(tensor) for moment in ("mean", "square")}
+            tensor.data = self.state[name]
         for name, array in saved.items():
             self.state[name].copy_(torch.tensor(array))
+
+        last_layer = list(parameters)[-2:]  # its weights and bias
+        rates, decays = self._parts(self._rates), self._parts(self._decays)
+        for name in parameters.keys() - matrices:
+            rates[name].fill_(settings.rate * (settings.last_layer_gain if name in last_layer else 1))
+            decays[name].fill_(settings.rate * settings.decay)
+
+    def _parts(self, vector: Tensor) -> dict[str, Tensor]:
+        parts = vector.split([shape.numel() for shape in self._shapes.values()])
+        return {name: part.view(shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)}
 
     def snapshot(self) -> Arrays:
         return {name: tensor.numpy(force=True) for name, tensor in self.state.items()}
 
-    def step(
-        self, gradients: Sequence[Tensor], rate: float, matrix_rate: float, decay: float, last_gain: float
-    ) -> None:
-        """`matrix_rate` is the angle by which a matrix turns. Its size stays, so it needs no decay."""
-        steps = int(self.state["steps"].add_(1))
-        last_layer = list(self.parameters)[-2:]  # its weights and bias
-        for name, gradient in zip(self.parameters, gradients, strict=True):
-            values, mean = self.state[name], self.state[f"{name}.mean"].lerp_(gradient, 1 - _MOMENTUM)
-            if name in self.matrices:
-                direction = _orthogonalised(gradient.lerp(mean, _MOMENTUM).flatten(1)).reshape(values.shape)
-                size = values.norm()
-                values -= direction * (matrix_rate * size / (direction.norm() + 1e-12))
-                values *= size / values.norm()
-            else:
-                square = self.state[f"{name}.square"].lerp_(gradient.square(), 1 - _SQUARES_MOMENTUM)
-                spread = (square / (1 - _SQUARES_MOMENTUM**steps)).sqrt_().add_(1e-8)
-                own_rate = rate * last_gain if name in last_layer else rate
-                values.mul_(1 - rate * decay).addcdiv_(mean, spread, value=-own_rate / (1 - _MOMENTUM**steps))
+    def step(self, gradients: Sequence[Tensor], pace: Tensor) -> None:
+        """`pace` multiplies the rates. A matrix's rate is the angle that it turns: its size stays, with no decay."""
+        steps, gradient = self.state["steps"].add_(1), _joined(gradients)
+        self._mean.lerp_(gradient, 1 - _MOMENTUM)
+        self._square.lerp_(gradient.square(), 1 - _SQUARES_MOMENTUM)
+        spread = (self._square / (1 - _SQUARES_MOMENTUM**steps)).sqrt_().add_(1e-8)
+        moves = (self._mean / (1 - _MOMENTUM**steps)).div_(spread).mul_(self._rates)
+        self._values -= moves.addcmul_(self._values, self._decays).mul_(pace)
+
+        ahead, angle = self._parts(gradient.lerp_(self._mean, _MOMENTUM)), self._settings.matrix_rate * pace
+        for name in self._matrices:
+            values, direction = self.state[name].flatten(1), _orthogonalised(ahead[name].flatten(1))
+            size = values.norm()
+            values -= direction * (angle * size / (direction.norm() + 1e-12))
+            values *= size / values.norm()
+
+
+def _joined(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.cat([tensor.flatten() for tensor in tensors])
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from training.quantise import RealLayer, fraction_bits_for
 
 _SATURATION = 127 / 64  # where a signed hidden layer clamps, which is all the non-linearity that it has
 _EPSILON = 1e-5
+_NARROW_RANGE = 2.5  # deviations: the largest of a narrow layer's weights. Clipping there costs least with 4 bits
 _CLIPPED_SHARE = 1e-4  # of a layer's outputs: clipping them buys the rest a finer denominator
 
 
@@ -58,8 +59,21 @@ class RealNetwork:
         return [values[number] for number in self.blank.outputs]
 
     def _tensors(self, number: int) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        get = self.parameters.get
-        return self.parameters[f"{number}.weights"], get(f"{number}.gain"), get(f"{number}.bias")
+        """Narrow weights are rounded already, with gradients passing straight through: later would be too late."""
+        get, weights = self.parameters.get, self.parameters[f"{number}.weights"]
+        if narrow := self._narrow(number):
+            levels, steps = narrow
+            weights = weights - weights.detach() + levels * steps[:, None, None, None]
+        return weights, get(f"{number}.gain"), get(f"{number}.bias")
+
+    def _narrow(self, number: int) -> tuple[Tensor, Tensor] | None:
+        """Of a normalised layer with weights of under 8 bits: their integers, and each channel's unit."""
+        layer = self.blank.weighted[number]
+        if layer.weight_bits == 8 or f"{number}.weights" not in self.matrices:
+            return None
+        weights, largest = self.parameters[f"{number}.weights"].detach(), (1 << layer.weight_bits - 1) - 1
+        steps = weights.square().mean((1, 2, 3)).sqrt() * (_NARROW_RANGE / largest)
+        return (weights / steps[:, None, None, None]).round().clamp(-largest, largest), steps
 
     def _feeds_depthwise(self, number: int, layer: Weighted) -> bool:
         """Whether a depthwise layer reads this rectified one, and any other reader is a plain convolution."""
@@ -95,7 +109,11 @@ class RealNetwork:
             if self._feeds_depthwise(number, layer):
                 # Channels share one denominator, at which a faint one would round to nothing. Its readers undo this.
                 peaks = outputs.amax((0, 2, 3))
-                boost = boosts[number] = torch.where(peaks > 0, peaks.median().clamp(min=1) / peaks, 1)
+                boost = torch.where(peaks > 0, peaks.median().clamp(min=1) / peaks, 1)
+                if narrow := self._narrow(number):  # FFP's units are powers of two
+                    units = weights.abs().amax((1, 2, 3)) / narrow[0].abs().amax((1, 2, 3)) * boost
+                    boost *= torch.where(units > 0, units.log2().round().exp2() / units, 1)
+                boosts[number] = boost
                 outputs, weights, bias = (
                     outputs * boost[:, None, None],
                     weights * boost[:, None, None, None],

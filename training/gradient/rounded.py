@@ -6,7 +6,7 @@ from torch import Tensor
 from ffp.layers import Pool
 from training.gradient.graph import INPUT, Graph
 from training.gradient.layers import pool, weigh
-from training.quantise import RealLayer, dequantise_layer, quantise_layer
+from training.quantise import RealLayer, nearest_reals
 
 
 class RoundedNetwork:
@@ -35,10 +35,8 @@ class RoundedNetwork:
             if isinstance(layer, Pool):
                 values[number] = pool(layer, values[source])
                 continue
-            input_bits = self.blank.input_fraction_bits(number)
-            integers = quantise_layer(layer, self._real(number), input_bits)
-            weights, bias = self._tensors(number)
-            exact_weights, exact_bias = map(weights.new_tensor, dequantise_layer(integers, input_bits))
+            (weights, bias), input_bits = self._tensors(number), self.blank.input_fraction_bits(number)
+            exact_weights, exact_bias = nearest_reals(layer, (weights.detach(), bias.detach()), input_bits, torch)
             weights, bias = weights - weights.detach() + exact_weights, bias - bias.detach() + exact_bias
             sums, step = weigh(layer, values[source], weights, bias), 2.0**-layer.fraction_bits
             values[number] = torch.nn.functional.hardtanh(sums, layer.clamp[0] * step, layer.clamp[1] * step)
