@@ -1,12 +1,14 @@
 """Compiles a network for one build of the network core."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from ffp.engine import formats
-from ffp.engine.inputs import crop_instructions, vector_instruction
+from ffp.engine.drains import with_quickest_drains
+from ffp.engine.inputs import crop_instructions, on_pixel_pairs, vector_instruction
 from ffp.engine.instruction import Instruction
 from ffp.engine.layout import Layout, Pairing, flat, picture
 from ffp.engine.lowering import Stage, Sweep, lower
@@ -37,14 +39,30 @@ def compile_network(
         raise FfpError("only a network that takes a crop can be slid")
     require_range("a slide's height", height, network.input_shape[0], 1 << 12)
     require_range("a slide's width", width, network.input_shape[1], 1 << 12)
-    rows, columns = height - network.input_shape[0] + 1, width - network.input_shape[1] + 1
-    copies = rows * columns
+    slid = (height, width) != network.input_shape[:2]
     stages = [
-        Stage(name=f"layer {at + 1}", layer=layer, shape=network.shapes[at], signed=network.signed[at], slid=copies > 1)
+        Stage(name=f"layer {at + 1}", layer=layer, shape=network.shapes[at], signed=network.signed[at], slid=slid)
         for at, layer in enumerate(network.layers)
     ]
-    stages[:-1] = [replace(each, doubles=_can_double(each, reader, sizes)) for each, reader in pairwise(stages)]
+    if network.preprocessing:
+        stages[0] = on_pixel_pairs(stages[0], sizes)
+    if sizes.drains > 1:
+        with suppress(FfpError):  # its wider rows may not fit the scratch memory
+            return _program(network, with_quickest_drains(stages, sizes), sizes, scratch, slide, entry)
+    return _program(network, stages, sizes, scratch, slide, entry)
 
+
+def _program(
+    network: Network,
+    stages: Sequence[Stage],
+    sizes: NetworkSizes,
+    scratch: ScratchSizes,
+    slide: tuple[int, int] | None,
+    entry: int,
+) -> Program:
+    height, width = slide or network.input_shape[:2]
+    rows, columns = height - network.input_shape[0] + 1, width - network.input_shape[1] + 1
+    copies = rows * columns
     gathers = _can_gather(stages[0], rows, columns, sizes, scratch)
     pitch = columns + formats.gather_gap(scratch) if gathers else width + 1
     layouts = [_input_layout(stages[0], bool(network.preprocessing), height, pitch)]
@@ -53,7 +71,7 @@ def compile_network(
         _require_room(f"the activations of {name}", layout.words, scratch)
 
     if network.preprocessing:
-        instructions = crop_instructions(height, width, layouts[0], network.preprocessing.normalise)
+        instructions = crop_instructions(height, width, layouts[0], network.preprocessing.normalise, sizes)
     else:
         instructions = [vector_instruction(layouts[0])]
     sweep = Sweep(rows=rows, columns=columns, pitch=pitch)
@@ -81,12 +99,6 @@ def compile_network(
         input_layout=layouts[0],
         output_layout=layouts[-1],
     )
-
-
-def _can_double(stage: Stage, reader: Stage, sizes: NetworkSizes) -> bool:
-    """Each pair of positions must land on an even index, so the reader's rows can have no padding and no phases."""
-    plain = reader.is_planar and reader.neurons.stride == (1, 1) and not any(reader.neurons.padding)
-    return plain and reader.shape[1] % 2 == 0 and stage.gains_by_doubling(sizes)
 
 
 def _can_gather(first: Stage, rows: int, columns: int, sizes: NetworkSizes, scratch: ScratchSizes) -> bool:

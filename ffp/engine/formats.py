@@ -139,6 +139,8 @@ def _streaming_fields(scratch: ScratchSizes) -> dict[str, int]:
     return {
         "stores": 1,  # the outputs go to the slot's maps, and not to the scratch memory
         "doubles": 1,  # each move of the write loops writes two words, from an even index
+        "splits": 1,  # those are of positions 0 and 2, then 1 and 3, and so on: the two phases of a stride
+        "second_gap": -GAP_BITS - 1,  # as `write_gap`, for the second word
         "read_base": scratch.index_bits,
         "write_base": HALF_SLOT_BITS,
     }

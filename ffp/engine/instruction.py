@@ -7,7 +7,7 @@ import numpy as np
 
 from ffp.engine import timing
 from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation, Packing, instruction_record, instruction_words
-from ffp.engine.layout import ONCE, Walk
+from ffp.engine.layout import ONCE, Drain, Walk
 from ffp.engine.sizes import NetworkSizes
 from ffp.errors import FfpError, require_range
 from ffp.scratch import ScratchSizes
@@ -46,7 +46,16 @@ class Instruction:
     pairs: bool = False
     pixels: int = 0
     stores: bool = False
-    doubles: bool = False  # `write` then walks pairs of words, and `positions` is even
+    drain: Drain = Drain.SINGLE  # with any other, `write` walks pairs of words
+    second_gap: int = 0  # the `write_gap` of each pair's second word
+
+    @property
+    def doubles(self) -> bool:
+        return self.drain is not Drain.SINGLE
+
+    @property
+    def drain_clocks(self) -> int:
+        return self.positions >> self.doubles
 
     @property
     def steps(self) -> int:
@@ -55,26 +64,22 @@ class Instruction:
     def table_words(self, sizes: NetworkSizes, scratch: ScratchSizes) -> int:
         return instruction_words(sizes, scratch) + self.weights.size + 3 * len(self.weights)
 
-    @property
-    def _bundle_overhead(self) -> int:
-        """The header, and the second bias after the first tile and the last."""
-        return 1 + min(self.tiles, 2)
-
     def _tile_cycles(self, scratch: ScratchSizes) -> int:
         """A tile lasts while the one before drains, and while the rows of the one after are worked out."""
-        lanes = (self.positions >> self.doubles) + bool(self.gather_width)
-        return max(self.steps + 1, lanes, -(-(timing.shortest_bundle(scratch) - self._bundle_overhead) // self.tiles))
+        shortest = -(-(timing.shortest_bundle(scratch) - timing.BUNDLE_OVERHEAD) // self.tiles)
+        return max(self.steps, self.drain_clocks + bool(self.gather_width), shortest)
 
     def cycles(self, sizes: NetworkSizes, scratch: ScratchSizes, taps: int = 1) -> int:
         fetch = instruction_words(sizes, scratch) + timing.TABLE_LATENCY + 1
         prepare = sizes.positions if self.gather_width else 1
         if self.clear:
             prepare += -(-self.region_words // scratch.banks) + 1
-        work = len(self.weights) * (self.tiles * self._tile_cycles(scratch) + self._bundle_overhead)
+        work = len(self.weights) * (self.tiles * self._tile_cycles(scratch) + timing.BUNDLE_OVERHEAD)
         if self.operation is Operation.CROP:
             work += self.write[0].count * self.write[1].count * taps * taps + timing.crop_latency(sizes)
         divide = timing.DIVISION * (self.operation in (Operation.CROP, Operation.MEASURE))
-        return fetch + prepare + work + timing.flush(sizes, scratch) + timing.STORE_DELAY * self.stores + divide
+        flush = timing.flush(scratch, self.drain_clocks) + timing.STORE_DELAY * self.stores
+        return fetch + prepare + work + flush + divide
 
     def field_words(
         self, sizes: NetworkSizes, scratch: ScratchSizes, *, end: int, last: bool, bases: tuple[int, int] = (0, 0)
@@ -103,7 +108,7 @@ class Instruction:
         return np.array(words, "<u4")
 
     def _fields(self, scratch: ScratchSizes, end: int, last: bool, read_base: int, write_base: int) -> int:
-        pause = self._tile_cycles(scratch) - self.steps - 1
+        pause = self._tile_cycles(scratch) - self.steps
         if self.stores:  # its places have more bits than a scratch index, so a move is taken as a signed one
             columns, rows = self.write
             move = rows.axis.step - columns.span if rows.count > 1 else 0
@@ -135,20 +140,22 @@ class Instruction:
             write_row_phase=_phase_field(self.write[1]),
             stores=int(self.stores),
             doubles=int(self.doubles),
+            splits=int(self.drain is Drain.SPLIT),
+            second_gap=self.second_gap - 1 if self.doubles else 0,
             read_base=read_base,
             write_base=write_base,
         )
 
 
 @lru_cache(maxsize=4096)
-def tiling(positions: int, steps: int, lanes: int, fewest: int = 1) -> tuple[int, int]:
-    """The quickest number of tiles for `positions`, and its clocks.
+def tiling(positions: int, steps: int, lanes: int, drain: Drain, fewest: int = 1) -> tuple[int, int, int]:
+    """The clocks, the number of tiles and the positions of each, for the quickest way through `positions`.
 
     A short tile lasts as long as it has lanes to drain, so a few more tiles than needed may waste fewer lanes.
     """
-    first = max(-(-positions // lanes), fewest)
-    clocks, tiles = min((tiles * max(steps + 1, -(-positions // tiles)), tiles) for tiles in range(first, first + 8))
-    return tiles, clocks
+    first = max(-(-positions // (lanes - lanes % drain.group)), fewest)
+    widths = {tiles: drain.whole(-(-positions // tiles)) for tiles in range(first, first + 8)}
+    return min((tiles * max(steps, width // drain.words), tiles, width) for tiles, width in widths.items())
 
 
 def _loop_fields(prefix: str, run: Walk, columns: Walk, rows: Walk, words: int) -> dict[str, int]:

@@ -13,6 +13,31 @@ class Pairing(Enum):
     TWICE = auto()  # the only channel, in both bytes
 
 
+class Drain(Enum):
+    """How a tile's positions leave the lanes. Two words that leave together go to an even index and the next."""
+
+    SINGLE = 1  # one a clock
+    DOUBLE = 2  # two neighbours a clock
+    SPLIT = 4  # of each four, the even two and then the odd two, for a reader whose stride is 2
+
+    @classmethod
+    def doubled(cls, column_phases: int) -> "Drain":
+        """Two words a clock, if a layout with this many phases allows it."""
+        return {1: cls.DOUBLE, 2: cls.SPLIT}.get(column_phases, cls.SINGLE)
+
+    @property
+    def group(self) -> int:
+        """Tiles, and the rows that they read, are whole groups of this many positions."""
+        return self.value
+
+    @property
+    def words(self) -> int:
+        return min(self.group, 2)
+
+    def whole(self, positions: int) -> int:
+        return positions + -positions % self.group
+
+
 @dataclass(frozen=True)
 class Axis:
     """A coordinate, split by a stride's `period` into phases so that a strided read meets consecutive words."""
@@ -36,6 +61,11 @@ class Walk:
     @property
     def span(self) -> int:
         return self.axis.offset(self.first + self.count - 1) - self.axis.offset(self.first)
+
+    def in_pairs(self, drain: Drain, columns: int) -> "Walk":
+        """Over `columns` from the same start, two words a move."""
+        to_other_phase = self.axis.offset(self.first + 1) - self.axis.offset(self.first)
+        return Walk(Axis(2, 2, to_other_phase) if drain is Drain.SPLIT else Axis(2), columns // 2)
 
 
 ONCE = Walk(Axis(0), 1)
@@ -90,28 +120,39 @@ def planar(
     window: tuple[int, int],
     stride: tuple[int, int],
     padding: tuple[int, ...],
-    even_pitch: bool,
+    drain: Drain,
+    written_in_pairs: bool,
 ) -> Layout:
-    """Padded planes in which the reader's positions, row after row, are consecutive words at every tap."""
+    """Padded planes in which the reader's positions, row after row, are consecutive words at every tap.
+
+    `drain` is the reader's own.
+    """
     height, width, channels = shape
     top, left, bottom, right = padding
     rows, row_period = phases(height, top, bottom, window[0], stride[0], may_overrun=stride[0] == 1)
     pitch, column_period = phases(width, left, right, window[1], stride[1], may_overrun=True)
-    pitch += pitch % 2 * even_pitch
+    pitch = aligned_pitch(pitch, drain, written_in_pairs)
     phase, planes = rows * pitch, -(-channels // 2)
     column_phase = phase * row_period + left * (column_period > 1)  # the next phase may not begin with padding
     plane = column_phase * column_period
     overrun = max(0, top + height + bottom - rows) * pitch if stride[0] == 1 else 0
+    columns = Axis(1, column_period, column_phase)
+    skew = columns.offset(left) % 2 * written_in_pairs  # brings each pair to an even index
     return Layout(
         pairing=pairing,
         rows=Axis(pitch, row_period, phase),
-        columns=Axis(1, column_period, column_phase),
+        columns=columns,
         planes=Axis(plane),
-        words=planes * plane + overrun + left,
+        words=skew + planes * plane + overrun + left,
         top=top,
         left=left,
+        start=skew,
         zero_padded=any(padding),
     )
+
+
+def aligned_pitch(pitch: int, drain: Drain, written_in_pairs: bool) -> int:
+    return drain.whole(pitch + pitch % 2 * written_in_pairs)
 
 
 def phases(size: int, before: int, after: int, window: int, stride: int, may_overrun: bool) -> tuple[int, int]:

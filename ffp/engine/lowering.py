@@ -5,6 +5,7 @@ outputs and the positions of a slide, if there is one, across the lanes.
 """
 
 import math
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ import numpy as np
 from ffp.engine import formats
 from ffp.engine.formats import Operation, Packing
 from ffp.engine.instruction import Instruction, tiling
-from ffp.engine.layout import Axis, Layout, Pairing, Walk, planar
+from ffp.engine.layout import Axis, Drain, Layout, Pairing, Walk, planar
 from ffp.engine.sizes import NetworkSizes
 from ffp.errors import FfpError
 from ffp.layers import Layer, Pool, Shape, Weighted
@@ -40,7 +41,8 @@ class Stage:
     signed: bool
     slid: bool = False
     in_strips: bool = False  # of a whole frame, which is always planar
-    doubles: bool = False  # its outputs leave the lanes two words a clock
+    drain: Drain = Drain.SINGLE
+    written_in_pairs: bool = False  # its input is
 
     @property
     def pools(self) -> bool:
@@ -66,7 +68,15 @@ class Stage:
         return self.layer.output_shape(self.shape)
 
     def planar_input(self, pairing: Pairing) -> Layout:
-        return planar(self.shape, pairing, self.neurons.window, self.neurons.stride, self.neurons.padding, self.doubles)
+        window, stride, padding = self.neurons.window, self.neurons.stride, self.neurons.padding
+        return planar(self.shape, pairing, window, stride, padding, self.drain, self.written_in_pairs)
+
+    @cached_property
+    def work(self) -> tuple[int, int, int]:
+        """A planar layer's bundles, steps of a tile and table words of weights, none of which depend on a layout."""
+        layout = self.planar_input(Pairing.CHANNELS)
+        bundles = lower_bundles(self, layout, layout)
+        return len(bundles.weights), bundles.steps, bundles.weights.size
 
     @cached_property
     def is_planar(self) -> bool:
@@ -86,8 +96,8 @@ class Stage:
         """Whether the core can drain two of its positions a clock, and a tile would otherwise wait for the last."""
         if sizes.drains < 2 or self.pools or not self.is_planar:
             return False
-        layout = self.planar_input(Pairing.CHANNELS)
-        return lower_bundles(self, layout, layout).steps + 1 < self.lanes(sizes) - 1
+        _, steps, _ = self.work
+        return steps < self.lanes(sizes) - 2
 
     def lanes(self, sizes: NetworkSizes) -> int:
         """How many positions can work at once, given the worst sum that the weights allow."""
@@ -118,19 +128,20 @@ def lower(stage: Stage, source: Layout, target: Layout, sweep: Sweep, gathers: b
 
 def swept(bundles: Instruction, write: tuple[Walk, Walk], pitch: int, lanes: int) -> Instruction:
     """`bundles` at each of the columns and rows of `write`, whose inputs lie in rows of `pitch` words."""
-    columns, rows = write
-    if bundles.doubles:  # all is then counted in pairs of positions
-        columns, pitch, lanes = Walk(Axis(2), -(-columns.count // 2)), pitch // 2, lanes // 2
-    pitch = pitch if rows.count > 1 else columns.count
+    (columns, rows), drain = write, bundles.drain
+    pitch = pitch if rows.count > 1 else drain.whole(columns.count)
     positions = (rows.count - 1) * pitch + columns.count
     # A storing writer starts late, and a second tile keeps the next bundle's header away until it has.
-    tiles, _ = tiling(positions, bundles.steps, lanes, 1 + bundles.stores)
+    _, tiles, width = tiling(positions, bundles.steps, lanes, drain, 1 + bundles.stores)
+    # Each column beyond the row's end is dropped from the word of a move that it would have been in.
+    gaps = Counter(column % drain.group * drain.words // drain.group for column in range(columns.count, pitch))
     return replace(
         bundles,
-        write=(replace(columns, count=pitch), rows),
-        write_gap=pitch - columns.count,
+        write=(columns.in_pairs(drain, pitch) if bundles.doubles else replace(columns, count=pitch), rows),
+        write_gap=gaps[0],
+        second_gap=gaps[1],
         tiles=tiles,
-        positions=-(-positions // tiles) << bundles.doubles,
+        positions=width,
     )
 
 
@@ -152,7 +163,7 @@ def lower_bundles(stage: Stage, source: Layout, target: Layout) -> Instruction:
         biases=neurons.rounded_bias[channel if neurons.shared else (y, x, channel)],
         shifts=neurons.shift[channel],
         packing=packing,
-        doubles=stage.doubles,
+        drain=stage.drain,
         hold=stage.pools,
         signed=stage.signed,
         clamp=neurons.clamp,

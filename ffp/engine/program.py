@@ -1,5 +1,6 @@
 """A compiled network: what to load, what to ask for, and how to read the answer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -69,7 +70,7 @@ class Program(Loadable):
     @property
     def input_bytes(self) -> int:
         """Of a cropped picture, or of a vector's frame."""
-        return self.instructions[0].region_words * (1 if self.network.preprocessing else 2)
+        return math.prod(self.crop_size) if self.network.preprocessing else 2 * self.instructions[0].region_words
 
     def crop(self, box: Box, roll: float = 0.0) -> Crop:
         """The crop of the right size that covers `box` itself; apply `Preprocessing.region_of` first."""

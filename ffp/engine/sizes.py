@@ -12,7 +12,7 @@ USUAL_TABLE_WORDS = 7168  # holds the default model
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkSizes:
-    """The defaults are the de0nano build. The core has `lanes` 9x9 multipliers and one 18x18 for the cropper."""
+    """The defaults are the de0nano build. The core has `lanes` 9x9 multipliers, and `drains` of 18x18 for crops."""
 
     lanes: int = 64  # four for each position: two input channels by two output channels
     pool_positions: int = 1  # the positions that can take a maximum
@@ -24,11 +24,15 @@ class NetworkSizes:
     ring_words: int = 1024  # of 32 bits, in the ring buffer through which programs stream
     detector: int = 1  # 0 leaves out the detector core, which a core with a table or with no cropper never has
     drain_words: int = 2  # that can leave the lanes on a clock, in a core that streams; each takes two requantisers
+    logic_lanes: int = 0  # those of `lanes` that multiply in logic cells, for a chip that is short of multipliers
 
     def __post_init__(self) -> None:
         require_range("the network core's lanes", self.lanes, 4, 256)
         if self.lanes % 4:
             raise FfpError(f"the network core's lanes must be a multiple of 4, not {self.lanes}")
+        require_range("the network core's logic_lanes", self.logic_lanes, 0, self.lanes)
+        if self.logic_lanes % 4:
+            raise FfpError(f"the network core's logic_lanes must be a multiple of 4, not {self.logic_lanes}")
         require_range("the network core's pool_positions", self.pool_positions, 1, 64)
         if self.table_words:
             require_range("the network core's table_words", self.table_words, 64, 1 << MAX_TABLE_BITS)
@@ -59,7 +63,7 @@ class NetworkSizes:
 
     @property
     def drains(self) -> int:
-        """The `drain_words` that the core really has: only a whole frame's layers use the second."""
+        """The `drain_words` that the core really has. It also normalises this many pixels a clock."""
         return min(self.drain_words, self.positions) if self.streams else 1
 
     @property
@@ -74,4 +78,6 @@ class NetworkSizes:
             raise FfpError(f"{self.lanes} lanes need {self.positions} scratch banks or more, not {scratch.banks}")
         if self.streams and scratch.split:
             raise FfpError("with one scratch bank, the network core needs table_words to hold its programs")
+        if self.logic_lanes and scratch.split:
+            raise FfpError("with one scratch bank, the network core can have no logic_lanes")
         return replace(scratch, rows=min(scratch.words, 1 << MAX_INDEX_BITS) // scratch.banks)

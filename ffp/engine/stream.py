@@ -112,6 +112,6 @@ class RingLevel:
         if instruction.operation is Operation.CROP:  # the cropper has the memory to itself
             self._clocks_ahead += late
             return round(late)
-        wait = max(late, needed - self._clocks_ahead + timing.flush(sizes, scratch) - cycles)
+        wait = max(late, needed - self._clocks_ahead + timing.flush(scratch, instruction.drain_clocks) - cycles)
         self._clocks_ahead = min(self._clocks_ahead + cycles + wait - needed, 2 * sizes.ring_words - _LEAD)
         return round(wait)

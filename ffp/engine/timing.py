@@ -7,15 +7,19 @@ a register to a block, raise its number here: the blocks around it and the predi
 from ffp.engine.sizes import NetworkSizes
 from ffp.scratch import ScratchSizes
 
-SEQUENCER_LATENCY = 1  # from a state of the sequencer to its token and scratch index
+SEQUENCER_LATENCY = 1  # from a state of the sequencer to its token, its scratch index and `finished`
 TABLE_LATENCY = 4  # from a table address to its word in a register
 OPERAND_LATENCY = 1  # from the scratch memory's words to the lanes' operand registers
 MULTIPLY_LATENCY = 2  # from the operands to the pair of products that an accumulator adds
+CAPTURE_LATENCY = 1  # from a tile's last pair of products to its first position's sums
 REQUANTISER_LATENCY = 5  # from a sum to its byte
+ORDER_LATENCY = 1  # from the requantisers' words to those words in the writer's order
 WRITER_LATENCY = 2  # from an advance of the writer to its write of the scratch memory
 WRITER_WORD_DELAY = 4  # from an advance of the writer to the word that it takes
 CROPPER_REQUEST_LATENCY = 5  # how much later the cropper's first read comes than the fetcher's
 MEMORY_LATENCY = 10  # assumed of the SDRAM
+
+BUNDLE_OVERHEAD = 3  # its header and two biases
 
 QUOTIENT_BITS = 13
 DIVISION = 2 * QUOTIENT_BITS + 1
@@ -31,7 +35,7 @@ RING_RESERVE = 64  # words of the ring that a bundle cannot fill if it is to be 
 
 def crop_latency(sizes: NetworkSizes) -> int:
     """What a crop takes beyond a clock for each sample."""
-    return MEMORY_LATENCY + (CROPPER_REQUEST_LATENCY if sizes.crops else 0)
+    return MEMORY_LATENCY + (CROPPER_REQUEST_LATENCY if sizes.crops else 0) - SEQUENCER_LATENCY
 
 
 def operand_latency(scratch: ScratchSizes) -> int:
@@ -44,11 +48,10 @@ def shortest_bundle(scratch: ScratchSizes) -> int:
     return operand_latency(scratch) + 2
 
 
-def flush(sizes: NetworkSizes, scratch: ScratchSizes) -> int:
-    """From an instruction's last clock in the sequencer to its last write, after which the next may replace it."""
-    # The last tile is captured a clock before the end, and its first sum shows a clock after the capture.
-    first_byte = operand_latency(scratch) + MULTIPLY_LATENCY + REQUANTISER_LATENCY
-    return first_byte - WRITER_WORD_DELAY + WRITER_LATENCY + sizes.positions - 1
+def flush(scratch: ScratchSizes, drain_clocks: int) -> int:
+    """From an instruction's last step to its last write, after which the next may replace it."""
+    first_word = operand_latency(scratch) + MULTIPLY_LATENCY + CAPTURE_LATENCY + REQUANTISER_LATENCY + ORDER_LATENCY
+    return first_word - WRITER_WORD_DELAY + WRITER_LATENCY + drain_clocks - 1
 
 
 def result(count: int, scratch: ScratchSizes) -> int:

@@ -58,13 +58,18 @@ class Control(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         instruction = self.instruction
-        fetch_clocks, flush_clocks = instruction_words(self.sizes, self.scratch), timing.flush(self.sizes, self.scratch)
+        fetch_clocks = instruction_words(self.sizes, self.scratch)
         streams, streamer = self.sizes.streams, self.streamer
         fed, ended = (streamer.fed, ~streamer.busy & ~self.storing) if streams else (1, 1)
-        store_flush_clocks = flush_clocks + timing.STORE_DELAY * streams
+        # `running` lasts into the flush, until the sequencer says that it has finished.
+        before_drain = timing.flush(self.scratch, 0) - timing.SEQUENCER_LATENCY - COUNT_OFFSET
+        if streams:
+            before_drain = Mux(instruction.stores, before_drain + timing.STORE_DELAY, before_drain)
+        flush_length = register(m, "flush_length", before_drain + ports.drain_clocks(instruction, self.sizes))
 
         # One timer serves every state that lasts a known time. Its sign bit marks the state's last clock.
-        timer = Signal(signed(max(store_flush_clocks, fetch_clocks, timing.DIVISION).bit_length() + 1), reset_less=True)
+        longest_flush = timing.flush(self.scratch, 1 << len(instruction.positions)) + timing.STORE_DELAY
+        timer = Signal(signed(max(longest_flush, fetch_clocks, timing.DIVISION).bit_length() + 1), reset_less=True)
         elapsed = timer[-1]
 
         idle = Signal(init=1)
@@ -95,9 +100,7 @@ class Control(wiring.Component):
             m.d.comb += self.sequencer.launch.eq(1)
             go(priming, running)
         with m.If(running | self.source.busy):  # a crop outlasts the sequencer, and its flush starts when it ends
-            m.d.sync += timer.eq(
-                Mux(instruction.stores, store_flush_clocks - COUNT_OFFSET, flush_clocks - COUNT_OFFSET)
-            )
+            m.d.sync += timer.eq(flush_length)
         with m.If(running & (self.sequencer.finished | expired)):
             go(running, flushing)
         with m.If(flushing & elapsed):

@@ -1,5 +1,7 @@
 """The network core: joins the blocks, and adds up their latencies to time one against another."""
 
+from collections.abc import Sequence
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -17,31 +19,28 @@ from hdl.network.lanes import Lanes
 from hdl.network.loops import burst
 from hdl.network.multiplier import SharedMultiplier
 from hdl.network.normaliser import Normaliser
-from hdl.network.ports import WORD_WALK
+from hdl.network.ports import WORD_WALK, drain_clocks
 from hdl.network.requantiser import Requantiser
 from hdl.network.schedule import Schedule
 from hdl.network.sequencer import Sequencer
 from hdl.network.storer import Storer
 from hdl.network.streamer import Streamer
 from hdl.network.table import Table
-from hdl.network.tokens import BIASES, CAPTURES, STEPS, Token
+from hdl.network.tokens import BIASES, LAST_STEPS, STEPS, Token
 from hdl.network.writer import Writer
 from hdl.pipeline import delay, register
 from hdl.ports import MEMORY_PORT, TABLE_WRITE, core_members, layout_of
 
 # The stages of the pipeline, as `Schedule` counts them: the operands meet their weights at stage 0.
-_ACCUMULATE_STAGE = Lanes.multiply_latency
-_BYTE_STAGE = _ACCUMULATE_STAGE + Lanes.capture_latency + Requantiser.latency  # of a captured tile's first position
-
-# A bias and a header lie between two bundles' tiles, so what one bundle read stays valid this many clocks longer.
-_BUNDLE_GAP = 2
+_WORD_STAGE = Lanes.sums_stage + Requantiser.latency + timing.ORDER_LATENCY  # from a tile's last step to its first word
 
 # Neurons and pixels reach the writer through a multiplexer, which has a register for `restart` and `advance` but
 # none for the word. So each source announces a word this many clocks before it gives it.
 _WORD_NOTICE = 1 + Writer.word_delay
 
 # A tile's words are announced by a burst, two registers (`drain_starts` and `draining`) after its end is decoded.
-_TILE_END_STAGE = _BYTE_STAGE - _WORD_NOTICE - 2
+_TILE_END_STAGE = _WORD_STAGE - _WORD_NOTICE - 2
+_RESTART_STAGE = _TILE_END_STAGE + 2  # of the writer, on the last clock before a bundle's first advance
 
 
 class NetworkCore(wiring.Component):
@@ -86,8 +85,10 @@ class NetworkCore(wiring.Component):
         instruction = table.instruction
         schedule = Schedule(m, scratch, sequencer.token, instruction.operation)
 
+        early_clocks = lanes.weights_latency - 1  # by which the table is read ahead, for lanes that need that
+        table_word = delay(m, "table_word", table.word, early_clocks)
         header_arrives = schedule.flag("header_arrives", 0, Token.HEADER)
-        header = register(m, "header", table.word, shape=layout_of(HEADER), enable=header_arrives)
+        header = register(m, "header", table_word, shape=layout_of(HEADER), enable=header_arrives)
         wiring.connect(m, control.table, table.control)
         wiring.connect(m, control.sequencer, sequencer.control)
         wiring.connect(m, control.writer, writer.control)
@@ -95,7 +96,7 @@ class NetworkCore(wiring.Component):
         m.d.comb += [
             control.job.valid.eq(self.job.valid),
             self.job.ready.eq(control.job.ready),
-            table.token.eq(schedule.token(-Table.latency)),
+            table.token.eq(schedule.token(-Table.latency - early_clocks)),
             sequencer.header.eq(header),
             self.scratch.row_mask.eq(scratch.rows - 1),
             *(row.eq(own) for row, own in zip(self.scratch.rows, sequencer.rows, strict=True)),
@@ -105,19 +106,19 @@ class NetworkCore(wiring.Component):
         ]
 
         weighing = schedule.doing("weighing", Operation.WEIGH, Operation.MAXIMUM)
-        neurons = self._neuron_path(m, schedule, table, lanes, weighing)
-        pixels = self._pixel_path(m, schedule, instruction, control, lanes.pixel, header_arrives)
+        neurons = self._neuron_path(m, schedule, table, table_word, lanes, weighing)
+        pixels = self._pixel_path(m, schedule, instruction, control, lanes.pixels, header_arrives)
         write_start = header.write
         if sizes.streams:
-            write_start = self._write_start(m, table, control.writer.prepare, header_arrives)
-            pixels = self._load_path(m, schedule, table, control.sequencer.launch, pixels)
+            write_start = self._write_start(m, instruction, table_word, control.writer.prepare, header_arrives)
+            pixels = self._load_path(m, schedule, table_word, control.sequencer.launch, pixels)
             neurons = self._stream(m, control, table, sequencer, writer, neurons)
         else:
             wiring.connect(m, wiring.flipped(self.table), table.write)
             m.d.comb += table.entry.eq(self.job.payload.entry)
 
         # A bundle's place must last until its first tile restarts the writer, when the next header may have come.
-        neuron_start = delay(m, "write_start", write_start, _TILE_END_STAGE + 1 - _BUNDLE_GAP)
+        neuron_start = delay(m, "write_start", write_start, _RESTART_STAGE - timing.BUNDLE_OVERHEAD)
         m.d.comb += [
             writer.start.eq(Mux(weighing, neuron_start, write_start)),
             writer.walk.restart.eq(register(m, "write_restart", Mux(weighing, neurons.restart, pixels.restart))),
@@ -129,57 +130,56 @@ class NetworkCore(wiring.Component):
         return m
 
     def _neuron_path(
-        self, m: Module, schedule: Schedule, table: Table, lanes: Lanes, weighing: Signal
+        self, m: Module, schedule: Schedule, table: Table, table_word: Value, lanes: Lanes, weighing: Signal
     ) -> wiring.PureInterface:
         """From the scratch memory through the lanes and requantisers. Gives a word for each position of a tile."""
         instruction, words = table.instruction, self.scratch.words
         pooling = schedule.doing("pooling", Operation.MAXIMUM)
 
-        # A maximum grows in the operand register, so only the window's last step is accumulated.
-        keep_maximum = schedule.flag("keep_maximum", 0, Token.STEP, when=pooling)
-        maximum_unfinished = delay(m, "keep_maximum", keep_maximum, _ACCUMULATE_STAGE - 1)
         m.d.comb += [lanes.words[lane].eq(words[lane]) for lane in range(self.sizes.positions)]
         m.d.comb += [
             lanes.signed.eq(instruction.signed),
             lanes.weights.eq(table.next_word),
-            lanes.control.keep_maximum.eq(keep_maximum),
-            lanes.control.accumulate.eq(
-                schedule.flag("accumulate", _ACCUMULATE_STAGE, *STEPS, when=~maximum_unfinished)
-            ),
-            lanes.control.capture.eq(schedule.flag("capture", _ACCUMULATE_STAGE, *CAPTURES)),
+            # A maximum grows in the operand register, so only the window's last step counts.
+            lanes.control.keep_maximum.eq(schedule.flag("keep_maximum", 0, Token.STEP, when=pooling)),
+            lanes.control.accumulate.eq(schedule.token(Lanes.control_stage).matches(Token.STEP) & ~pooling),
+            lanes.control.capture.eq(schedule.token(Lanes.control_stage).matches(*LAST_STEPS)),
         ]
 
-        word, second_word = self._requantise(m, schedule, table, lanes)
-
-        tile_ends = schedule.flag("tile_ends", _TILE_END_STAGE, *CAPTURES)
-        bundle_starts = schedule.flag("bundle_starts", _TILE_END_STAGE, Token.HEADER)
-        first_tile = Signal(reset_less=True)
-        m.d.sync += first_tile.eq(bundle_starts | first_tile & ~tile_ends)
+        tile_ends = schedule.flag("tile_ends", _TILE_END_STAGE, *LAST_STEPS)
+        bundle_starts = schedule.flag("bundle_starts", _TILE_END_STAGE + 1, Token.HEADER)
         drain_starts = register(m, "drain_starts", tile_ends & weighing)
-        drain_clocks = instruction.positions
-        if self.sizes.drains > 1:
-            drain_clocks = Mux(instruction.doubles, drain_clocks[1:], drain_clocks)
-        length_shape = signed(len(instruction.positions) + 1)
-        drain_length = register(m, "drain_length", drain_clocks - COUNT_OFFSET, shape=length_shape)
+        first_tile = Signal(reset_less=True)
+        m.d.sync += first_tile.eq(bundle_starts | first_tile & ~drain_starts)
+        drain_length = register(
+            m,
+            "drain_length",
+            drain_clocks(instruction, self.sizes) - COUNT_OFFSET,
+            shape=signed(len(instruction.positions) + 1),
+        )
 
+        requantised = self._requantise(m, schedule, instruction, table_word, lanes)
+        word, second_word = self._order(m, schedule, instruction, lanes, requantised)
         walk = WORD_WALK.create(path=("neurons",))
         m.d.comb += [
-            walk.restart.eq(tile_ends & first_tile),
+            walk.restart.eq(drain_starts & first_tile),
             walk.advance.eq(burst(m, "draining", drain_starts, drain_length)),
             walk.word.eq(word),
             walk.second_word.eq(second_word),
         ]
         return walk
 
-    def _requantise(self, m: Module, schedule: Schedule, table: Table, lanes: Lanes) -> tuple[Value, Value]:
-        """Gives a captured tile's words in turn or, if the instruction doubles, those of its even and odd positions."""
-        instruction, bias_stage = table.instruction, _ACCUMULATE_STAGE - _BUNDLE_GAP
-        bias_word = delay(m, "bias_word", table.word, bias_stage)
+    def _requantise(
+        self, m: Module, schedule: Schedule, instruction: data.View, table_word: Value, lanes: Lanes
+    ) -> list[Signal]:
+        """Gives a word from each chain of captured sums."""
+        # The two biases follow the first tile's last step, and shift in. They must be in place for its first sums.
+        bias_stage = Lanes.sums_stage - timing.BUNDLE_OVERHEAD
+        arrives = schedule.flag("bias_arrives", bias_stage, *BIASES)
+        bias_word = delay(m, "bias_word", table_word, bias_stage)
+        second_bias = register(m, "bias1", bias_word, shape=layout_of(BIAS), enable=arrives)
         words = [Signal(16, name=f"neuron_word{chain}") for chain in range(self.sizes.drains)]
-        # The first output's bias is read by the capture, and the second's by the token after it.
-        for output, tokens in enumerate((CAPTURES, BIASES)):
-            arrives = schedule.flag(f"bias{output}_arrives", bias_stage, *tokens)
-            bias = register(m, f"bias{output}", bias_word, shape=layout_of(BIAS), enable=arrives)
+        for output, bias in enumerate((register(m, "bias0", second_bias, enable=arrives), second_bias)):
             for chain, word in enumerate(words):
                 requantiser = Requantiser(self.sizes.sum_widths[chain])
                 m.submodules[f"requantiser{2 * chain + output}"] = requantiser
@@ -190,23 +190,40 @@ class NetworkCore(wiring.Component):
                     requantiser.high.eq(instruction.high),
                     word.word_select(output, 8).eq(requantiser.byte),
                 ]
-        if len(words) == 1:
-            return words[0], Const(0, 16)
+        return words
 
-        # To give one word a clock, the two chains take turns, and so shift on every second clock.
-        odd_turn = Signal(reset_less=True)
-        odd_turn_coming = ~lanes.control.capture & ~odd_turn & ~instruction.doubles
+    def _order(
+        self, m: Module, schedule: Schedule, instruction: data.View, lanes: Lanes, words: list[Signal]
+    ) -> tuple[Value, Value]:
+        """Puts the chains' words in the order of the instruction's `Drain`, which takes `timing.ORDER_LATENCY` clocks.
+
+        One chain has the even positions, and the other the odd ones, which are held back a clock. On every second
+        clock the two can change places. If the chains shift on each clock, that gives positions 0 and 2, and then 1
+        and 3. If they wait for it, the first word is each position in turn.
+        """
+        if len(words) == 1:
+            return register(m, "first_word", words[0]), Const(0, 16)
+        even, odd = words[0], delay(m, "odd_word", words[1])
+        odd_turn = Signal(reset_less=True)  # follows the sums at the chains' ends
+        odd_turn_coming = ~schedule.flag("capturing", Lanes.sums_stage - 1, *LAST_STEPS) & ~odd_turn
         m.d.sync += odd_turn.eq(odd_turn_coming)
-        capture_coming = schedule.token(_ACCUMULATE_STAGE - 1).matches(*CAPTURES)
-        m.d.comb += lanes.control.shift.eq(register(m, "shift", capture_coming | odd_turn_coming | instruction.doubles))
-        return Mux(delay(m, "odd_turn", odd_turn, Requantiser.latency), words[1], words[0]), words[1]
+        m.d.comb += lanes.control.shift.eq(lanes.control.capture | odd_turn_coming | instruction.doubles)
+        in_turns = ~instruction.doubles | instruction.splits
+        exchange = delay(m, "exchange", odd_turn & in_turns, Requantiser.latency)
+        return register(m, "first_word", Mux(exchange, odd, even)), Mux(exchange, even, odd)
 
     def _pixel_path(
-        self, m: Module, schedule: Schedule, instruction: data.View, control: Control, stored: Signal, restart: Signal
+        self,
+        m: Module,
+        schedule: Schedule,
+        instruction: data.View,
+        control: Control,
+        stored: Sequence[Value],
+        restart: Signal,
     ) -> wiring.PureInterface:
-        """From the frame, or from the scratch memory's `stored` pixel through the normaliser. Gives a word a pixel."""
+        """From the frame, or from the scratch memory's `stored` word through the normaliser. Gives a word for each."""
         m.submodules.cropper = source = (Cropper if self.sizes.crops else Fetcher)(self.scratch_sizes)
-        m.submodules.normaliser = normaliser = Normaliser(self.scratch_sizes)
+        m.submodules.normaliser = normaliser = Normaliser(self.scratch_sizes, self.sizes.drains)
         m.submodules.multiplier = multiplier = SharedMultiplier(bool(self.sizes.crops))
         wiring.connect(m, source.memory, wiring.flipped(self.memory[0]))
         wiring.connect(m, control.source, source.control)
@@ -228,7 +245,7 @@ class NetworkCore(wiring.Component):
             normaliser.count.eq(Mux(cropping, cropped_valid, deviation_valid)),
             normaliser.pixels.eq(instruction.pixels),
             normaliser.cropped.eq(source.pixel),
-            normaliser.stored.eq(stored),
+            *(port.eq(pixel) for port, pixel in zip(normaliser.stored, stored, strict=False)),
         ]
 
         # A pixel becomes a word in one more register, so it is announced a clock less early than a word is.
@@ -237,22 +254,24 @@ class NetworkCore(wiring.Component):
         scaled_coming = schedule.flag("scaled_coming", Normaliser.latency - notice, *STEPS) & scaling
         advance = delay(m, "cropped_coming", source.pixel_coming, source.latency - notice) | scaled_coming
         pixel_valid = delay(m, "pixel_advance", advance, notice)
-        pixel = Mux(cropping, source.pixel, normaliser.scaled)
-        high_byte = register(m, "pixel_high", pixel, enable=pixel_valid)
-        low_byte = register(m, "pixel_low", Mux(instruction.pairs, high_byte, pixel), enable=pixel_valid)
+        low_pixel, high_pixel = (Mux(cropping, source.pixel, normaliser.scaled[end]) for end in (0, -1))
+        high_byte = register(m, "pixel_high", high_pixel, enable=pixel_valid)
+        low_byte = register(m, "pixel_low", Mux(instruction.pairs, high_byte, low_pixel), enable=pixel_valid)
 
         walk = WORD_WALK.create(path=("pixels",))
         m.d.comb += [walk.restart.eq(restart), walk.advance.eq(advance), walk.word.eq(Cat(low_byte, high_byte))]
         return walk
 
-    def _write_start(self, m: Module, table: Table, preparing: Signal, header_arrives: Signal) -> Signal:
+    def _write_start(
+        self, m: Module, instruction: data.View, table_word: Value, preparing: Signal, header_arrives: Signal
+    ) -> Signal:
         """The instruction's base, plus the bundle's own place once its header has come."""
-        base, place = table.instruction.write_base, data.View(layout_of(HEADER), table.word[: HEADER.bits]).write
+        base, place = instruction.write_base, data.View(layout_of(HEADER), table_word[: HEADER.bits]).write
         start = Mux(preparing, base, base + place)
         return register(m, "write_start", start, shape=len(base), enable=preparing | header_arrives)
 
     def _load_path(
-        self, m: Module, schedule: Schedule, table: Table, launch: Signal, pixels: wiring.PureInterface
+        self, m: Module, schedule: Schedule, table_word: Value, launch: Signal, pixels: wiring.PureInterface
     ) -> wiring.PureInterface:
         """From the ring buffer, in place of `pixels`. The walk starts before the header, which would come too late."""
         loading = schedule.doing("loading", Operation.LOAD)
@@ -261,8 +280,8 @@ class NetworkCore(wiring.Component):
         m.d.comb += [
             walk.restart.eq(Mux(loading, launch, pixels.restart)),
             walk.advance.eq(loaded_coming | pixels.advance),
-            walk.word.eq(Mux(loading, table.word[:16], pixels.word)),
-            walk.second_word.eq(table.word[16:]),
+            walk.word.eq(Mux(loading, table_word[:16], pixels.word)),
+            walk.second_word.eq(table_word[16:]),
         ]
         return walk
 

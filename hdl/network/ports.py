@@ -1,6 +1,6 @@
 """The interfaces between the network core's blocks. Each signature is seen from the side that gives the orders."""
 
-from amaranth import signed
+from amaranth import Mux, Value, signed
 from amaranth.hdl import ShapeLike
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -15,7 +15,7 @@ from hdl.ports import MEMORY_PORT, layout_of
 # While `jump` is high the table's pointer follows the job's entry. Each clock of `fetch` reads an instruction word.
 TABLE_CONTROL = wiring.Signature({"jump": Out(1), "fetch": Out(1)})
 
-# `prepare` loads the loop counters, one clock of `launch` starts them, and `finished` marks their last clock.
+# `prepare` loads the loop counters, one clock of `launch` starts them, and `finished` follows their last clock.
 # `halt` stops them at once.
 SEQUENCER_CONTROL = wiring.Signature({"prepare": Out(1), "launch": Out(1), "halt": Out(1), "finished": In(1)})
 
@@ -46,6 +46,12 @@ WORD_WALK = wiring.Signature({"restart": Out(1), "advance": Out(1), "word": Out(
 
 def instruction_layout(scratch: ScratchSizes) -> data.StructLayout:
     return layout_of(instruction_record(scratch))
+
+
+def drain_clocks(instruction: data.View, sizes: NetworkSizes) -> Value:
+    """How long a tile's positions take to leave the lanes."""
+    positions = instruction.positions
+    return Mux(instruction.doubles, positions[1:], positions) if sizes.drains > 1 else positions
 
 
 def ring_port(sizes: NetworkSizes) -> wiring.Signature:

@@ -11,7 +11,7 @@ from ffp.scratch import ScratchSizes
 from hdl.network.loops import Level, burst, loop, nest
 from hdl.network.ports import SEQUENCER_CONTROL, instruction_layout
 from hdl.network.tokens import Token
-from hdl.pipeline import delay, register
+from hdl.pipeline import register
 from hdl.ports import layout_of
 
 
@@ -22,9 +22,9 @@ class Sequencer(wiring.Component):
 
         reading_header  one clock at the start of each bundle
         stepping        a clock for each tap of the tile's window
-        pausing         only where a tile is shorter than the time that the tile before needs to leave the lanes
-        capturing       one clock at the end of each tile, which also reads the first bias
-        reading_bias    one clock for the second bias, after a bundle's first tile and its last
+        first_bias      one clock after a bundle's first tile
+        second_bias     one clock after that
+        pausing         only where a tile has fewer steps than its positions need clocks to leave the lanes
 
     Ports:
         control: see `SEQUENCER_CONTROL`.
@@ -54,8 +54,8 @@ class Sequencer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         instruction, control, restart = self.instruction, self.control, self.control.prepare
-        reading_header, stepping, pausing, capturing, reading_bias = states = [
-            Signal(name=name) for name in ("reading_header", "stepping", "pausing", "capturing", "reading_bias")
+        reading_header, stepping, first_bias, second_bias, pausing = states = [
+            Signal(name=name) for name in ("reading_header", "stepping", "first_bias", "second_bias", "pausing")
         ]
         reads_header, steps = reading_header, stepping
         if self.sizes.streams:  # a held weight needs no waiting for, and a maximum's steps must follow one another
@@ -64,22 +64,25 @@ class Sequencer(wiring.Component):
         levels = [Level("read_run_tap", instruction.read_run, instruction.read_run_move)]
         levels += [Level.of(instruction, "read_column"), Level.of(instruction, "read_row")]
         taps = nest(m, "tap", levels, step=steps, restart=restart)
-        last_tile = loop(m, "tiles_left", instruction.tiles, step=capturing, restart=restart)[-1]
+        last_step = steps & taps.last
+        last_tile = loop(m, "tiles_left", instruction.tiles, step=last_step, restart=restart)[-1]
         pause_ends = loop(m, "pause_left", instruction.pause, step=pausing, restart=restart)[-1]
 
-        # The biases are read after the first tile, and held. After the last, reading them takes the table past them.
         first_tile = Signal(reset_less=True)
-        bundle_ends = delay(m, "last_tile", last_tile)
-        wants_bias, last_step = first_tile | last_tile, steps & taps.last
-        bundle_follows = reading_bias & bundle_ends & ~self.header.last
-        m.d.comb += control.finished.eq(reading_bias & bundle_ends & self.header.last)
+        was_last_tile = register(m, "was_last_tile", last_tile, enable=stepping)
+        reading_ends = last_step & ~first_tile | second_bias
+        tile_ends = reading_ends & ~instruction.pauses | pausing & pause_ends
+        ends_bundle = Mux(stepping, last_tile, was_last_tile)
         m.d.sync += [
-            first_tile.eq(reading_header | first_tile & ~capturing),
-            reading_header.eq(control.launch | bundle_follows | reading_header & ~reads_header),
-            stepping.eq(reads_header | stepping & ~last_step | capturing & ~wants_bias | reading_bias & ~bundle_ends),
-            pausing.eq(last_step & instruction.pauses | pausing & ~pause_ends),
-            capturing.eq(last_step & ~instruction.pauses | pausing & pause_ends),
-            reading_bias.eq(capturing & wants_bias),
+            first_tile.eq(reading_header | first_tile & ~last_step),
+            reading_header.eq(
+                control.launch | tile_ends & ends_bundle & ~self.header.last | reading_header & ~reads_header
+            ),
+            stepping.eq(reads_header | stepping & ~last_step | tile_ends & ~ends_bundle),
+            first_bias.eq(last_step & first_tile),
+            second_bias.eq(first_bias),
+            pausing.eq(reading_ends & instruction.pauses | pausing & ~pause_ends),
+            control.finished.eq(tile_ends & ends_bundle & self.header.last),
         ]
         with m.If(control.halt):
             m.d.sync += [state.eq(0) for state in states]
@@ -87,11 +90,11 @@ class Sequencer(wiring.Component):
         tokens = {
             Token.HEADER: reads_header,
             Token.STEP: steps & ~taps.last,
-            Token.LAST_STEP: last_step,
-            Token.CAPTURE: capturing & wants_bias,
-            Token.CAPTURE_AND_REWIND: capturing & ~wants_bias,
-            Token.BIAS: reading_bias & bundle_ends,
-            Token.BIAS_AND_REWIND: reading_bias & ~bundle_ends,
+            Token.LAST_STEP: last_step & first_tile,
+            Token.LAST_STEP_AND_REWIND: last_step & ~first_tile & ~last_tile,
+            Token.LAST_STEP_AND_SKIP: last_step & ~first_tile & last_tile,
+            Token.BIAS: first_bias | second_bias & was_last_tile,
+            Token.BIAS_AND_REWIND: second_bias & ~was_last_tile,
         }
         code = Const(0)
         for token, condition in tokens.items():
@@ -100,18 +103,19 @@ class Sequencer(wiring.Component):
 
         tile_index = Signal(self.scratch.index_bits, reset_less=True)
         tap_index = Signal(self.scratch.index_bits, reset_less=True)
-        inside_tile = delay(m, "stepping", stepping)
+        inside_tile = register(m, "inside_tile", stepping & ~last_step)
+        tile_starts = stepping & ~inside_tile
         next_tile, stepped = Mux(reading_header, self.header.next_read, tile_index + instruction.positions), inside_tile
         if self.sizes.streams:
             start = Mux(reading_header, self.header.next_read, tile_index)
             next_tile = start + Mux(reading_header, instruction.read_base, instruction.positions)
             stepped = register(m, "stepped", steps)
-        with m.If(reading_header | capturing):
+        with m.If(reading_header | tile_starts):
             m.d.sync += tile_index.eq(next_tile)
         with m.If(stepped | ~inside_tile):
             m.d.sync += tap_index.eq(Mux(inside_tile, tap_index + taps.move, tile_index))
         m.d.comb += self.index.eq(tap_index)
-        self._gather(m, stepping & ~inside_tile, last_tile)
+        self._gather(m, tile_starts, last_tile)
         return m
 
     def _gather(self, m: Module, tile_starts: Value, last_tile: Value) -> None:

@@ -21,7 +21,7 @@ _STORED_LATENCY = timing.TABLE_LATENCY - 1  # from an address to `stored_word`; 
 
 
 class Table(wiring.Component):
-    """Holds programs, and reads them in order. The pointer only ever moves on, or back to its bundle's first weight.
+    """Holds programs, and reads them in order. The pointer only moves on, or back to its bundle's first weight.
 
     In a core that streams, the memory is a ring buffer that holds only the part of a program near the pointer.
 
@@ -108,6 +108,7 @@ class Table(wiring.Component):
             m.d.sync += wants_high_half.eq(stays & half_words)
         advance = register(m, "advance", (token != Token.NONE) & ~stays)
         rewind = register(m, "rewind", token.matches(*REWINDS))
+        skips_biases = register(m, "skips_biases", token == Token.LAST_STEP_AND_SKIP)
 
         follows: Value = delay(m, "is_header", token == Token.HEADER, _POINTER_LATENCY + 1)
         if self.sizes.streams:  # what will not be read again may be overwritten, so a lone tile can be of any length
@@ -115,7 +116,7 @@ class Table(wiring.Component):
         first_weight = register(m, "first_weight", pointer, enable=follows)
         entry = 0 if self.sizes.streams else self.entry
         with m.If(jump | self.control.fetch | advance):
-            m.d.sync += pointer.eq(Mux(jump | rewind, Mux(jump, entry, first_weight), pointer + 1))
+            m.d.sync += pointer.eq(Mux(jump | rewind, Mux(jump, entry, first_weight), pointer + Cat(1, skips_biases)))
         if self.sizes.streams:
             m.d.comb += [self.ring.pointer.eq(pointer), self.ring.oldest.eq(first_weight)]
         return wants_high_half

@@ -1,4 +1,4 @@
-"""Scatters words into the scratch memory, one a clock, in the layout that the next instruction reads."""
+"""Scatters words into the scratch memory, one or two a clock, in the layout that the next instruction reads."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
@@ -66,7 +66,8 @@ class Writer(wiring.Component):
         index = Signal(len(self.start), reset_less=True)
         with m.If(restart | delay(m, "advance", advance, _INDEX_LATENCY)):
             m.d.sync += index.eq(Mux(restart, self.start, index + places.move.as_signed()))
-        in_gap = register(m, "in_gap", places.counters[0] < instruction.write_gap)
+        columns_left = places.counters[0]
+        in_gap = register(m, "in_gap", columns_left < instruction.write_gap)
         writes = register(m, "in_walk", advance & ~walk_ended, reset=True) & ~in_gap
         if self.sizes.streams:
             m.d.comb += [self.stores.eq(writes & instruction.stores), self.offset.eq(index)]
@@ -76,7 +77,8 @@ class Writer(wiring.Component):
         # Two clocks after it: the banks and the row.
         bank = writes << index[: scratch.bank_bits]
         if self.sizes.streams:
-            pair = writes.replicate(2) & Mux(instruction.doubles, 0b11, 1 << index[0])
+            has_second_word = register(m, "has_second_word", columns_left >= instruction.second_gap)
+            pair = writes.replicate(2) & Mux(instruction.doubles, Cat(1, has_second_word), 1 << index[0])
             bank = Cat(Mux(index[1 : scratch.bank_bits] == number, pair, 0) for number in range(scratch.banks // 2))
         banks = register(m, "write_banks", Mux(clears, -1, bank), shape=scratch.banks)
         row = register(m, "write_row", Mux(clears, row_to_clear, index[scratch.bank_bits : scratch.index_bits]))

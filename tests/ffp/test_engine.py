@@ -29,7 +29,7 @@ def test_the_job_fits_the_link():
 def test_the_default_model_is_as_quick_from_the_sdram_as_from_a_table():
     networks = load_model("default").networks.values()
     streamed, from_a_table = (compile_network(*networks, sizes, SCRATCH).cycles for sizes in (NetworkSizes(), SIZES))
-    assert 0 < streamed <= from_a_table < 53_000
+    assert 0 < streamed <= from_a_table < 52_000
 
 
 def test_a_plain_convolutional_network_keeps_the_lanes_busy():
@@ -57,6 +57,12 @@ def test_accepts_the_worst_dense_layer_on_a_whole_crop():
         compiled(sketch, NetworkSizes(wide_sum_bits=27))
 
 
+def test_a_layer_drains_one_word_a_clock_if_the_wider_rows_for_two_do_not_fit():
+    sketch = RandomNetwork(0, (7, 7, 2)).weighted(32, (1, 1)).weighted(2, (2, 2), stride=(4, 1))
+    programs = [compiled(sketch, NetworkSizes(), ScratchSizes(rows=rows)) for rows in (128, 64)]
+    assert [program.instructions[1].doubles for program in programs] == [True, False]
+
+
 def test_narrow_and_depthwise_weights_are_packed():
     def weight_bytes(**settings):
         return compiled(RandomNetwork(0, (4, 4, 8)).weighted(8, (2, 2), **settings)).instructions[-1].weights.nbytes
@@ -75,6 +81,8 @@ def test_narrow_and_depthwise_weights_are_packed():
             "layer 1 have 260 bytes of weights, but this build's ring buffer can repeat 256",
         ),
         (lambda: NetworkSizes(drain_words=3), "drain_words"),
+        (lambda: NetworkSizes(logic_lanes=68), "logic_lanes must be an integer from 0 to 64"),
+        (lambda: NetworkSizes(logic_lanes=6), "logic_lanes must be a multiple of 4"),
         (lambda: compiled(face().weighted(8, (1, 1))), "activations of layer 1 take 18,432 bytes"),
         (lambda: compiled(face().weighted(6, (1, 1))), "input and output of layer 1 take 18,432 bytes"),
         (lambda: compiled(face().weighted(1, (40, 40), padding=(9, 9, 30, 30)), slide=(49, 48)), "unrolls"),

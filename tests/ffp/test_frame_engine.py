@@ -1,7 +1,5 @@
 """What the whole-frame compiler accepts, refuses and predicts. tests/hdl/network runs its programs."""
 
-from dataclasses import replace
-
 import pytest
 
 from ffp.detector.file import load_detector
@@ -19,11 +17,11 @@ def compiled(*branches, shape=(64, 64), sizes=NetworkSizes(), scratch=ScratchSiz
     return compile_proposer(random_proposer(0, *branches), shape, sizes, scratch, **options)
 
 
-@pytest.mark.parametrize(("board", "lanes", "most_cycles"), [("de0nano", 64, 540_000), ("ulx3s-85f", 96, 400_000)])
-def test_the_shipped_proposer_s_cycles_with_a_board_s_memories(board, lanes, most_cycles):
-    budget = Budget.of_board(board)
-    proposer, check = replace(budget, sizes=replace(budget.sizes, lanes=lanes)).detector_cycles(DETECTOR)
-    assert check < proposer < most_cycles
+@pytest.mark.parametrize(("board", "frames_a_second"), [("de0nano", 120), ("ulx3s-85f", 180)])
+def test_a_shipped_board_has_time_for_the_proposer_and_a_crowd_s_checks(board, frames_a_second):
+    checks, grouping = 13, 30_000  # as bench.detector_cycles counts them on the most crowded test frame
+    proposer, check = Budget.of_board(board).detector_cycles(DETECTOR)
+    assert 0 < check < proposer < 100e6 / frames_a_second - checks * check - grouping
 
 
 def test_a_board_with_a_table_cannot_run_a_detector():

@@ -13,22 +13,22 @@ from itertools import pairwise
 
 from ffp.engine.formats import ROW_BITS, SHUFFLED_WORDS
 from ffp.engine.frame.trunk import Link, clipped
-from ffp.engine.layout import Axis, Layout, Pairing, phases
+from ffp.engine.layout import Axis, Drain, Layout, Pairing, aligned_pitch, phases
 from ffp.scratch import ScratchSizes
 
 
 class Buffer:
     """The input of `link` for these `outputs` columns, and for the `rows` of output that its first strip has.
 
-    It is filled by `writer` or, if there is none, from the SDRAM. `read_in_pairs` says that the link itself writes two
-    words a clock.
+    It is filled by `writer` or, if there is none, from the SDRAM. `filling` says how many words come on a
+    clock, and `drain` says the same of the link's own outputs.
 
     It holds, from outermost to innermost: the phases of the stride across, planes, the phases of the stride down, rows
     and columns. Padding columns are thus at the same places in all the rows that a plane can drift through.
     """
 
     def __init__(
-        self, link: Link, writer: Link | None, outputs: range, rows: range, *, drifts: bool, read_in_pairs: bool
+        self, link: Link, writer: Link | None, outputs: range, rows: range, *, drifts: bool, drain: Drain
     ) -> None:
         self.link, self.outputs, self.strip_rows, self.first_row = link, outputs, len(rows), rows.start
         down, across = link.rows, link.columns
@@ -38,9 +38,11 @@ class Buffer:
             len(self.columns), self.left, right, across.window, across.stride, may_overrun=True
         )
         self.padded = any(link.stage.neurons.padding)
-        self.read_in_pairs, self.written_in_pairs = read_in_pairs, self._takes_pairs(writer)
-        self.pitch += self.pitch % 2 * (read_in_pairs or self.written_in_pairs)
-        self.skew = self.left % 2 * self.written_in_pairs  # brings each pair to an even index
+        self.drain, self.filling = drain, Drain.SINGLE
+        if writer.gains_by_doubling if writer else self._loads_in_pairs():
+            self.filling = Drain.doubled(self.column_phases)
+        self.written_in_pairs = self.filling is not Drain.SINGLE
+        self.pitch = aligned_pitch(self.pitch, drain, self.written_in_pairs)
         self.kept_rows, self.kept_phases = -(-down.overlap // down.stride), min(down.overlap, down.stride)
         self.phase_words = (len(rows) + self.kept_rows) * self.pitch
         self.plane_words = down.stride * self.phase_words
@@ -50,15 +52,13 @@ class Buffer:
         self.start = 0
         self.places = 1  # that it drifts through between rewinds
 
-    def _takes_pairs(self, writer: Link | None) -> bool:
-        """Whether it can be written two words a clock, and so faster. A spare word must not land in the padding."""
+    def _loads_in_pairs(self) -> bool:
+        """Whether the two halves of each table word are neighbours here."""
         width = len(self.columns)
-        if writer:
-            return writer.gains_by_doubling and self.column_phases == 1 and not (width % 2 and self.padded)
         if self.column_phases == 1:
             return width % 2 == 0
         whole_groups = self.columns.start % SHUFFLED_WORDS == width % SHUFFLED_WORDS == 0
-        return self.link.shuffles and whole_groups and self.column_phases == 2 and self.left <= 1
+        return self.link.shuffles and whole_groups
 
     @property
     def drift_words(self) -> int:
@@ -76,6 +76,15 @@ class Buffer:
     @property
     def column_phase_words(self) -> int:
         return self.link.planes * self.plane_words + (self.places - 1) * self.drift_words + self.left
+
+    @property
+    def _column_axis(self) -> Axis:
+        return Axis(1, self.column_phases, self.column_phase_words)
+
+    @property
+    def skew(self) -> int:
+        """Brings each pair of words to an even index."""
+        return self._column_axis.offset(self.left) % 2 * self.written_in_pairs
 
     @property
     def words(self) -> int:
@@ -116,7 +125,7 @@ class Buffer:
         return Layout(
             pairing=Pairing.CHANNELS,
             rows=Axis(self.pitch, self.link.rows.stride, self.phase_words),
-            columns=Axis(1, self.column_phases, self.column_phase_words),
+            columns=self._column_axis,
             planes=Axis(self.plane_words),
             words=self.words,
             top=-self.window(strip).start,
@@ -139,9 +148,9 @@ def lay_out(links: Sequence[Link], columns: range, strip_rows: int | None, scrat
     rows, first_row = (strip_rows, _first_row(links)) if strip_rows else (links[-1].stage.output_shape[0], 0)
     for writer, link in reversed(list(pairwise([None, *links]))):
         assert link
-        read_in_pairs = bool(buffers) and buffers[0].written_in_pairs
+        drain = buffers[0].filling if buffers else Drain.SINGLE
         first_rows = range(first_row, first_row + rows)
-        buffer = Buffer(link, writer, columns, first_rows, drifts=bool(strip_rows), read_in_pairs=read_in_pairs)
+        buffer = Buffer(link, writer, columns, first_rows, drifts=bool(strip_rows), drain=drain)
         if len(buffer.window(0)) > 1 << ROW_BITS:
             return None
         buffers.insert(0, buffer)

@@ -10,6 +10,7 @@ from ffp.engine.formats import instruction_words
 from ffp.engine.frame.buffers import Band, Buffer, lay_out
 from ffp.engine.frame.trunk import Link
 from ffp.engine.instruction import tiling
+from ffp.engine.layout import Drain
 from ffp.engine.sizes import NetworkSizes
 from ffp.engine.stream import CLOCKS_A_WORD, PIECE_CLOCKS
 from ffp.errors import FfpError
@@ -28,7 +29,7 @@ class Segment:
 class Planner:
     def __init__(self, sizes: NetworkSizes, scratch: ScratchSizes) -> None:
         self._sizes, self._scratch = sizes, scratch
-        self._overhead = instruction_words(sizes, scratch) + timing.TABLE_LATENCY + timing.flush(sizes, scratch) + 2
+        self._overhead = instruction_words(sizes, scratch) + timing.TABLE_LATENCY + timing.flush(scratch, 1) + 2
 
     def segments(self, trunk: Sequence[Link]) -> list[Segment]:
         """The best way to each layer's output is the best to some earlier one, and then one more segment."""
@@ -106,7 +107,7 @@ class Planner:
         heights = Counter(len(buffer.output_rows(strip)) for strip in {strips[0], strips[-1]})
         heights[buffer.strip_rows] += max(len(strips) - 2, 0)
         runs = {rows * buffer.pitch - gap: count for rows, count in heights.items() if rows}
-        cycles = sum(count * self._run(link, positions, buffer.read_in_pairs) for positions, count in runs.items())
+        cycles = sum(count * self._run(link, positions, buffer.drain) for positions, count in runs.items())
         if link.head:
             parts = link.rows.stride * len(strips)
             cycles += parts * buffer.column_phases * self._run(link.head, -(-link.rows.size * buffer.pitch // parts))
@@ -114,11 +115,11 @@ class Planner:
             cycles += ((len(strips) - 1) // buffer.places + 1) * (buffer.rewind_words + self._overhead)
         return cycles
 
-    def _run(self, link: Link, positions: int, doubles: bool = False) -> float:
-        bundles, steps, words = link.work
+    def _run(self, link: Link, positions: int, drain: Drain = Drain.SINGLE) -> float:
+        bundles, steps, words = link.stage.work
         streaming = 2 * (words + 3 * bundles) * CLOCKS_A_WORD - self._sizes.ring_words
-        _, clocks = tiling(positions + doubles >> doubles, steps, link.lanes >> doubles)
-        return self._overhead + max(bundles * (clocks + 3), streaming)
+        clocks, _, width = tiling(positions, steps, link.lanes, drain)
+        return self._overhead + width // drain.words + max(bundles * (clocks + timing.BUNDLE_OVERHEAD), streaming)
 
 
 def _columns(links: Sequence[Link], count: int) -> list[range]:

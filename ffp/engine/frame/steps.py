@@ -9,7 +9,7 @@ from ffp.engine.formats import Operation, Packing, Source
 from ffp.engine.frame.buffers import Band, Buffer, whole_rows
 from ffp.engine.frame.trunk import Link, clipped
 from ffp.engine.instruction import Instruction
-from ffp.engine.layout import ONCE, Axis, Layout, Walk
+from ffp.engine.layout import ONCE, Axis, Drain, Layout, Walk
 from ffp.engine.lowering import lower_bundles, swept
 from ffp.engine.sizes import NetworkSizes
 from ffp.engine.stream import Piece, joined
@@ -100,10 +100,9 @@ class BandSteps:
         planes, columns, stored = buffer.link.planes, buffer.columns, self._stored
         source, across = stored.source, Walk(target.columns, len(columns), columns.start + target.left)
         if buffer.written_in_pairs:
-            across = Walk(Axis(2), len(columns) // 2)
-        if buffer.written_in_pairs and buffer.column_phases > 1:  # a pair goes to each phase in turn
-            to_other_phase = _index(target, 0, columns[1]) - _index(target, 0, columns[0])
-            source, across = Source.SHUFFLED_FRAME, replace(across, axis=Axis(2, 2, to_other_phase))
+            across = across.in_pairs(buffer.filling, len(columns))
+        if buffer.filling is Drain.SPLIT:
+            source = Source.SHUFFLED_FRAME
         for part in [rows] if planes == 1 else [range(row, row + 1) for row in rows]:
             outer = Walk(target.planes, planes) if planes > 1 else Walk(target.rows, len(part), part[0] + target.top)
             count = len(columns) * outer.count
@@ -115,7 +114,7 @@ class BandSteps:
                 weights=np.zeros((1, 0), int),
                 packing=Packing.BYTES if buffer.written_in_pairs else Packing.HALVES,
                 hold=False,
-                doubles=buffer.written_in_pairs,
+                drain=buffer.filling,
             )
             starts = [_index(stored.layout, row, columns.start, plane) for row in part for plane in range(planes)]
             pieces = [Piece(source, start, len(columns)) for start in starts]
@@ -144,9 +143,9 @@ class BandSteps:
         """Works out these rows and columns of the link's output, from inputs that start at `read_base`."""
         if link not in self._lowered:
             window = replace(source, start=0, top=link.rows.padding, left=link.columns.padding)
-            doubles = any(each.link is link and each.read_in_pairs for each in self._band.buffers)
+            drain = next((each.drain for each in self._band.buffers if each.link is link), Drain.SINGLE)
             bundles = lower_bundles(link.stage, window, replace(target, start=0, top=0, left=0))
-            self._lowered[link] = replace(bundles, stores=link in self._targets, doubles=doubles)
+            self._lowered[link] = replace(bundles, stores=link in self._targets, drain=drain)
         write = _walk(target.columns, columns, target.left), _walk(target.rows, rows, target.top)
         instruction = swept(self._lowered[link], write, source.rows.step, link.lanes)
         return Step(instruction, read_base, _index(target, rows[0], columns[0]))

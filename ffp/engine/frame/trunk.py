@@ -1,13 +1,11 @@
 """A proposer as a chain of layers, each with its shapes for one size of frame."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import dropwhile
 
 from ffp.detector.proposer import PIXELS_A_WORD, Proposer
 from ffp.engine.formats import SHUFFLED_WORDS
-from ffp.engine.layout import Pairing
-from ffp.engine.lowering import Stage, lower_bundles
+from ffp.engine.lowering import Stage
 from ffp.engine.sizes import NetworkSizes
 from ffp.errors import FfpError
 from ffp.layers import Shape, Weighted
@@ -56,13 +54,6 @@ class Link:
     def planes(self) -> int:
         """Of the input: a word holds two channels."""
         return -(-self.stage.shape[2] // 2)
-
-    @cached_property
-    def work(self) -> tuple[int, int, int]:
-        """Its bundles, the steps of a tile, and the table words of its weights, none of which depend on a layout."""
-        layout = self.stage.planar_input(Pairing.CHANNELS)
-        bundles = lower_bundles(self.stage, layout, layout)
-        return len(bundles.weights), bundles.steps, bundles.weights.size
 
 
 def trunk_of(proposer: Proposer, height: int, width: int, sizes: NetworkSizes) -> list[Link]:

@@ -3,6 +3,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from ffp.crop import Preprocessing
 from ffp.detector.file import load_detector
 from ffp.engine import JOB, NetworkSizes, compile_network, compile_proposer
 from ffp.engine.frame.plan import Planner
+from ffp.engine.layout import Drain
 from ffp.errors import FfpError
 from ffp.layers import Pool
 from ffp.model_file import load_model
@@ -23,7 +25,7 @@ from sim.testbenches.network_cases import RandomNetwork, any_network, check, che
 from training.budget import Budget
 
 SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18, drain_words=1), ScratchSizes(banks=4, rows=128)
-ROOMY = NetworkSizes(lanes=28, ring_words=256), ScratchSizes(banks=8, rows=256)
+ROOMY = NetworkSizes(lanes=28, logic_lanes=12, ring_words=256), ScratchSizes(banks=8, rows=256)
 SAME = {"window": (3, 3), "padding": (1, 1, 1, 1)}
 FIRST = {"channels": 4, "window": (6, 3), "stride": (4, 2), "padding": (2, 1, 2, 1), "clamp": (0, 255)}
 HALVING = [{"channels": 4, "groups": 4, "stride": (2, 2), **SAME}, {"channels": 4, "window": (1, 1)}]
@@ -96,16 +98,46 @@ def test_runs_networks_that_are_longer_than_its_ring(memory):
     run(test, **memory)
 
 
-def test_a_depthwise_layer_drains_two_words_a_clock():
-    sketch = RandomNetwork(0, (7, 10, 4)).weighted(4, (2, 2), groups=4, padding=(0, 1, 1, 0)).weighted(3, (1, 1))
-    program = compile_network(sketch.weighted(2).network(), *ROOMY)
-    assert [each.doubles for each in program.instructions] == [False, True, False, False]
+def check_networks(sketches, build):
+    programs = [compile_network(sketch.network(), *build) for sketch in sketches]
 
     async def test(bench):
-        await install(bench, program)
-        await check(bench, program)
+        for seed, program in enumerate(programs):
+            await install(bench, program)
+            await check(bench, program, seed)
 
-    run(test, ROOMY)
+    run(test, build)
+    return programs
+
+
+def test_short_tiles_drain_two_words_a_clock_into_rows_of_any_width_padding_and_stride():
+    cases = list(product(range(13, 17), range(4), (1, 2)))
+    sketches = [
+        RandomNetwork(width, (4, width, 2))
+        .weighted(8, (1, 1))
+        .weighted(2, (2, 4), stride=(stride, stride), padding=(1, left, 0, 3 - left))
+        for width, left, stride in cases
+    ]
+    drains = [program.instructions[1].drain for program in check_networks(sketches, ROOMY)]
+    assert drains == [Drain.doubled(stride) for _, _, stride in cases]
+
+
+@pytest.mark.parametrize("build", [SMALL, ROOMY])
+def test_a_first_layer_of_even_stride_reads_pixel_pairs(build):
+    cases = list(product((2, 4), (3, 4), range(3)))
+    sketches = [
+        RandomNetwork(left, (5, 14, 1), Preprocessing(normalise=left > 0)).weighted(
+            3, (2, window), stride=(1, stride), padding=(1, left, 0, 2 - left)
+        )
+        for stride, window, left in cases
+    ]
+    for program, (stride, window, left) in zip(check_networks(sketches, build), cases, strict=True):
+        pairs = stride == 2 or build is ROOMY
+        assert program.instructions[-1].steps == 2 * (-(-(window + left % 2) // 2) if pairs else window)
+
+
+def test_random_networks():
+    check_networks([any_network(seed)[0] for seed in range(40, 64)], ROOMY)
 
 
 def test_random_proposers():
@@ -113,13 +145,14 @@ def test_random_proposers():
 
 
 def test_a_proposer_whose_short_tiles_drain_two_words_a_clock():
-    """Into buffers with padding and with none, of even and odd widths, from a frame that is loaded as fast."""
+    """Into buffers with padding and with a stride, of even and odd widths, from a frame that is loaded as fast."""
     short = [{"channels": 4, "window": (1, 2), "padding": (0, 1, 0, 0)}, {"channels": 3, "window": (1, 1)}]
-    proposer = random_proposer(0, [FIRST, *short, {"channels": 4, **SAME}, *short])
+    proposer = random_proposer(0, [FIRST, *short, {"channels": 4, **SAME}, short[0]], HALVING)
     frames = [noise(45, 72), noise(22, 61)]
     for grey in frames:
         steps = compile_proposer(proposer, grey.shape, *ROOMY).steps
-        assert "layer 2" in {step.instruction.name for step in steps if step.instruction.doubles}
+        drains = {step.instruction.name: step.instruction.drain for step in steps}
+        assert (drains["layer 3"], drains["layer 5"]) == (Drain.DOUBLE, Drain.SPLIT)
     check_proposers([(proposer, grey) for grey in frames], ROOMY)
 
 
