@@ -74,6 +74,6 @@ BOARD = Board(
             "list_slots": 128,
             "cached_entries": 4096,
         },
-        "network": {"lanes": 128, "logic_lanes": 80, "pool_positions": 2, "ring_words": 8192},
+        "network": {"lanes": 128, "logic_lanes": 80, "pool_positions": 2, "ring_words": 4096},
     },
 )

@@ -44,9 +44,9 @@ class RowReader(wiring.Component):
     def _queue_words(self, m: Module) -> Signal:
         """Queues the words that return, and says whether the queue has room for more to be requested."""
         m.submodules.queue = queue = Fifo(16, _QUEUE_WORDS, name="haar source words")
-        m.d.comb += [
-            queue.input.valid.eq(self.memory.response.valid),
-            queue.input.payload.eq(self.memory.response.payload),
+        m.d.comb += [  # through a register, since the memory can lie at the other end of the chip
+            queue.input.valid.eq(register(m, "answered", self.memory.response.valid, reset=True)),
+            queue.input.payload.eq(register(m, "frame_word", self.memory.response.payload)),
         ]
         wiring.connect(m, queue.output, wiring.flipped(self.words))
         requested = register(m, "requested", self.memory.request.valid & self.memory.request.ready, reset=True)

@@ -7,7 +7,7 @@ from boards.board import Board
 from ffp.errors import FfpError
 from hdl.build.chip import Clocks, is_pulled_up, port_pins
 from hdl.build.ecp5.cells import Ecp5Platform
-from hdl.build.ecp5.multipliers import absorb_product_registers
+from hdl.build.ecp5.multipliers import absorb_product_registers, align_signed_factors
 from hdl.build.netlist import Netlist
 from hdl.build.nextpnr import NextpnrFlow
 
@@ -43,6 +43,7 @@ class Ecp5Flow(NextpnrFlow):
 
     def refine(self, module: dict[str, Any]) -> None:
         absorb_product_registers(module)
+        align_signed_factors(module)
 
     def constraints(self) -> dict[str, str]:
         """nextpnr works out the PLL's clocks from the oscillator's. It does not time the pins."""

@@ -1,6 +1,7 @@
-"""Moves the registers after each ECP5 multiplier into its block, which Yosys does not do.
+"""Makes the ECP5's multiplier blocks easier to route and to time than Yosys leaves them.
 
-The blocks lie in long rows. With a register outside at both ends, two long wires and the multiplier share a clock.
+The blocks lie in long rows. With a register outside at both ends, two long wires and the multiplier share a clock. And
+a narrow signed factor needs as many wires into those crowded rows as a wide one: its sign goes to every spare pin.
 """
 
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from hdl.build.netlist import Cell, Netlist
 
 _REGISTERED = {"REG_OUTPUT_CLK": "CLK0", "REG_OUTPUT_CE": "CE0", "REG_OUTPUT_RST": "RST0", "GSR": "DISABLED"}
+_FACTOR_PINS = 18
 
 
 def _is_plain_register(cell: Cell, port: str) -> bool:
@@ -38,3 +40,24 @@ def absorb_product_registers(module: dict[str, Any]) -> None:
         entry["connections"] |= controls | {pin: register.outputs["Q"] for pin, register in registers.items()}
         for register in registers.values():
             del module["cells"][names[register]]
+
+
+def align_signed_factors(module: dict[str, Any]) -> None:
+    """Moves each narrow signed factor to the top of its pins, and takes the product from as much higher up.
+
+    The pins below it are tied to zero, which needs no wire.
+    """
+    netlist = Netlist(module)
+    for multiplier, entry in zip(netlist.cells, module["cells"].values(), strict=True):
+        if multiplier.kind != "MULT18X18D":
+            continue
+        connections = entry["connections"]
+        product = [connections[f"P{bit}"] for bit in range(2 * _FACTOR_PINS)]
+        for port in "AB":
+            factor = [connections[f"{port}{bit}"] for bit in range(_FACTOR_PINS)]
+            if connections[f"SIGNED{port}"] != ["1"]:
+                continue
+            while factor[-1] == factor[-2] != ["0"] and not netlist.loads[product[-1][0]]:
+                factor, product = [["0"], *factor[:-1]], [product[-1], *product[:-1]]
+            connections |= {f"{port}{bit}": net for bit, net in enumerate(factor)}
+        connections |= {f"P{bit}": net for bit, net in enumerate(product)}
