@@ -130,7 +130,7 @@ class FrameLoop(wiring.Component):
             m.d.sync += is_shot.eq(0)
         m.d.comb += [
             slots.outdate.eq(self.requests.single_shot),
-            slots.in_use.eq(self.outcome.held | ~fsm.ongoing("idle") << taken.slot),
+            slots.in_use.eq(self.outcome.held | (~fsm.ongoing("idle") & taken.whole) << taken.slot),
             frames.idle.eq(fsm.ongoing("idle") & ~slots.newest.valid),
         ]
 

@@ -70,12 +70,12 @@ class Supervisor(wiring.Component):
         for name in ("load", "start"):
             ours, first, second = (getattr(port, name) for port in (jobs, start_up.jobs, loop.jobs))
             m.d.sync += ours.valid.eq(first.valid | second.valid)
-            m.d.comb += ours.payload.eq(register(m, name, Mux(loop.run, second.payload, first.payload)))
+            m.d.comb += ours.payload.eq(register(m, name, Mux(second.valid, second.payload, first.payload)))
         m.d.comb += jobs.room.eq(loop.jobs.room | ~loop.run)
 
         # The arbiter is far away, so a request waits for it in a register.
         asked = [block.memory.request for block in (start_up, loop)]
-        chosen = Mux(loop.run, asked[1].payload, asked[0].payload)
+        chosen = Mux(asked[1].valid, asked[1].payload, asked[0].payload)
         m.d.comb += request.payload.eq(register(m, "request", chosen, enable=~request.valid))
         m.d.sync += request.valid.eq(Mux(request.valid, ~request.ready, asked[0].valid | asked[1].valid))
         for block in (start_up, loop):

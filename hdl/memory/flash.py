@@ -55,14 +55,16 @@ class FlashReader(wiring.Component):
         data_in = register(m, "data_in", pins.data_in)
         with m.If(bit_taken):
             m.d.sync += output.payload.eq(Cat(data_in, output.payload))
-        m.d.sync += output.valid.eq(self.image.read & (byte_taken | output.valid & ~output.ready))
+        abandoned = Signal()  # `read` has been low since this reading began
+        m.d.sync += abandoned.eq(~self.image.read | abandoned & ~pins.select_n)
+        m.d.sync += output.valid.eq(self.image.read & ~abandoned & (byte_taken | output.valid & ~output.ready))
 
         with m.FSM():
-            with m.State("deselected"), m.If(tick & rested & self.image.read):
+            with m.State("deselected"), m.If(tick & rested & ~abandoned):
                 m.d.sync += [pins.select_n.eq(0), pins.data_out.eq(bits.bit_select(position, 1))]
                 m.next = "low"
             with m.State("low"), m.If(tick):
-                with m.If(~self.image.read):
+                with m.If(abandoned):
                     m.d.sync += [pins.select_n.eq(1), position.eq(0)]
                     m.next = "deselected"
                 with m.Elif(~(output.valid | byte_taken)):
