@@ -1,6 +1,6 @@
 """The sensor's loop: take the newest frame, search it, and pass the result on."""
 
-from amaranth import Module, Mux, ResetInserter, Signal
+from amaranth import Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -89,9 +89,10 @@ class FrameLoop(wiring.Component):
 
         with m.FSM() as fsm:
             with m.State("idle"):
-                self._take(m, slots)
+                m.d.sync += is_shot.eq(0)
+                self._take(m, slots, wakes=resting & continuous)
             with m.State("decide"):
-                m.d.sync += [ending.eq(Mux(taken.whole, Status.STANDBY, Status.BAD_FRAME)), is_shot.eq(0)]
+                m.d.sync += ending.eq(Mux(taken.whole, Status.STANDBY, Status.BAD_FRAME))
                 m.next = "confirm"
                 with m.If(taken.whole & (continuous | shot_wanted & taken.fresh)):
                     m.d.sync += [ending.eq(Status.OK), is_shot.eq(~continuous), shot_wanted.eq(0)]
@@ -126,28 +127,27 @@ class FrameLoop(wiring.Component):
             m.d.sync += shot_wanted.eq(~continuous)
         with m.If(self.requests.single_shot):
             m.d.sync += taken.fresh.eq(0)
-        with m.If(self.announce.valid & self.announce.ready):
-            m.d.sync += is_shot.eq(0)
         m.d.comb += [
             slots.outdate.eq(self.requests.single_shot),
             slots.in_use.eq(self.outcome.held | (~fsm.ongoing("idle") & taken.whole) << taken.slot),
             frames.idle.eq(fsm.ongoing("idle") & ~slots.newest.valid),
         ]
 
-    def _take(self, m: Module, slots: FrameSlots) -> None:
+    def _take(self, m: Module, slots: FrameSlots, wakes: Value) -> None:
+        """The end of standby is reported at once, lest the faces of a single shot pass for live ones."""
         frame, sizes, turned = self.table.frame, self.sizes, self.requests.settings.turns[0]
-        m.d.comb += [slots.newest.ready.eq(self.run), self.announce.ready.eq(~self.run)]
+        m.d.comb += [slots.newest.ready.eq(self.run & ~wakes), self.announce.ready.eq(~self.run)]
         m.d.sync += [
             self._taken.eq(slots.newest.payload),
-            self._ending.eq(self.announce.payload),
+            self._ending.eq(Mux(self.run, Status.STARTING, self.announce.payload)),
             frame.number.eq(slots.number),
             frame.width.eq(Mux(turned, sizes.height, sizes.width)),
             frame.height.eq(Mux(turned, sizes.width, sizes.height)),
         ]
-        with m.If(self.run & slots.newest.valid):
+        with m.If(slots.newest.valid & slots.newest.ready):
             m.d.sync += self.frames.confirm.eq(1)
             m.next = "decide"
-        with m.If(~self.run & self.announce.valid):
+        with m.If(Mux(self.run, wakes, self.announce.valid)):
             m.next = "end"
 
     def _publish(self, m: Module) -> None:

@@ -26,7 +26,12 @@ class PortHarness(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.block = self.block
-        m.d.comb += [Cat(self.ports[In].values()).eq(self.drive), self.watch.eq(Cat(self.ports[Out].values()))]
+        outputs = dict(self.ports[Out])
+        for name, port in self.ports[Out].items():
+            # A payload may come from a RAM that has never been written, which Verilog shows as unknown.
+            if name.endswith(".payload"):
+                outputs[name] = port & outputs[name.replace(".payload", ".valid")].replicate(len(port))
+        m.d.comb += [Cat(self.ports[In].values()).eq(self.drive), self.watch.eq(Cat(outputs.values()))]
         return m
 
 

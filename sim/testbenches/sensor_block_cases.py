@@ -61,7 +61,7 @@ async def reads_the_flash(ports: Ports, cuts: tuple[int, ...] = (0, 13)) -> None
     """Each reading is cut off some clocks after its tenth byte, and the next is asked for at once."""
     chance = random.Random(0)
     for cut in cuts:
-        ports["image.read"], received = 1, []
+        ports["image.read"], received = 1, list[int]()
         while len(received) < 10:
             assert ports.clock < 20_000 * len(cuts), "the reader hangs"
             ports["image.bytes.ready"] = len(received) < 5 or chance.random() < 0.03

@@ -161,7 +161,7 @@ def test_standby_is_said_once_and_each_single_shot_is_of_a_later_frame():
         world.torn = {world.ended + 1}
         assert await world.statuses(2) == [Status.BAD_FRAME, STANDBY]
         world.settings = Settings()
-        assert await world.statuses(2) == [OK] * 2
+        assert await world.statuses(3) == [Status.STARTING, OK, OK]
 
     run(test, settings=Settings(continuous=0), frame_clocks=2200)
 
