@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --constraint constraints.txt --editable
 # The tests already keep every core busy, one process each.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test verify lint boards compiler icarus verilator browser
+.PHONY: demo test verify lint boards compiler icarus verilator browser arduino
 
 demo: .venv/base compiler
 	$(BIN)/python -m hdl.build --board de0nano
@@ -13,7 +13,7 @@ demo: .venv/base compiler
 test: .venv/test compiler icarus verilator
 	$(PYTEST)
 
-verify: .venv/test compiler icarus verilator browser
+verify: .venv/test compiler icarus verilator browser arduino
 	$(PYTEST) -m slow
 
 lint: .venv/test
@@ -46,3 +46,8 @@ verilator:
 
 browser:
 	@sh .ci/need chromium chromium 'brew install --cask chromium'
+
+# The Arduino library's tests use Debian's paths, and are skipped on a system that has no such packages.
+arduino:
+	@! command -v apt-get >/dev/null || sh .ci/need arduino-builder \
+		'arduino-builder arduino-core-avr gcc-avr avr-libc libsimavr-dev libelf-dev' 'nothing'

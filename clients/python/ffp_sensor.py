@@ -109,7 +109,7 @@ class FaceSensor:
         self._write(REGISTER_MODE, not on)
 
     def single_shot(self) -> None:
-        """In standby, asks for one frame. `read` gives it when it is done."""
+        """In standby, asks for one frame. It is the next report whose status is "ok"."""
         self._write(REGISTER_SINGLE_SHOT, 1)
 
     def _expression(self, number: int) -> str:

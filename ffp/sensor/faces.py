@@ -107,12 +107,10 @@ class FaceTables:
             for detection, row in zip(detections, outputs, strict=True)
             if max(detection.size) >= MIN_FACE_SIDE << SUBPIXEL_BITS
         ][:MAX_CONSIDERED]
-        surest_first = [face for _, face in sorted(found, key=lambda pair: -pair[0])]
-        distinct = [
-            face
-            for rank, face in enumerate(surest_first)
-            if not any(_holds_centre(face, surer) or _holds_centre(surer, face) for surer in surest_first[:rank])
-        ]
+        distinct: list[Face] = []
+        for _, face in sorted(found, key=lambda pair: -pair[0]):
+            if not any(_holds_centre(face, surer) or _holds_centre(surer, face) for surer in distinct):
+                distinct.append(face)
         return tuple(sorted(distinct, key=lambda face: (-face.width * face.height, face.top, face.left))[:MAX_FACES])
 
     def _face(self, detection: Detection, outputs: np.ndarray, size: tuple[int, int]) -> Face:

@@ -65,7 +65,8 @@ class I2cTarget(wiring.Component):
         shifter = Signal(8, reset_less=True)
         bits = Signal(range(8))  # of this byte, that are over
         is_ours = register(m, "is_ours", self.enable & (shifter[:7] == self.address))
-        reading, before_byte = Signal(), Signal()
+        reading = Signal()
+        before_byte = Signal()
         timed_out = self._timeout(m, self.pins.pull_sda & ~scl_edge & (scl | ~before_byte))
         m.d.comb += [self.addressed.payload.eq(reading), self.received.payload.eq(shifter)]
         m.d.sync += [self.addressed.valid.eq(0), self.received.valid.eq(0)]
@@ -147,8 +148,11 @@ class I2cTarget(wiring.Component):
         A bit ends so long after SCL falls that SDA may then change. While SCL is high, a change of SDA counts as a
         condition only if SCL stays high for some time more, since it may be the next bit ahead of SCL's slow edge.
         """
-        bit, sampled = Signal(init=1), Signal(init=1)
-        bit_over, start, stop = Signal(), Signal(), Signal()
+        bit = Signal(init=1)
+        sampled = Signal(init=1)
+        bit_over = Signal()
+        start = Signal()
+        stop = Signal()
         longest = self._clocks(_CONDITION_NS)
         timer = Signal(range(longest + 1))
         expired = timer == longest

@@ -76,7 +76,7 @@ _CONTROLS = data.StructLayout(
     {"action": Action, "word": range(len(SLOT_WORDS)), "across": 1, "edge": Edge, "field_follows": 1}
 )
 _PIXEL_LATENCY = 5  # offset, doubled, rounded, the two bounds' tests, pixel
-_STEP_LATENCY = 1 + _PIXEL_LATENCY + 1  # the controls before it; the centre and the span after it
+_STEP_LATENCY = 1 + _PIXEL_LATENCY  # the controls come first
 
 
 class FaceDecoder(wiring.Component):
@@ -139,7 +139,8 @@ class FaceDecoder(wiring.Component):
         height_used = (controls.action == Action.WRITE_CENTRE) & ~controls.across
         next_length = register(m, "next_length", value, enable=step_over & keeps_length)
         length = register(m, "length", next_length, enable=step_over & (keeps_length | height_used))
-        long_enough, large = register(m, "long_enough", value >= MIN_FACE_SIDE << SUBPIXEL_BITS), Signal()
+        long_enough = register(m, "long_enough", value >= MIN_FACE_SIDE << SUBPIXEL_BITS)
+        large = Signal()
         with m.If(step_over):
             m.d.sync += large.eq(~face_over & (large | (keeps_length & long_enough)))
         facing = register(m, "facing", value >= 0, enable=step_over & (controls.action == Action.KEEP_FACING))
@@ -150,7 +151,8 @@ class FaceDecoder(wiring.Component):
             m.d.sync += first_edge.eq(pixel)
         span = register(m, "span", pixel - first_edge, shape=PIXEL_BITS)
 
-        rows, area_less_one = Signal(PIXEL_BITS, reset_less=True), Signal(WORD_BITS, reset_less=True)
+        rows = Signal(PIXEL_BITS, reset_less=True)
+        area_less_one = Signal(WORD_BITS, reset_less=True)
         m.d.comb += multiplying.eq((controls.action == Action.WRITE_AREA) & rows.any())
         with m.If(height_used):
             m.d.sync += [rows.eq(span), area_less_one.eq(-1)]

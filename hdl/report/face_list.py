@@ -17,11 +17,14 @@ from hdl.report.timer import settled
 class FaceList(wiring.Component):
     """Compares every face with every other to drop the doubles, and then picks the largest of the rest in turn.
 
+    A face that is dropped hides no other. So the comparisons are made again until they change nothing, which for most
+    frames is the first time.
+
     Ports:
         slot: The faces' words. None may come while `status` is valid.
         status: Asks for a report, and is taken after its last byte. With any but OK the faces are dropped.
         frame: Steady while `status` is valid.
-        report: A byte every 5 clocks at most. With n faces it begins after about 40 * n * n clocks.
+        report: A byte every 5 clocks at most. With n faces and no doubles it begins after about 40 * n * n clocks.
     """
 
     def __init__(self) -> None:
@@ -58,9 +61,14 @@ class FaceList(wiring.Component):
         waiting = Signal(MAX_CONSIDERED, reset_less=True)  # the slots whose faces are distinct and not yet sent
         other_waits = register(m, "other_waits", waiting.bit_select(other, 1))
         count = Signal(range(MAX_FACES + 1))  # of the faces still to send
-        distinct, found = Signal(), Signal()
+        subject_waits = register(m, "subject_waits", waiting.bit_select(comparer.subject, 1))
+        distinct = Signal()
+        changed = Signal()
+        found = Signal()
 
-        position, in_header, fetching = Signal(range(FACE.size)), Signal(), Signal()
+        position = Signal(range(FACE.size))
+        in_header = Signal()
+        fetching = Signal()
         address = Mux(comparer.run, comparer.address, Cat(position[1:], subject))
         m.d.comb += ram.read[0].address.eq(register(m, "read_address", address))
         fetched = settled(m, "fetched", read_latency, fetching)
@@ -70,26 +78,29 @@ class FaceList(wiring.Component):
 
         with m.FSM(name="face_list"):
             with m.State("COLLECT"):
-                m.d.sync += [subject.eq(0), in_header.eq(1)]
+                m.d.sync += [subject.eq(0), waiting.eq(-1), in_header.eq(1)]
                 with m.If(self.status.valid):
                     with m.If(self.status.payload != Status.OK):
                         m.d.sync += stored.eq(0)
                     m.next = "NEXT_SUBJECT"
             with m.State("NEXT_SUBJECT"):
                 m.d.sync += distinct.eq(1)
-                with m.If(subject == stored):
-                    m.next = "FETCH"
-                with m.Else():
+                with m.If(subject != stored):
                     m.next = "FIND_DOUBLE"
+                with m.Elif(changed):
+                    m.d.sync += [subject.eq(0), count.eq(0), changed.eq(0)]
+                with m.Else():
+                    m.next = "FETCH"
             with m.State("FIND_DOUBLE"):
                 m.d.comb += comparer.run.eq(1)
                 with m.If(comparer.done):
-                    m.d.sync += distinct.eq(distinct & ~comparer.other_hides)
+                    m.d.sync += distinct.eq(distinct & ~(other_waits & comparer.other_hides))
                     with m.If(last_other):
                         m.next = "MARK"
             with m.State("MARK"):
                 m.d.sync += [waiting.bit_select(comparer.subject, 1).eq(distinct), subject.eq(subject + 1)]
                 m.d.sync += count.eq(count + (distinct & (count != MAX_FACES)))
+                m.d.sync += changed.eq(changed | (distinct != subject_waits))
                 m.next = "NEXT_SUBJECT"
             with m.State("FIND_LARGEST"):
                 m.d.comb += comparer.run.eq(1)

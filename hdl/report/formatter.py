@@ -23,7 +23,7 @@ class Formatter(wiring.Component):
 
     Ports:
         report: Stalls for 10 clocks after each byte, and after the last until the line is written.
-        free, write, read, publish: A `ReportStore`'s. With four faces, the page is published after about 10,000 clocks.
+        free, write, read, publish: A `ReportStore`'s.
         has_faces: Of the report that is being published.
         line_wanted: If it is low when a page is published, that report has no line.
         line: At most a byte in 11 clocks.
@@ -74,7 +74,8 @@ class Formatter(wiring.Component):
         difference = register(m, "difference", value - self._divisor)
         in_view = register(m, "in_view", operation == Operation.ACROSS_VIEW)
         last_digit = register(m, "last_digit", self._round == len(_POWERS_OF_TEN) - 1)
-        has_digits, bit = Signal(reset_less=True), Signal(range(8))
+        has_digits = Signal(reset_less=True)
+        bit = Signal(range(8))
 
         with m.FSM(name="formatter") as fsm:
             with m.State("FETCH"):
@@ -219,7 +220,9 @@ class Formatter(wiring.Component):
 
     def _ask_for_bytes(self, m: Module, high: Value, low: Value, character: Value) -> None:
         """Makes one read of the store in each of those states."""
-        step, address, asked = self._step, self.read.address, Signal()
+        step = self._step
+        address = self.read.address
+        asked = Signal()
         field = (step.argument + Mux(step.of_face, self._face_offset, 0))[: len(self._offset)]
         name = Cat(self._round, self._value[: (MAX_CLASSES - 1).bit_length()])
         names = Mux(step.operation == Operation.CLASS_NAME, NAMES, STATUS_NAMES)

@@ -55,7 +55,8 @@ class Outlets(wiring.Component):
         m.submodules.registers = registers = Registers()
         m.submodules.store = store = ReportStore()
         m.submodules.formatter = formatter = Formatter()
-        queue, dropping = Fifo(8, _QUEUE_BYTES, name="lines"), Signal()
+        queue = Fifo(8, _QUEUE_BYTES, name="lines")
+        dropping = Signal()
         m.submodules.queue = ResetInserter(dropping)(queue)
 
         for source, sink in (

@@ -47,7 +47,8 @@ class Registers(wiring.Component):
         m.d.comb += [self.settings[name].eq(setting) for name, setting in settings.items()]
 
         selected = Signal(8)
-        register_due, value_due = Signal(), Signal()
+        register_due = Signal()
+        value_due = Signal()
         with m.If(self.addressed.valid):
             m.d.sync += [selected.eq(_NO_REGISTER), register_due.eq(1), value_due.eq(0)]
         with m.If(self.received.valid):
@@ -75,7 +76,8 @@ class Registers(wiring.Component):
         reads = self.addressed.valid & self.addressed.payload
         m.d.comb += self.hold.eq(reads & ~is_more)
 
-        address, gives_setting = self.read.address.payload, Signal()
+        address = self.read.address.payload
+        gives_setting = Signal()
         offset = address[: (PAGE_BYTES - 1).bit_length()]
         at_end = register(m, "at_end", (offset == PACKET_OFFSET - 1) | (offset == PAGE_BYTES - 1))
         with m.If(self.hold):

@@ -48,9 +48,11 @@ class Scorer(wiring.Component):
         m = Module()
         m.submodules.ram = ram = Ram(16, _RAM_WORDS, name="face_tables")
         layout = kept_words(m, self.tables, OUTPUTS, layout_of(OUTPUT_LAYOUT))
-        address, word = Signal(range(_RAM_WORDS)), ram.read[0].data
+        address = Signal(range(_RAM_WORDS))
+        word = ram.read[0].data
         m.d.comb += ram.read[0].address.eq(register(m, "read_address", address))
-        read_latency, reading = 1 + ram.latency, Signal()
+        read_latency = 1 + ram.latency
+        reading = Signal()
         word_ready = settled(m, "word_ready", read_latency, reading)
 
         place = Signal.like(layout["first_to_come"], name="place", reset_less=True)  # for a class, its number
@@ -58,7 +60,8 @@ class Scorer(wiring.Component):
         is_last = register(m, "is_last", place == layout["last_to_come"])
         output = register(m, "output", self.outputs.payload ^ layout["signed"] << 7)  # from the lowest that it can be
         class_address = Cat(place[: len(self.expression)], Const(_CLASS_OUTPUTS >> len(self.expression)))
-        highest, below_highest = Signal(8, reset_less=True), Signal(8, reset_less=True)
+        highest = Signal(8, reset_less=True)
+        below_highest = Signal(8, reset_less=True)
         total = Signal(range((MAX_CLASSES << WEIGHT_BITS) + 1), reset_less=True)
         # The score is found in half percents, by taking `total` from 200 times the highest class's weight.
         dividend = Signal(signed(9 + WEIGHT_BITS), reset_less=True)

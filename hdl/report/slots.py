@@ -60,7 +60,8 @@ class Comparer(wiring.Component):
         clock = Signal(range(last_test_at + 3))
         m.d.sync += [clock.eq(Mux(self.run & ~self.done, clock + 1, 0)), self.done.eq(clock == last_test_at + 1)]
 
-        operand, swapped = Signal(range(len(_OPERANDS))), Signal()
+        operand = Signal(range(len(_OPERANDS)))
+        swapped = Signal()
         m.d.comb += Cat(operand, swapped).eq(clock)
         faces = Cat(Const(face, 1) for face, _ in _OPERANDS)
         words = Cat(Const(SLOT_WORDS[word], len(self.address.word)) for _, word in _OPERANDS)

@@ -47,7 +47,7 @@ STANDARD = Timing(
 FAST = Timing(period=2500, low=1300, high=600, start_setup=600, data_setup=100, bus_free=1300, rise=300, data_valid=900)
 
 
-class I2cError(AssertionError):
+class I2cError(Exception):
     """The target broke a rule of the bus."""
 
 

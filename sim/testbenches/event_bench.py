@@ -6,7 +6,9 @@ only those moments, so a test can run for millions of clocks.
 
 import ctypes
 import random
+import weakref
 from collections.abc import Callable, Generator, Iterable
+from functools import cached_property
 from typing import Any, TypeVar
 
 from amaranth import Cat, Module, Signal, Value
@@ -147,10 +149,12 @@ class EventBench:
                 if changed:
                     self.outputs = self.harness.watched.unpack(watch)
 
+    @cached_property
+    def _compiled(self) -> "_Compiled":
+        return _Compiled(self.harness)
+
     def run_compiled(self, main: Process[Result]) -> Result:
         """The block keeps its state from one call to the next."""
-        if not hasattr(self, "_compiled"):
-            self._compiled = _Compiled(self.harness)
         steps = self.schedule(main)
         try:
             step = next(steps)
@@ -187,10 +191,8 @@ class _Compiled:
         self._library = compiled_library(harness)
         self._bench = ctypes.c_void_p(self._library.bench_new())
         self._watch = ctypes.c_uint64()
+        weakref.finalize(self, self._library.bench_delete, self._bench)
 
     def run(self, drive: int, clocks: int) -> tuple[int, int]:
         words = map(ctypes.c_uint64, (drive, drive >> 64))
         return self._library.bench_run(self._bench, *words, clocks, ctypes.byref(self._watch)), self._watch.value
-
-    def __del__(self) -> None:
-        self._library.bench_delete(self._bench)

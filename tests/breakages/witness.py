@@ -5,8 +5,8 @@ import sys
 import traceback
 from pathlib import Path
 
-# An assertion, or the core bench's word that a job hung or broke the rules of its ports.
-VERDICTS = ("AssertionError", "CoreError")
+# An assertion, or a bench's word that a job hung, or that the design broke the rules of its ports or of the I2C bus.
+VERDICTS = ("AssertionError", "CoreError", "I2cError", "NoAcknowledge")
 PACKAGES = ("ffp", "boards", "hdl", "sim", "host")
 
 ran, failures = [], []

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 RUNNABLE = ("sh", "python")
-SHOWN_ONLY = ("text", "json", "csv", "toml", "verilog")
+SHOWN_ONLY = ("text", "json", "csv", "toml", "verilog", "cpp")
 _MARK = re.compile(r"quick|slow|skip: \S.*")
 _COMMAND = re.compile(r"(ffp|python|pip|make|pytest) ")
 

@@ -10,6 +10,7 @@ from amaranth import Module, Signal
 
 from boards import load_board
 from hdl.design import design_for
+from hdl.report import FaceTable, Outlets
 from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, SkinSetup, StreamCore
 from hdl.verilog import to_rtlil
 
@@ -38,6 +39,11 @@ def test_every_register_of_an_exported_core_has_a_telling_name(setup):
     rtlil = to_rtlil(StreamCore(setup()))
     assert rtlil.count("cell $dff") > 50
     assert meaningless_registers(rtlil) == []
+
+
+@pytest.mark.parametrize("block", [FaceTable, lambda: Outlets(100_000_000)], ids=["face table", "outlets"])
+def test_every_register_of_the_sensors_report_has_a_telling_name(block):
+    assert meaningless_registers(to_rtlil(block())) == []
 
 
 @pytest.mark.slow

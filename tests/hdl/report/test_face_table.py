@@ -91,6 +91,11 @@ def test_a_face_is_a_double_only_if_its_centre_is_inside_the_other(bench, step):
     assert corners(bench, large, beside(19, 1)) == corners(bench, beside(19, 0), large) != [(100, 100)]
 
 
+def test_a_face_that_is_dropped_hides_no_other(bench):
+    chain = [box(15 * n, 0, 40, 40, score=n) for n in range(7)]
+    assert corners(bench, *chain) == [(0, 0), (30, 0), (60, 0), (90, 0)]
+
+
 def test_a_face_needs_one_side_of_the_least_length(bench):
     face, least = box(50, 50, 10, 10), 16 * MIN_FACE_SIDE
     sizes = (least - 1, least - 1), (least, 16), (16, least)

@@ -41,7 +41,7 @@ class FfpSensor {
   }
   bool setLed(bool on) { return write(FFP_REGISTER_LED, on); }
   bool setStandby(bool on) { return write(FFP_REGISTER_MODE, !on); }
-  bool singleShot() { return write(FFP_REGISTER_SINGLE_SHOT, 1); }  // in standby; `read` is true when it is done
+  bool singleShot() { return write(FFP_REGISTER_SINGLE_SHOT, 1); }  // in standby; its report is the next FFP_OK
 
  private:
   bool write(uint8_t reg, int value, int highest = 1);
