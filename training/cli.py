@@ -197,7 +197,7 @@ def _parser() -> argparse.ArgumentParser:
     search = command("search", "find the smaller and faster forms of a model that lose the least accuracy")
     search.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the models, a table and a plot")
     search.add_argument("--board", default=DEFAULT_BOARD, metavar="NAME", help=f"default: {DEFAULT_BOARD}")
-    meaning = "list only forms whose weights take at most this much of the engine's memory"
+    meaning = "search among the forms whose weights take nearly, and at most, this much of the engine's memory"
     search.add_argument("--max-weight-bytes", type=_number(int, 1, 10**9), metavar="N", help=meaning)
     add_data_options(search)
     _add_run_options(search)

@@ -1,7 +1,8 @@
 """NSGA-II over channels, weight widths and shifts: the integer answers against the engine's cycles and bytes."""
 
+import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from training.session import Session, Stage
 _STAGE = "NSGA-II"
 _REPAIR_EXAMPLES, _JUDGING_EXAMPLES = 512, 1024  # the first and the last of the data set
 _OBJECTIVES = {"divergence": -1.0, "cycles": -1.0, "bytes": -1.0}
+_LEAST_SHARE_OF_LIMIT = 0.85  # or the population spreads down to the smallest forms, and few compete near the limit
 _DOES_NOT_FIT = 1e9  # times its weights' number, on every count: any network that fits wins, and then the smallest
 
 
@@ -36,7 +38,7 @@ def divergence(network: Network, prepared: np.ndarray, wanted: np.ndarray) -> fl
 class _Judge:
     shrinker: Shrinker
     budget: Budget
-    max_weight_bytes: int | None
+    weight_range: tuple[float, float]  # the least and the most bytes of weights
     prepared: np.ndarray
     wanted: np.ndarray  # the class scores of the whole network
 
@@ -49,7 +51,7 @@ class _Judge:
             program = self.budget.compile(network)
         except FfpError:
             return None
-        return None if self.max_weight_bytes and weight_bytes(program) > self.max_weight_bytes else program
+        return program if self.weight_range[0] <= weight_bytes(program) <= self.weight_range[1] else None
 
     def __call__(self, genes: np.ndarray) -> tuple[float, ...]:
         if self.fitting(genes) and (program := self._compiled(self.shrinker.decode(genes))):
@@ -69,14 +71,19 @@ def search(
     """The forms of `network` that fit and that no other beats on all counts, the most faithful to it first."""
     prepared = prepare(network, dataset.inputs)
     shrinker, judged = Shrinker(network, prepared[:_REPAIR_EXAMPLES]), prepared[-_JUDGING_EXAMPLES:]
-    judge = _Judge(shrinker, budget, max_weight_bytes, judged, network.scores(network.run(judged))[CLASSES])
+    wanted = network.scores(network.run(judged))[CLASSES]
+    judge = _Judge(shrinker, budget, (0, max_weight_bytes or math.inf), judged, wanted)
+    founders = _founders(judge)
+    if max_weight_bytes:
+        most = max((weight_bytes(program) for program in map(judge.fitting, founders) if program), default=0)
+        judge = replace(judge, weight_range=(_LEAST_SHARE_OF_LIMIT * most, max_weight_bytes))
     choices = Choices(
         judge=judge,
         objectives=_OBJECTIVES,
         low=0 * shrinker.high,
         high=shrinker.high,
         deviation=np.maximum(shrinker.high / 10, 1),
-        founders=_founders(judge),
+        founders=founders,
     )
     settings = (generations, budget.board, max_weight_bytes)
     saved = session.checkpoint.stages.get(_STAGE)

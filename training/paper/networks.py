@@ -58,7 +58,7 @@ SCHEDULES = {
     ),
     "genetic": Schedule(
         seeding=None,
-        pyramids=Evolution(generations=25_000, batch=2048, mutation=(8, 0.7), decay=5e-5),
+        pyramids=Evolution(generations=30_000, batch=2048, mutation=(8, 0.7), decay=5e-5),
         expression=Evolution(generations=1500, batch=8192, mutation=(8, 8)),
     ),
 }

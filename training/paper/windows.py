@@ -16,6 +16,7 @@ _MISS = (0.2, 1.1)  # how far a wrong window lies from the part, in eye spacings
 _WRONG_ZOOM, _WRONG_ROLL = 0.4, 0.3  # deviations, for windows of a falsely matched pair
 _MIN_FACES = 2048  # a small data set is cut again, with other noise, until there are this many
 _CLUTTER_SIDE, _CLUTTER_SHAPES = 1024, 12_000
+_GRAIN_SHARE = 0.15  # of the clutter is plain noise, which a network that never saw any may take for its part
 
 
 def part_windows(
@@ -28,13 +29,14 @@ def part_windows(
 ) -> Dataset:
     """For each face: the part and its mirror image, then a miss and some clutter, whose units are unknown."""
     windows, targets, clutter = [], [], _clutter(rng)
+    grain = rng.integers(0, 256, clutter.shape, np.uint8)
     absent = [0, *[np.nan] * len(part.units)]
     for row in np.resize(np.arange(len(images)), max(len(images), _MIN_FACES)):
         windows += [
             _window(part, images[row], _noisy(eyes[row], rng)),
             _window(part, images[row], _noisy(eyes[row], rng))[:, ::-1],
             _window(part, images[row], _missed(eyes[row], rng)),
-            _window(part, clutter, _anywhere(rng)),
+            _window(part, grain if rng.random() < _GRAIN_SHARE else clutter, _anywhere(rng)),
         ]
         targets += [[1, *units[row]]] * 2 + [absent] * 2
     count = len(windows)
