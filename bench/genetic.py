@@ -1,32 +1,22 @@
-"""The genetic algorithm: its speed, its accuracy beside gradient descent, and a search's front on test faces."""
+"""How fast the genetic algorithm scores a population: `python -m bench.genetic`."""
 
-import argparse
-import json
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from ffp.model_file import CLASSES, load_model
+from ffp.arguments import ArgumentParser
+from ffp.model_file import CLASSES
 from ffp.network import Head, Network
 from training import architectures
 from training.data import fer
-from training.data.sources import Source
-from training.data.split import hold_out
-from training.evaluation import evaluate
 from training.genetic.fitness import losses
 from training.genetic.genome import Genome, randomised
 from training.genetic.population import Population
-from training.pipeline import train
-from training.plots import plot_front
-from training.presets import PRESETS
-from training.session import Session
 from training.settings import Objective
 
 HEADS = [Head(name=CLASSES, labels=fer.EXPRESSIONS)]
-GENOMES, EXAMPLES, REPEATS = 128, 1024, 5
+GENOMES, EXAMPLES, REPEATS = 128, 1024, 9
 
 
 def batched_numpy(networks: list[Network], inputs: np.ndarray) -> Callable[[], np.ndarray]:
@@ -58,7 +48,8 @@ def batched_numpy(networks: list[Network], inputs: np.ndarray) -> Callable[[], n
     return run
 
 
-def speed() -> None:
+def main() -> None:
+    ArgumentParser(description=__doc__).parse_args()
     rng = np.random.default_rng(0)
     inputs = rng.integers(-128, 128, (EXAMPLES, 25, 31)).astype(np.int16)
     targets = np.eye(len(fer.EXPRESSIONS))[rng.integers(len(fer.EXPRESSIONS), size=EXAMPLES)]
@@ -80,40 +71,6 @@ def speed() -> None:
             function()
             seconds.append(time.process_time() - start)
         print(f"{name}: {GENOMES * EXAMPLES / np.median(seconds) / 1e6:.1f} M pyramid evaluations a CPU second")
-
-
-def methods(folder: Path) -> None:
-    preset = PRESETS["pyramid"]
-    blank = preset.architecture(HEADS)
-    dataset, (test, _) = Source(folder).training(blank), Source(folder).test(blank)
-    held = hold_out(dataset, preset.hold_out, Session().rng("hold-out"))
-    for method in ("gradient", "both", "genetic"):
-        start = time.process_time()
-        network = train(blank, False, dataset[~held], dataset[held], replace(preset, method=method), Session())
-        print(f"{method}: {evaluate(network, test).summary()}; {time.process_time() - start:.0f} CPU s", flush=True)
-
-
-def front(folder: Path, search: Path, plot: Path) -> None:
-    members = json.loads((search / "front.json").read_text())["front"]
-    networks = [load_model(search / member["file"]).classifier for member in members]
-    test, _ = Source(folder).test(networks[0])
-    for member, network in zip(members, networks, strict=True):
-        member["accuracy"] = evaluate(network, test).accuracy
-        print("{file}: {accuracy:.1%} on PublicTest, {cycles:,} cycles, {bytes:,} bytes".format(**member))
-    plot_front(members, plot)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.set_defaults(run=speed)
-    commands = parser.add_subparsers(help="without one, measure the speed")
-    for function, paths in ((methods, ["folder"]), (front, ["folder", "search", "plot"])):
-        command = commands.add_parser(function.__name__)
-        command.set_defaults(run=function)
-        for name in paths:
-            command.add_argument(name, type=Path, help="holds the FER+ CSV files" if name == "folder" else None)
-    options = vars(parser.parse_args())
-    options.pop("run")(**options)
 
 
 if __name__ == "__main__":
