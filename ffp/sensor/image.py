@@ -44,7 +44,7 @@ def start_up_steps(sensor: SensorSpec, spec: GatewareSpec, *, camera: bool = Tru
     assert spec.network
     after_plan = entry_from(plan.ADDRESS + plan.WORDS)
     check = compile_network(sensor.detector.check, spec.network, spec.scratch, entry=after_plan)
-    expression = compile_network(sensor.model.classifier, spec.network, spec.scratch, entry=_entry_after(check))
+    expression = compile_network(sensor.model.classifier, spec.network, spec.scratch, entry=entry_after(check))
     steps = [
         Step(Action.IDENTIFY, VERSION, build_tag(spec), fault=Status.FLASH_MISMATCH),
         *_write_tables(FaceTables(detector=sensor.detector, expression=expression).words(sensor.settings)),
@@ -57,7 +57,7 @@ def start_up_steps(sensor: SensorSpec, spec: GatewareSpec, *, camera: bool = Tru
     upright = spec.camera.height, spec.camera.width
     for when, shape in ((When.UPRIGHT, upright), (When.TURNED, upright[::-1])):
         proposer = compile_proposer(sensor.detector.proposer, shape, spec.network, spec.scratch)
-        proposer = proposer.at(_entry_after(expression))
+        proposer = proposer.at(entry_after(expression))
         spec.store.require_maps(proposer.map_words, proposer.segment_words)
         spec.store.require_programs(proposer.address + len(proposer.image) // 2)
         job = DetectJob(
@@ -73,7 +73,7 @@ def start_up_steps(sensor: SensorSpec, spec: GatewareSpec, *, camera: bool = Tru
     return [*steps, *(_set_up_camera(sensor, spec.info.core("camera")) if camera else ()), Step(Action.END)]
 
 
-def _entry_after(program: Loadable) -> int:
+def entry_after(program: Loadable) -> int:
     return entry_from(program.address + (len(program.image) + 1) // 2)
 
 

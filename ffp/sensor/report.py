@@ -16,6 +16,7 @@ FACE = Record(
     **dict.fromkeys(("left", "top", "right", "bottom", "left_x", "left_y", "right_x", "right_y"), 16),
     **dict.fromkeys(("confidence", "facing", "expression", "score"), 8),
 )
+FRAME_NUMBERS = 1 << HEADER.widths["frame"]  # after the highest comes 0
 
 # CRC-16/MCRF4XX, which the Person Sensor uses too. Bits go in lowest first, so the polynomial is written reversed.
 CHECKSUM_START, CHECKSUM_POLYNOMIAL, CHECKSUM_BYTES = 0xFFFF, 0x8408, 2

@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from ffp import ov7670
 from ffp.detector import Detector
+from ffp.detector.file import DEFAULT_DETECTOR, load_detector
 from ffp.detector.portrait import portrait_crop
 from ffp.engine import NetworkSizes, compile_network
-from ffp.errors import require_range
-from ffp.model_file import Model
+from ffp.errors import FfpError, require_range
+from ffp.model_file import Model, load_model
 from ffp.scratch import ScratchSizes
 from ffp.sensor.faces import FaceTables
 from ffp.sensor.registers import Settings
@@ -39,6 +41,28 @@ class SensorSpec:
     def __post_init__(self) -> None:
         require_range("the number of settling frames", self.settling_frames, 0, 300)
         _ = self.camera, self.model.classifier  # each refuses what is wrong with it
+
+    @classmethod
+    def chosen(
+        cls,
+        model: str | Path = "default",
+        detector: str | Path = DEFAULT_DETECTOR,
+        min_confidence: float | None = None,
+        mirror: bool = False,
+        flip: bool = False,
+        rotate: int = 0,
+        exposure: float | None = None,
+    ) -> "SensorSpec":
+        """From the commands' options. The confidence is kept to the nearest percent."""
+        if detector == "haar":
+            raise FfpError("a sensor holds no Haar core: its detector is neural, or a file that you trained")
+        if min_confidence is not None and not 0 <= min_confidence <= 1:
+            raise FfpError(f"the minimum confidence must be from 0 to 1, not {min_confidence}")
+        if rotate not in (0, 90, 180, 270):
+            raise FfpError(f"a picture can be turned by 90, 180 or 270 degrees, not {rotate!r}")
+        percent = 0 if min_confidence is None else max(round(100 * min_confidence), 1)
+        settings = Settings(mirror=int(mirror), flip=int(flip), turns=rotate // 90, least_confidence=percent)
+        return cls(detector=load_detector(detector), model=load_model(model), settings=settings, exposure_ms=exposure)
 
     @property
     def camera(self) -> ov7670.Settings:

@@ -16,7 +16,7 @@ from sim.chips.sdram import WithSdram
 
 # What the world does to a sensor's pins, and what it sees of them. The last two spoil the data that the flash sends.
 SENSOR_INPUTS = data.StructLayout({"pull_scl": 1, "pull_sda": 1, "flash_low": 1, "flash_inverted": 1})
-SENSOR_OUTPUTS = data.StructLayout({"sda": 1, "face": 1, "flash_selected": 1})
+SENSOR_OUTPUTS = data.StructLayout({"pulls_sda": 1, "face": 1, "flash_selected": 1})
 
 
 class Harness(wiring.Component):
@@ -98,7 +98,7 @@ class Harness(wiring.Component):
             self.flash_violation.eq(chip.violation),
             design.i2c.scl.eq(~world.pull_scl),
             design.i2c.sda.eq(~(world.pull_sda | design.i2c.pull_sda)),
-            self.from_sensor.sda.eq(design.i2c.sda),
+            self.from_sensor.pulls_sda.eq(design.i2c.pull_sda),
             self.from_sensor.face.eq(design.face),
             self.from_sensor.flash_selected.eq(~design.flash.select_n),
         ]

@@ -1,17 +1,17 @@
 """The virtual board with a sensor build on it, seen only through its pins."""
 
 from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from ffp import wire
 from hdl.design import Design
 from sim.board.harness import SENSOR_INPUTS, SENSOR_OUTPUTS
 from sim.board.virtual_board import VirtualBoard
 from sim.chips.camera import HREF, CameraChip
+from sim.chips.i2c import Transfer
 
 Result = TypeVar("Result")
 
@@ -44,13 +44,17 @@ class SensorBoard(VirtualBoard):
         self.spoil: Callable[[np.ndarray], np.ndarray] = np.asarray
         self._text = bytearray()
         self._drives = dict.fromkeys(SENSOR_INPUTS.members, 0)
-        super().__init__(design.spec, design.top, baud=wire.START_BAUD, lateness=lateness)
+        super().__init__(design.spec, design.top, baud=design.spec.start_baud, lateness=lateness)
         self.camera = camera
 
     def _power_up(self) -> None:
         assert self.spec.sensor
         self._run.flash, self._run.flash_size = self.flash.ctypes.data, len(self.flash)
         self._run.flash_start = self.spec.sensor.flash_address
+        self.reset()
+
+    def reset(self) -> None:
+        """Press the reset button, which may cut a line short. The memories keep their content."""
         self._press_reset()
 
     @property
@@ -67,24 +71,27 @@ class SensorBoard(VirtualBoard):
         self._run.to_sensor = sum(level << SENSOR_INPUTS[name].offset for name, level in self._drives.items())
 
     def run(self, seconds: float) -> None:
-        """Lets this much time pass, to the nearest clock, and keeps what the UART sends for `lines`."""
+        """Lets this much time pass, to the nearest clock, and keeps what the UART sends for `next_line`."""
         end, most = self.clocks + round(seconds * self.spec.clock_hz), round(_SLICE_SECONDS * self.spec.clock_hz)
         while self.clocks < end:
             self._text += self._advance(min(end - self.clocks, most))
 
-    def lines(self) -> list[bytes]:
-        """Those that have been completed since the last call."""
-        *lines, self._text = self._text.split(b"\n")
-        return [bytes(line) + b"\n" for line in lines]
+    def next_line(self) -> bytes:
+        """The oldest whole line that the UART has sent and that has not been taken yet, or nothing."""
+        line = bytes(self._text[: self._text.find(b"\n") + 1])
+        del self._text[: len(line)]
+        return line
 
-    def i2c(self, steps: Generator[tuple[int, int, float], int, Result]) -> Result:
+    def i2c(self, transfer: Transfer[Result]) -> Result:
         """Lets a master of `sim.chips.i2c` drive the bus, and gives its result."""
+        end = self.seconds  # so that the rounding to clocks does not add up
         try:
-            scl, sda, nanoseconds = next(steps)
+            levels = next(transfer)
             while True:
-                self.drive(pull_scl=not scl, pull_sda=not sda)
-                self.run(nanoseconds * 1e-9)
-                scl, sda, nanoseconds = steps.send(self.pin("sda"))
+                self.drive(pull_scl=not levels.scl, pull_sda=not levels.sda)
+                end += levels.nanoseconds * 1e-9
+                self.run(end - self.seconds)
+                levels = transfer.send(self.pin("pulls_sda"))
         except StopIteration as finished:
             return finished.value
 

@@ -101,12 +101,17 @@ class CameraChip:
     def clock_hz(self) -> float:
         return ov7670.CLOCK_HZ / (1 if self._has(Register.CLKRC, ov7670.DIRECT_CLOCK) else 2)
 
+    @property
+    def sends_luma_first(self) -> bool:
+        """It does once it has been set up."""
+        return not self._has(Register.TSLB, ov7670.CHROMA_FIRST)
+
     def next_frame(self) -> np.ndarray:
         """The pins on each pixel clock, from the rise of VSYNC."""
         (width, height), top = self.size, self.sync_lines + self.leading_lines
         luma, red, blue = cv2.split(cv2.cvtColor(self._picture(), cv2.COLOR_RGB2YCrCb))
         chroma = np.where(np.arange(width) % 2, np.roll(red, 1, axis=1), blue)
-        planes = (chroma, luma) if self._has(Register.TSLB, ov7670.CHROMA_FIRST) else (luma, chroma)
+        planes = (luma, chroma) if self.sends_luma_first else (chroma, luma)
         pins = np.zeros((top + height + self.trailing_lines, 2 * width + self.line_blanking), np.uint16)
         pins[: self.sync_lines] = VSYNC
         pins[top : top + height, : 2 * width] = np.dstack(planes).reshape(height, -1).astype(np.uint16) | HREF
