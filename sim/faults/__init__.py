@@ -1,0 +1,1 @@
+"""Injects faults at the pins of a whole simulated sensor, and judges all that it then reports."""
