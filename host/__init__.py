@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from host.analyzer import Analyzer
     from host.camera.stream import Camera
+    from host.sensor.sensor import Sensor
 
-__all__ = ["Analyzer", "Camera"]
+__all__ = ["Analyzer", "Camera", "Sensor"]
 
-_MODULES = {"Analyzer": "host.analyzer", "Camera": "host.camera.stream"}
+_MODULES = {"Analyzer": "host.analyzer", "Camera": "host.camera.stream", "Sensor": "host.sensor.sensor"}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,7 +15,7 @@ def _integers(text: str) -> list[int]:
         raise argparse.ArgumentTypeError(f"expected whole numbers with commas between them, not {text!r}") from None
 
 
-def _add_rotate_option(parser: argparse.ArgumentParser) -> None:
+def _add_rotate_option(parser: argparse._ActionsContainer) -> None:
     explanation = "turn each picture clockwise by this many degrees first; boxes are in the turned picture"
     parser.add_argument("--rotate", type=int, choices=(0, 90, 180, 270), metavar="90|180|270", help=explanation)
 
@@ -62,6 +62,24 @@ def _add_live_options(parser: argparse.ArgumentParser) -> None:
     add("--flip", action="store_true", help="exchange top and bottom; with --mirror, for a camera that is upside down")
     add("--exposure", type=float, metavar="MS", help="from 0.1 to 33 (default: automatic)")
     _add_analyzer_options(parser)
+
+
+def _add_sensor_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", nargs="?", metavar="SCENE", help="the image or video that sim or model sees (default: the demo's)")
+    add("--device", metavar="model|sim|SERIAL_PORT", help="the Python model (default), a simulation or a board")
+    add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file (default: {DEFAULT_BOARD})")
+    add("--frames", type=int, metavar="N", help="stop after N reports (default: at the scene's end, or at Ctrl-C)")
+    add("--json", action="store_true", help="print one JSON object a line, for each report")
+
+    group = parser.add_argument_group("what sim and model are built with; a board keeps its own")
+    add = group.add_argument
+    add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: the board's)")
+    add("--detector", metavar="neural|FILE", help="ours (default), or one that you trained")
+    add("--min-confidence", type=float, metavar="P", help="keep faces that it is this sure of (default: 0.5)")
+    add("--mirror", action="store_true", help="exchange left and right")
+    add("--flip", action="store_true", help="exchange top and bottom")
+    _add_rotate_option(group)
 
 
 def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
@@ -177,6 +195,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     _add_analyze_options(command("analyze", "find the faces and expressions in images, folders and videos"))
     _add_live_options(command("live", "follow the faces that a camera or a video shows, on a page or as JSON lines"))
+    _add_sensor_options(command("sensor", "listen to a board's sensor build, to its simulation or to its model"))
     add = command("calibrate", "fit a camera's distances to faces at measured distances").add_argument
     add("table", type=Path, metavar="CSV", help="the columns distance_cm and file (see docs/eyes-and-distance.md)")
     add("--out", type=Path, required=True, metavar="FILE", help="the calibration to write, for `analyze --calibration`")

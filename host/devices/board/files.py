@@ -24,3 +24,8 @@ def load_board(name: str | Path) -> boards.Board:
 @_as_our_error()
 def with_camera(board: boards.Board) -> boards.Board:
     return board.with_camera()
+
+
+@_as_our_error()
+def with_sensor(board: boards.Board) -> boards.Board:
+    return board.with_sensor()

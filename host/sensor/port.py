@@ -1,0 +1,84 @@
+"""Reads a sensor's lines from a serial port. Nothing is ever written to it."""
+
+import time
+import warnings
+from collections.abc import Iterator
+
+from ffp.errors import FfpError
+from ffp.sensor.line import parse_line
+from ffp.sensor.report import Status
+from ffp.wire import START_BAUD
+from host.devices.board.transport import Transport
+from host.sensor.reading import SILENT, UNPLUGGED, Reading, reading_of
+
+FIRST_LINE_SECONDS = 5.0  # enough for a host that has just left to lose the board, and for the sensor to start again
+SILENCE_SECONDS = 2.0  # a sensor that is not in standby says something more often than this
+_POLL_SECONDS = 0.1
+_LONGEST_LINE = 4096  # far more than eight faces take
+
+
+class PortListener:
+    """Iterating gives a reading for each whole line, and the host's own status whenever none has come for a while.
+
+    A damaged line is dropped with a warning, but for the first after the port was opened, which may have been joined
+    in the middle. It is an error if no sensor is ever heard.
+    """
+
+    def __init__(self, transport: Transport, name: str) -> None:
+        self._transport, self._name = transport, name
+        self._rest, self._joining = b"", True
+        self._received = 0  # bytes
+        self._status: str | None = None  # the sensor's latest
+
+    def __iter__(self) -> Iterator[Reading]:
+        while True:
+            yield from self._next_readings()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _next_readings(self) -> list[Reading]:
+        deadline = time.monotonic() + (SILENCE_SECONDS if self._status else FIRST_LINE_SECONDS)
+        unplugged = False
+        while time.monotonic() < deadline or (self._status == Status.STANDBY.word and not unplugged):
+            try:
+                content = self._transport.read(_POLL_SECONDS)
+            except FfpError:
+                if not self._status:
+                    raise
+                self._rest, self._joining, unplugged = b"", True, True
+                if self._status != UNPLUGGED:
+                    break  # said at once, so that nobody goes on acting on the last faces
+                time.sleep(_POLL_SECONDS)
+                continue
+            unplugged = False
+            if readings := self._parse(content):
+                self._status = readings[-1]["status"]
+                return readings
+        if not self._status:
+            raise FfpError(self._nothing_heard())
+        self._status = UNPLUGGED if unplugged else SILENT
+        return [Reading(frame=None, latency_ms=None, status=self._status, faces=[])]
+
+    def _parse(self, content: bytes) -> list[Reading]:
+        *lines, rest = (self._rest + content).split(b"\n")
+        self._rest, self._received, readings = rest[-_LONGEST_LINE:], self._received + len(content), []
+        for line in lines:
+            try:
+                readings.append(reading_of(parse_line(line)))
+            except FfpError:
+                if not self._joining and (self._status or readings):
+                    warnings.warn(f"{self._name}: damaged lines are being dropped: check the cable", stacklevel=1)
+            self._joining = False
+        return readings
+
+    def _nothing_heard(self) -> str:
+        if self._received:
+            return (
+                f"{self._received:,} bytes came from {self._name} in {FIRST_LINE_SECONDS:g} s, but no sensor's line: "
+                f"is it the right port, and does its adapter run at {START_BAUD:,} baud?"
+            )
+        return (
+            f"nothing came from {self._name} in {FIRST_LINE_SECONDS:g} s: the board must hold a build made with "
+            "--sensor, and not be in standby. For other builds use `ffp live --camera`"
+        )

@@ -1,0 +1,98 @@
+"""`ffp sensor` on the model and in simulation."""
+
+import itertools
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ffp.detector.file import model_of
+from ffp.model_file import save_model
+from host import Analyzer, Sensor
+from host.cli import main
+from host.images import read_image, to_grey
+from host.sample import PHOTO
+from sim.faults.small_sensor import noise_pictures, random_sensor
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        assert main(["sensor", "--json", *map(str, arguments)]) == 0
+        return list(map(json.loads, capsys.readouterr().out.splitlines()))
+
+    return run
+
+
+@pytest.fixture
+def own_networks(tmp_path):
+    sensor = random_sensor(0)
+    save_model(sensor.model, tmp_path / "model.ffp")
+    save_model(model_of(sensor.detector, {}), tmp_path / "detector.ffp")
+    return "--model", tmp_path / "model.ffp", "--detector", tmp_path / "detector.ffp"
+
+
+@pytest.mark.parametrize("rotate", [0, 90])
+def test_the_model_sees_what_analyze_sees_in_a_picture_of_the_frame_s_size(run, tmp_path, rotate):
+    upright = np.asarray(Image.fromarray(to_grey(read_image(PHOTO))).resize((320, 240)))
+    upright = upright[:, 40:280].repeat([1] * 239 + [81], axis=0) if rotate else upright
+    Image.fromarray(np.rot90(upright, rotate // 90)).save(tmp_path / "scene.png")
+    [reading] = run(tmp_path / "scene.png", "--rotate", rotate)
+    [face], [expected] = reading.pop("faces"), Analyzer().analyze(np.ascontiguousarray(upright))
+    assert reading == {"frame": 1, "latency_ms": None, "status": "ok"}
+    assert (face["box"], face["emotion"]) == (list(expected.box), expected.emotion)
+    assert face["score"] == pytest.approx(expected.top_score, abs=0.011)
+
+
+def test_a_video_plays_once_at_the_camera_s_rate_or_repeats_for_more_frames(run, write_video, tmp_path):
+    photo = read_image(PHOTO)[:240, :320]
+    video = write_video(tmp_path / "clip.mp4", [photo, np.zeros_like(photo)], rate=10)
+    once = [len(reading["faces"]) for reading in run(video)]
+    assert once == [1, 1, 1, 1, 0, 0, 0]  # a camera's frame is a little shorter than a thirtieth of a second
+    assert [len(reading["faces"]) for reading in run(video, "--frames", 9)] == [*once, 1, 1]
+
+
+def test_the_simulation_equals_the_model_frame_for_frame(run, write_video, tmp_path, small_board, own_networks):
+    pictures = [np.dstack([grey] * 3) for grey in itertools.islice(noise_pictures(0), 12)]
+    video = write_video(tmp_path / "clip.mkv", pictures, "ffv1", rate=30, pixels="bgr0")
+    options = video, "--board", small_board, *own_networks, "--rotate", 270, "--mirror"
+    modelled = {reading["frame"]: reading["faces"] for reading in run(*options)}
+    simulated = run(*options, "--device", "sim")  # its frames are so short that it passes some over
+    assert len(set(map(repr, modelled.values()))) > 6 and simulated[0]["frame"] == 1
+    assert sum(bool(reading["faces"]) for reading in simulated) > 2
+    assert [reading["faces"] for reading in simulated] == [modelled[reading["frame"]] for reading in simulated]
+    assert all(0 < reading["latency_ms"] < 6 for reading in simulated)
+
+
+@pytest.mark.slow
+def test_the_de0nano_equals_the_model_within_its_time(run):
+    [simulated], [modelled] = run("--device", "sim"), run()
+    assert simulated["faces"] == modelled["faces"] != []
+    assert 0 < simulated["latency_ms"] < 12
+
+
+def test_readings_do_not_share_their_lists():
+    with Sensor(frames=2) as sensor:
+        first, second = sensor
+    first["faces"].clear()
+    assert second["faces"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("absent.jpg --device sim", "absent.jpg"),
+        ("--frames 0", "the number of frames"),
+        ("--board icebreaker", "icebreaker takes no camera"),
+        ("--detector haar", "no Haar core"),
+        ("--model speech", "no network 'classifier'"),
+        ("--min-confidence 50", "from 0 to 1"),
+        ("photo.jpg --device no-such-port", "only --device sim and model can be shown photo.jpg"),
+        ("--device no-such-port --mirror", "cannot set --mirror"),
+        ("--device no-such-port", "cannot open the serial port no-such-port"),
+    ],
+)
+def test_a_wrong_call_says_why(arguments, message, capsys):
+    assert main(["sensor", *arguments.split()]) == 2
+    assert message in capsys.readouterr().err
