@@ -6,14 +6,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from boards import DEFAULT_BOARD, load_board
+from boards import DEFAULT_BOARD, Board, load_board
+from ffp.detector.file import DEFAULT_DETECTOR
 from ffp.errors import FfpError
 from ffp.haar.xml import load_cascade
 from ffp.model_file import load_model
+from ffp.sensor.spec import SensorSpec
 from ffp.skin import DEFAULT_SKIN_MODEL, SKIN_MODELS, skin_model
 from hdl.build.output import prepare_folder, replace_own_files
 from hdl.design import design_for
-from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, Setup, SkinSetup
+from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, SensorSetup, Setup, SkinSetup
 from hdl.standalone.folder import folder_files, read_pictures
 
 _FOR_EVERY_CORE = ("core", "board", "out", "frame", "name", "pictures")
@@ -22,9 +24,10 @@ _FOR_ONE_CORE = {
     "gabor": (),
     "haar": ("cascade", "scale_factor", "min_size"),
     "network": ("model",),
+    "sensor": ("model", "detector", "min_confidence"),
 }
 CORES = tuple(_FOR_ONE_CORE)
-_ONLY_FOR_CORES = ("frame", "name", "pictures", "skin_model", "scale_factor", "min_size")
+_ONLY_FOR_CORES = ("frame", "name", "pictures", "skin_model", "scale_factor", "min_size", "detector", "min_confidence")
 
 
 def _frame(text: str) -> tuple[int, int]:
@@ -49,6 +52,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--scale-factor", type=float, metavar="F", help=f"haar: between levels (default: {HaarSetup.scale_factor})")
     add("--min-size", type=int, metavar="PIXELS", help="haar: the smallest window (default: the cascade's)")
+    add("--detector", metavar="neural|FILE", help="sensor: ours (default), or one that you trained")
+    add("--min-confidence", type=float, metavar="P", help="sensor: keep faces that it is this sure of (default: 0.5)")
     add("--skin-model", choices=SKIN_MODELS, help=f"skin: the colour table (default: {DEFAULT_SKIN_MODEL})")
 
 
@@ -65,6 +70,8 @@ def refuse_unused_options(parser: argparse.ArgumentParser, options: argparse.Nam
 def _setup(options: argparse.Namespace) -> tuple[Setup, dict[str, str]]:
     """Also gives what the page says of where the setup came from."""
     board = load_board(DEFAULT_BOARD if options.board is None else options.board)
+    if options.core == "sensor":
+        return _sensor_setup(board, options)
     if options.core not in board.cores:
         raise FfpError(f"the board {board.name} has no {options.core} core to take sizes from: leave out --board")
     spec, origins = design_for(board).spec, {"Sizes": board.name}
@@ -86,6 +93,16 @@ def _setup(options: argparse.Namespace) -> tuple[Setup, dict[str, str]]:
     except FfpError as error:
         raise FfpError(f"{name}: {error}") from None
     return network, origins | {"Model": Path(name).name}
+
+
+def _sensor_setup(board: Board, options: argparse.Namespace) -> tuple[Setup, dict[str, str]]:
+    """With the sizes of the board's sensor build."""
+    spec = design_for(board.with_sensor()).spec
+    model, detector = options.model or board.model, options.detector or DEFAULT_DETECTOR
+    sensor = SensorSpec.chosen(model, detector, options.min_confidence)
+    frame = {"frame": options.frame} if options.frame else {}
+    origins = {"Sizes": board.name, "Detector": Path(detector).name, "Model": Path(model).name}
+    return SensorSetup(sensor=sensor, sizes=spec.network, scratch=spec.scratch, **frame), origins
 
 
 def run(options: argparse.Namespace) -> int:

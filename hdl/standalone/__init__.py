@@ -4,8 +4,9 @@ from hdl.standalone.gabor import GaborSetup
 from hdl.standalone.haar import HaarSetup
 from hdl.standalone.network import NetworkSetup
 from hdl.standalone.packets import Status
+from hdl.standalone.sensor import SensorSetup
 from hdl.standalone.setup import Setup
 from hdl.standalone.skin import SkinSetup
 from hdl.standalone.wrapper import StreamCore
 
-__all__ = ["GaborSetup", "HaarSetup", "NetworkSetup", "Setup", "SkinSetup", "Status", "StreamCore"]
+__all__ = ["GaborSetup", "HaarSetup", "NetworkSetup", "SensorSetup", "Setup", "SkinSetup", "Status", "StreamCore"]

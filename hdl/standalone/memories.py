@@ -10,6 +10,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp import frame_store
+from hdl.memory.arbiter import Arbiter
 from hdl.pipeline import delay, register
 from hdl.ports import MEMORY_PORT
 from hdl.ram import Ram
@@ -55,16 +56,17 @@ class AreaMemory(wiring.Component):
     """
 
     _RANGE_CLOCKS = 2  # one to compare the index with the depth, and one to replace it
+    _RAM_CLOCKS = 2
     _SELECT_CLOCKS = 2  # to choose among the banks' words
+    latency = _RANGE_CLOCKS + _RAM_CLOCKS + _SELECT_CLOCKS
 
     def __init__(self, area: Area) -> None:
         self.area = area
         ends = [*range(0, area.depth, 1 << _BANK_BITS), area.depth]
         self.banks = [
-            Ram(area.bits, max(end - start, 2), name=area.name, init=area.image[start:end])
+            Ram(area.bits, max(end - start, 2), name=area.name, latency=self._RAM_CLOCKS, init=area.image[start:end])
             for start, end in itertools.pairwise(ends)
         ]
-        self.latency = self._RANGE_CLOCKS + self.banks[0].latency + self._SELECT_CLOCKS
         index_bits = len(area.index(Const(0, frame_store.ADDRESS_BITS)))
         super().__init__({"index": In(index_bits), "word": Out(area.bits), "write": In(FRAME_WRITE)})
 
@@ -110,20 +112,21 @@ class PortMemory(wiring.Component):
         frame: The loader's writes, to the area named FRAME.
     """
 
+    latency = 1 + AreaMemory.latency + 1  # with the registers of the request and of the response
+
     def __init__(self, areas: Sequence[Area]) -> None:
         self.memories = [AreaMemory(area) for area in areas]
-        self.latency = 1 + self.memories[0].latency + 1  # with the registers of the request and of the response
         super().__init__({"port": In(MEMORY_PORT), "frame": In(FRAME_WRITE)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         valid = register(m, "request_valid", self.port.request.valid, reset=True)
         request = register(m, "request", self.port.request.payload)
-        word = None
-        for memory in reversed(self.memories):
+        word, marked = None, [request.address & it.area.marks == it.area.marks for it in self.memories]
+        for place, memory in reversed(list(enumerate(self.memories))):
             area = memory.area
             m.submodules[area.name] = memory
-            addressed = request.address & area.marks == area.marks
+            addressed = marked[place] & ~Cat(marked[:place]).any()
             m.d.comb += memory.index.eq(area.index(request.address))
             if area.name == FRAME:
                 wiring.connect(m, wiring.flipped(self.frame), memory.write)
@@ -144,5 +147,34 @@ class PortMemory(wiring.Component):
             self.port.request.ready.eq(1),
             self.port.response.valid.eq(register(m, "response_valid", reading, reset=True)),
             self.port.response.payload.eq(register(m, "response_word", word)),
+        ]
+        return m
+
+
+class PortSharer(wiring.Component):
+    """Lets several of a core's ports use one memory, which answers every read after `latency` clocks.
+
+    Ports:
+        clients[i]: Are served in turn, as on a board.
+        memory: To a `PortMemory`.
+    """
+
+    def __init__(self, clients: int, latency: int) -> None:
+        self.latency = latency
+        super().__init__({"clients": In(MEMORY_PORT).array(clients), "memory": Out(MEMORY_PORT)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.arbiter = arbiter = Arbiter(len(self.clients))
+        for client, port in zip(self.clients, arbiter.clients, strict=True):
+            wiring.connect(m, wiring.flipped(client), port)
+        request, response = arbiter.memory.request, self.memory.response
+        reader = delay(m, "reader", request.payload.client, self.latency)
+        m.d.comb += [
+            self.memory.request.valid.eq(request.valid),
+            self.memory.request.payload.eq(request.payload),
+            request.ready.eq(self.memory.request.ready),
+            arbiter.memory.answered.eq(response.valid << reader),
+            arbiter.memory.word.eq(response.payload),
         ]
         return m

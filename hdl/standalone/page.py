@@ -112,7 +112,7 @@ def _statuses(setup: Setup) -> str:
         Status.SHORT: "`tlast` came early. The packet was dropped, and there are no results",
         Status.LONG: "`tlast` came late. The packet was dropped, up to its `tlast`, and there are no results",
     }
-    if not setup.may_find_nothing:
+    if setup.may_fail or not setup.may_find_nothing:
         meanings[Status.FAILED] = "A fault: the core ended with no results. A bad ROM image can also give 0"
     return table(("Status", "Meaning"), [(status.value, meaning) for status, meaning in meanings.items()])
 

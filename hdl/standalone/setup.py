@@ -24,6 +24,7 @@ class Setup(ABC):
     title: ClassVar[str]
     pixel_bits: ClassVar[int] = 8
     may_find_nothing: ClassVar[bool] = False
+    may_fail: ClassVar[bool] = False  # the core has the output `failed`
     stretches_pictures: ClassVar[bool] = False  # a user's picture fills the frame, and does not keep its shape
     order_mask: ClassVar[int] = 0  # results that differ in these bits may come in either order
 
@@ -51,7 +52,7 @@ class Setup(ABC):
         return []
 
     def areas(self) -> list[list[Area]]:
-        """What each of the core's memory ports reaches."""
+        """What each of the core's memory ports reaches. If there is only one list, the ports share it."""
         columns, rows = self.stored_shape
         return [[Area(name=FRAME, depth=frame_store.row_words(columns) * rows)]]
 

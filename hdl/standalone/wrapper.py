@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from hdl.memory.scratch import Scratch
 from hdl.pipeline import Skid, delay
 from hdl.standalone.loader import FrameLoader
-from hdl.standalone.memories import PortMemory, rom
+from hdl.standalone.memories import PortMemory, PortSharer, rom
 from hdl.standalone.packets import Formatter, Status, packet_beat
 from hdl.standalone.setup import Setup
 
@@ -43,7 +43,13 @@ class StreamCore(wiring.Component):
         wiring.connect(m, wiring.flipped(self.pixels), loader.pixels)
         wiring.connect(m, core.result, formatter.bytes)
         wiring.connect(m, sender.output, wiring.flipped(self.results))
-        for number, (port, areas) in enumerate(zip(core.memory, setup.areas(), strict=True)):
+        ports, reached = core.memory, setup.areas()
+        if len(ports) > len(reached) == 1:
+            m.submodules.sharer = sharer = PortSharer(len(ports), PortMemory.latency)
+            for port, client in zip(ports, sharer.clients, strict=True):
+                wiring.connect(m, port, client)
+            ports = [sharer.memory]
+        for number, (port, areas) in enumerate(zip(ports, reached, strict=True)):
             m.submodules[f"memory{number}"] = memory = PortMemory(areas)
             wiring.connect(m, port, memory.port)
             wiring.connect(m, loader.frame, memory.frame)
@@ -85,6 +91,8 @@ class StreamCore(wiring.Component):
                     m.next = "RUN"
             with m.State("RUN"), m.If(core.job.ready):
                 m.d.sync += core.job.valid.eq(0)
+                if self.setup.may_fail:
+                    m.d.sync += answered.eq(~core.failed)
                 m.next = "DRAIN"
             with m.State("DRAIN"), m.If(~formatter.busy):
                 with m.If(~answered):

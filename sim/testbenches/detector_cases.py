@@ -1,8 +1,6 @@
 """Random detectors, and runs through a core bench, shared by the detector core's tests in both simulators."""
 
 import numpy as np
-from amaranth import Module, Signal
-from amaranth.lib import wiring
 
 from ffp import frame_store
 from ffp.crop import Box, Preprocessing
@@ -16,33 +14,11 @@ from ffp.network import Network
 from ffp.scratch import ScratchSizes
 from hdl.detector import DetectorCore
 from hdl.network import NetworkCore
+from hdl.standalone.job_register import WithJobRegister
 from sim.testbenches.core_bench import CoreBench, CoreHarness
 from sim.testbenches.network_cases import RandomNetwork, check, install, random_proposer
 
 BUILD = NetworkSizes(lanes=8, ring_words=128), ScratchSizes(banks=2, rows=512)
-
-
-class WithJobRegister(wiring.Component):
-    """A detector core with the register that the job runner would give it, so that it has an ordinary core's ports."""
-
-    def __init__(self, core: DetectorCore) -> None:
-        self.core = core
-        super().__init__({name: member for name, member in core.signature.members.items() if name != "job_edit"})
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.core = core = self.core
-        job = Signal(len(self.job.payload.as_value()))
-        core.job_edit.signature.apply(m, core.job_edit, job)
-        with m.If(~core.job.valid):
-            m.d.sync += job.eq(self.job.payload)
-        m.d.sync += core.job.valid.eq(self.job.valid & ~core.job.ready)
-        m.d.comb += [core.job.payload.eq(job), self.job.ready.eq(core.job.ready)]
-        for name in sorted({"result", "scratch", "table"} & set(self.signature.members)):
-            wiring.connect(m, getattr(core, name), wiring.flipped(getattr(self, name)))
-        for inner, outer in zip(core.memory, self.memory, strict=True):
-            wiring.connect(m, inner, wiring.flipped(outer))
-        return m
 
 
 def proposer_with(strides: tuple[int, ...], seed: int = 0) -> Proposer:

@@ -136,6 +136,8 @@ def test_it_shares_no_name_with_another_core_and_holds_no_path(exported, pytestc
         ("--board de0nano --frame 64x64", "--frame applies only with --core"),
         ("--core haar --board icebreaker", "icebreaker has no haar core"),
         ("--core network --model speech", "speech: the "),
+        ("--core sensor --frame 1024x32", "the frame's longer side must be an integer from"),
+        ("--core sensor --detector haar", "no Haar core"),
         ("--core gabor --pictures absent.jpg", "absent.jpg: No such file"),
         ("--core gabor --name a;b", "--name takes up to 40 letters"),
     ],

@@ -18,9 +18,10 @@ from ffp.errors import FfpError
 from ffp.network import Network
 from ffp.scratch import ScratchSizes
 from hdl.detector import DetectorCore
+from hdl.standalone.job_register import WithJobRegister
 from sim.testbenches.compiled import simulate_compiled
 from sim.testbenches.core_bench import CoreHarness
-from sim.testbenches.detector_cases import WithJobRegister, proposer_with, random_check
+from sim.testbenches.detector_cases import proposer_with, random_check
 from sim.testbenches.network_cases import RandomNetwork
 from sim.testbenches.scripted_network import GIVE_UP, JOB_WORDS, LOG_ADDRESS, SCRIPT_ADDRESS, ScriptedNetwork
 

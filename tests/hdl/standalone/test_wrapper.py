@@ -11,7 +11,8 @@ from ffp.engine import NetworkSizes
 from ffp.errors import FfpError
 from ffp.scratch import ScratchSizes
 from ffp.skin import SizedSearch
-from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, SkinSetup, Status, StreamCore
+from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, SensorSetup, SkinSetup, Status, StreamCore
+from sim.faults.small_sensor import random_sensor
 from sim.testbenches import haar_cases, skin_cases
 from sim.testbenches.network_cases import RandomNetwork
 
@@ -116,6 +117,27 @@ def test_a_network_whose_rom_is_blank_says_that_it_failed():
     setup = small_network()
     setup.program = replace(setup.program, words=setup.program.words * 0)
     assert answers(setup, [setup.pixels(noise(4, 5))]) == [[Status.FAILED]]
+
+
+def small_sensor(frame):
+    sizes = NetworkSizes(lanes=8, ring_words=128, watchdog_bits=14)
+    return SensorSetup(frame=frame, sensor=random_sensor(0), sizes=sizes, scratch=ScratchSizes(banks=2, rows=512))
+
+
+@pytest.mark.slow
+def test_the_sensor_gives_each_face_with_its_expression():
+    setup = small_sensor((45, 34))
+    pictures = sorted(noise(30, 34, 45), key=lambda picture: -len(setup.expected(picture)))
+    most, fewest = check(setup, [pictures[0], pictures[-1]])
+    assert (most > 1, fewest) == (True, 0)
+
+
+@pytest.mark.slow
+def test_a_sensor_whose_rom_is_blank_says_that_it_failed(monkeypatch):
+    setup = small_sensor((32, 32))
+    [[networks, *others]] = setup.areas()
+    monkeypatch.setattr(setup, "areas", lambda: [[replace(networks, image=[0] * networks.depth), *others]])
+    assert answers(setup, [setup.pixels(noise(32, 32))]) == [[Status.FAILED]]
 
 
 def test_a_picture_of_another_shape_is_refused():
