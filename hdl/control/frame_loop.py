@@ -4,13 +4,14 @@ from amaranth import Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.camera import CameraSizes
+from ffp.gateware import GatewareSpec
 from ffp.sensor.report import Status
 from hdl.control.launcher import Launcher
 from hdl.control.ports import BYTES_AFTER_ROOM, FACE_TABLE, FRAME_SOURCE, REQUESTS, STATUS, job_port, outcome_port
 from hdl.control.slots import ENDED_FRAME, FrameSlots
 from hdl.fifo import Fifo
 from hdl.link.ports import PACKET_ITEM
+from hdl.pipeline import register
 from hdl.ports import MEMORY_PORT
 
 _QUEUE_ITEMS = 512  # one block of RAM, and the result for several faces, so that the engine seldom waits
@@ -20,30 +21,36 @@ class FrameLoop(wiring.Component):
     """Runs a detect job on the newest frame while the next is stored, and ends each result with its status.
 
     A result is passed on only once the source has confirmed its frame, which it does during the job. In standby a
-    frame is only confirmed, so that faults still show. A single shot searches the first frame that begins after it.
+    frame is only confirmed, so that faults still show. A single shot searches the first whole frame that begins
+    after it, and stays wanted until that has been published.
 
     Ports:
         run: High while the memory holds the plan and the programs, and the cores are granted. It may fall at any time.
             A job is then left running, and its result is void.
         announce: Makes a report with this status and no faces. It is taken only while `run` is low.
+        failed: High for a clock or more if a result broke off, or if a job has given no byte for as long as the network
+            core's own watchdog allows. The parent must then lower `run`.
         frames: The source of the frames. Its `fault` is left to the parent.
         jobs: `claim` and `stop` are left to the parent.
         memory: For the launcher.
         table, requests, outcome: See their signatures.
     """
 
-    def __init__(self, sizes: CameraSizes, slots: int, cores: int, network_core: int) -> None:
-        self.sizes, self.slots, self.network_core = sizes, slots, network_core
+    def __init__(self, spec: GatewareSpec) -> None:
+        assert spec.camera and spec.network and spec.sensor
+        self.sizes, self.slots, self.network_core = spec.camera, spec.sensor.slots, spec.info.core("network")
+        self.watchdog_bits = spec.network.watchdog_bits
         super().__init__(
             {
                 "run": In(1),
                 "announce": In(stream.Signature(STATUS)),
+                "failed": Out(1),
                 "frames": Out(FRAME_SOURCE),
-                "jobs": Out(job_port(cores)),
+                "jobs": Out(job_port(len(spec.cores))),
                 "memory": Out(MEMORY_PORT),
                 "table": Out(FACE_TABLE),
                 "requests": In(REQUESTS),
-                "outcome": Out(outcome_port(slots)),
+                "outcome": Out(outcome_port(self.slots)),
             }
         )
         self._taken = Signal(ENDED_FRAME, name="taken", reset_less=True)
@@ -95,7 +102,7 @@ class FrameLoop(wiring.Component):
                 m.d.sync += ending.eq(Mux(taken.whole, Status.STANDBY, Status.BAD_FRAME))
                 m.next = "confirm"
                 with m.If(taken.whole & (continuous | shot_wanted & taken.fresh)):
-                    m.d.sync += [ending.eq(Status.OK), is_shot.eq(~continuous), shot_wanted.eq(0)]
+                    m.d.sync += [ending.eq(Status.OK), is_shot.eq(~continuous)]
                     m.next = "launch"
                 unless_stopped()
             with m.State("launch"):
@@ -114,6 +121,8 @@ class FrameLoop(wiring.Component):
                     m.next = "end"
                     with m.If(resting & (ending == Status.STANDBY)):
                         m.next = "idle"
+                    with m.If((ending == Status.OK) & ~is_shot & ~continuous):  # or it would pass for a single shot
+                        m.d.sync += ending.eq(Status.STANDBY)
                 unless_stopped()
             with m.State("end"):
                 m.d.comb += [queue.input.valid.eq(1), item.byte.eq(ending), item.end.eq(1)]
@@ -123,6 +132,9 @@ class FrameLoop(wiring.Component):
             with m.State("publish"):
                 self._publish(m)
 
+        self._watch_job(m, searching=fsm.ongoing("search"))
+        with m.If(self.outcome.published.valid & taken.fresh):
+            m.d.sync += shot_wanted.eq(0)
         with m.If(self.requests.single_shot | continuous):
             m.d.sync += shot_wanted.eq(~continuous)
         with m.If(self.requests.single_shot):
@@ -132,6 +144,12 @@ class FrameLoop(wiring.Component):
             slots.in_use.eq(self.outcome.held | (~fsm.ongoing("idle") & taken.whole) << taken.slot),
             frames.idle.eq(fsm.ongoing("idle") & ~slots.newest.valid),
         ]
+
+    def _watch_job(self, m: Module, searching: Value) -> None:
+        """The detector follows a list in memory, so one wrong word could keep it going round for ever."""
+        result, silence = self.table.result, Signal(self.watchdog_bits + 1, reset_less=True)
+        m.d.sync += silence.eq(Mux(register(m, "job_is_silent", searching & ~self.jobs.result.valid), silence + 1, 0))
+        m.d.sync += self.failed.eq(silence[-1] | result.valid & result.ready & result.payload.end & self.table.broken)
 
     def _take(self, m: Module, slots: FrameSlots, wakes: Value) -> None:
         """The end of standby is reported at once, lest the faces of a single shot pass for live ones."""

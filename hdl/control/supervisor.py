@@ -36,7 +36,7 @@ class Supervisor(wiring.Component):
         assert spec.sensor and spec.camera
         self.rest_bits = max(spec.camera.timeout_bits, _DRAIN_BITS)
         self.start_up = StartUp(build_tag(spec), len(spec.cores))
-        self.loop = FrameLoop(spec.camera, spec.sensor.slots, len(spec.cores), spec.info.core("network"))
+        self.loop = FrameLoop(spec)
         super().__init__(
             {
                 "hosted": In(1),
@@ -85,12 +85,11 @@ class Supervisor(wiring.Component):
 
     def _reason_to_stop(self, m: Module) -> Value:
         """The status to report for it, or Status.OK. Of several, the last one here counts."""
-        start_up, table = self.start_up, self.table
-        reason = Signal(STATUS)
+        start_up, reason = self.start_up, Signal(STATUS)
         m.d.sync += reason.eq(start_up.fault | self.frames.fault)  # only one of them runs
         with m.If(start_up.done & (start_up.turned != start_up.wants_turned)):
             m.d.sync += reason.eq(Status.STARTING)  # the other shape of frame needs the other proposer
-        with m.If(table.broken & table.result.valid & table.result.ready):
+        with m.If(self.loop.failed):
             m.d.sync += reason.eq(Status.ENGINE)
         with m.If(self.hosted):
             m.d.sync += reason.eq(Status.HOST)

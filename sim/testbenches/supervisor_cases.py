@@ -24,7 +24,9 @@ from sim.testbenches.ports import Ports
 
 SLOTS = 4
 SPEC = GatewareSpec(
-    network=NetworkSizes(), camera=CameraSizes(width=20, height=12, timeout_bits=8), sensor=SensorSizes(slots=SLOTS)
+    network=NetworkSizes(watchdog_bits=10),
+    camera=CameraSizes(width=20, height=12, timeout_bits=8),
+    sensor=SensorSizes(slots=SLOTS),
 )
 NETWORK, CAMERA = SPEC.info.core("network"), SPEC.info.core("camera")
 PLAN = random.Random(1).randbytes(2 * plan.WORDS)
@@ -119,6 +121,7 @@ class World:
             if request.write:
                 self.memory[request.address] = request.data
             else:  # a wrong capture setting spoils only the middle of the pattern
+                assert request.address in self.memory, "a word is read that was never written"
                 spoilt = ports["capture"] not in self.good_captures and request.address == PROBED_ADDRESS + 1
                 self._answers.append((ports.clock + self.chance.randrange(6), self.memory[request.address] ^ spoilt))
         ports["memory.request.ready"] = self.chance.random() < 0.7

@@ -125,6 +125,31 @@ def test_a_result_that_broke_off_starts_it_again():
     run(test, breaks=True, frame_clocks=3000)
 
 
+def test_a_job_that_never_ends_starts_it_again():
+    async def test(world, ports):
+        assert await world.statuses(1) == [Status.ENGINE]
+        world.search_clocks = 1000
+        assert await world.statuses(1) == [OK] and len(world.camera_jobs) == 2
+
+    run(test, search_clocks=10**9, frame_clocks=500)
+
+
+def test_a_single_shot_is_never_an_earlier_frame_and_outlives_a_fault():
+    async def test(world, ports):
+        await ports.until(lambda: world.searched)
+        world.settings = Settings(continuous=0)
+        await ports.tick(2)
+        await ports.pulse("requests.single_shot")
+        assert await world.statuses(1) == [STANDBY]
+        await ports.until(lambda: len(world.searched) == 2)
+        world.camera_fault = Status.CAMERA_RESET
+        assert await world.statuses(1) == [Status.CAMERA_RESET]
+        world.camera_fault = OK
+        assert await world.statuses(1) == [OK]
+
+    run(test, frame_clocks=3000, confirm_clocks=2500)
+
+
 def test_settings_apply_from_the_next_frame_and_an_odd_turn_loads_the_other_proposer():
     async def test(world, ports):
         await world.next_report()
