@@ -1,7 +1,5 @@
 """The Arduino library, compiled for an Uno by Arduino's own builder, on simavr, against the outlets' gateware."""
 
-import shutil
-import subprocess
 from contextlib import closing
 from dataclasses import astuple
 from itertools import islice
@@ -9,51 +7,23 @@ from pathlib import Path
 
 import pytest
 
-from clients.generate import FOLDER
 from ffp.sensor.registers import Settings
 from sim.testbenches.outlets_cases import CLASS_NAMES, random_report
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("arduino-builder"), reason="needs the Debian packages of `make arduino`"),
-]
+pytestmark = pytest.mark.slow
 
-HERE = Path(__file__).parent
-EXAMPLE = FOLDER / "arduino/FfpSensor/examples/PrintFaces/PrintFaces.ino"
-
-
-@pytest.fixture(scope="module")
-def on_uno(tmp_path_factory):
-    """Gives the command that runs a sketch for some simulated seconds. The paths are those of Debian's packages."""
-    folder = tmp_path_factory.mktemp("uno")
-    compiler = ["cc", "-I/usr/include/simavr", HERE / "piped_uno.c", "-lsimavr", "-o", folder / "uno"]
-    subprocess.run(compiler, check=True)
-
-    def on_uno(sketch, seconds):
-        build = folder / sketch.stem
-        build.mkdir(exist_ok=True)
-        command = ["arduino-builder", "-fqbn", "arduino:avr:uno", "-warnings", "all", "-tools", "/usr/bin"]
-        command += ["-hardware", "/usr/share/arduino-builder", "-hardware", "/usr/share/arduino/hardware"]
-        # Debian 12's Arduino core needs this of <float.h>, which its AVR compiler gives only to C.
-        command += ["-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"]
-        command += ["-libraries", FOLDER / "arduino", "-build-path", build, sketch]
-        built = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert built.returncode == 0, built.stdout + built.stderr
-        assert "FfpSensor" not in built.stderr, built.stderr  # no warning about the library
-        return [folder / "uno", build / f"{sketch.name}.elf", str(seconds)]
-
-    return on_uno
+EVERY_CALL = Path(__file__).with_name("EveryCall") / "EveryCall.ino"
 
 
 def test_the_example_prints_each_face_once(on_uno, sensor):
     sensor.publish(report := random_report(sensor.bench.random, 8))
     lines = [f"{CLASS_NAMES[face.expression]} at {face.left},{face.top}" for face in report.faces]
-    assert list(sensor.printed_by(on_uno(EXAMPLE, 0.08))) == lines
+    assert list(sensor.printed_by(on_uno(0.08))) == lines
     assert sensor.bytes_read > 4 * len(report.to_bytes())
 
 
 def test_every_call_works_and_a_report_is_of_one_frame_though_frames_keep_coming(on_uno, changing):
-    with closing(changing.printed_by(on_uno(HERE / "EveryCall/EveryCall.ino", 5))) as lines:
+    with closing(changing.printed_by(on_uno(5, EVERY_CALL))) as lines:
         assert list(islice(lines, 3)) == ["found 1", "absent 00000", "settings 100"]
         assert changing.bench.settings == Settings(continuous=0, led=0, mirror=1, turns=3, least_confidence=85)
         assert changing.bench.shots == 1
@@ -71,6 +41,6 @@ def test_every_call_works_and_a_report_is_of_one_frame_though_frames_keep_coming
 def test_a_damaged_report_has_no_faces(on_uno, sensor):
     sensor.publish(random_report(sensor.bench.random, 1))
     sensor.damaged = {2 * 16 + 10}  # after the product's name
-    with closing(sensor.printed_by(on_uno(HERE / "EveryCall/EveryCall.ino", 5))) as lines:
+    with closing(sensor.printed_by(on_uno(5, EVERY_CALL))) as lines:
         *_, damaged, whole, _, again = islice(lines, 7)
     assert (damaged[:4], whole[:4], again[:4]) == ("00 0", "11 1", "01 1")

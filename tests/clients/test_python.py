@@ -1,20 +1,12 @@
 """The Python drivers against the outlets' gateware."""
 
-import ctypes
-import errno
-import importlib
-import os
 import runpy
-import shutil
 import sys
 from contextlib import closing
 from dataclasses import asdict, replace
-from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import MagicMock, Mock
 
 import pytest
-import smbus2
 
 from clients.generate import FOLDER
 from ffp.sensor.registers import Settings
@@ -25,33 +17,9 @@ DRIVERS = FOLDER / "python"
 
 
 @pytest.fixture
-def pi(sensor, monkeypatch):
-    """The Raspberry Pi's class, on the real smbus2. Only the kernel is stood in for."""
-
-    def ioctl(_, request, argument):
-        if request != smbus2.smbus2.I2C_RDWR:
-            return
-        try:
-            for message in argument.msgs[: argument.nmsgs]:
-                reads = message.flags & smbus2.smbus2.I2C_M_RD
-                sensor.act("S")
-                if not all(sensor.act("W", byte) for byte in [message.addr << 1 | reads, *([] if reads else message)]):
-                    raise OSError(errno.EIO, "no acknowledge")
-                if reads:
-                    content = bytes(sensor.act("R", left) for left in reversed(range(message.len)))
-                    ctypes.memmove(message.buf, content, message.len)
-        finally:
-            sensor.act("P")
-
-    def open_bus(path, flags):
-        assert path == "/dev/i2c-1"
-        return os.open(os.devnull, flags)
-
-    monkeypatch.setattr(smbus2.smbus2, "ioctl", ioctl)
-    monkeypatch.setattr(smbus2.smbus2, "os", SimpleNamespace(open=open_bus, close=os.close, O_RDWR=os.O_RDWR))
-    monkeypatch.syspath_prepend(DRIVERS)
+def sensor(sensor):
     sensor.publish(random_report(sensor.bench.random, 2))
-    return importlib.import_module("ffp_sensor_pi").PiFaceSensor
+    return sensor
 
 
 def example_lines(report):
@@ -146,13 +114,10 @@ def test_the_ros_node_publishes_frames_and_not_faults(pi, sensor, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("micropython"), reason="needs MicroPython's Unix port, as `micropython`")
 @pytest.mark.parametrize("example", ["micropython_faces", "circuitpython_faces"])
-def test_the_examples_run_in_micropython(changing, example):
+def test_the_examples_run_in_micropython(in_micropython, changing, example):
     """CircuitPython's example runs in MicroPython too, on a bus that has CircuitPython's methods and lock."""
-    command = ["micropython", Path(__file__).with_name("piped_board.py"), example]
-    path = {"MICROPYPATH": f"{DRIVERS}:{DRIVERS / 'examples'}"}
-    with closing(changing.printed_by(command, env=os.environ | path)) as lines:
+    with closing(changing.printed_by(*in_micropython(example))) as lines:
         frames = [list(iter(lines.__next__, "asleep")) for _ in range(6)]
     sent = iter(map(example_lines, changing.bench.history))
     assert all(frame in sent for frame in frames[1:])  # each comes after the one before
