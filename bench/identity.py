@@ -34,6 +34,10 @@ def any_one(photos: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return rng.choice(photos, 1)
 
 
+def described(gallery: Gallery, face: np.ndarray) -> list[np.ndarray]:
+    return [run.values[0] for run in gallery.embed(DEVICE, face)]
+
+
 class Shares(NamedTuple):
     kept: float  # of the enrolled people's other photos, on average
     misnamed: float
@@ -56,7 +60,7 @@ class Comparison:
         owners = np.repeat(range(len(people)), list(map(len, people)))
         portraits = np.array([one for person in people for one in person])
         gallery = Gallery.of(owners.astype(str).tolist(), portraits)
-        return cls(owners, np.array([gallery.similarities(gallery.embed(DEVICE, one).values[0]) for one in portraits]))
+        return cls(owners, np.array([gallery.similarities(described(gallery, one)) for one in portraits]))
 
     def row(self, pool: list[int], other_set: list[int], choice: Choice) -> list[Shares]:
         """If the pool is too small for a gallery, the other set joins it. If it just fills one, they are strangers."""
@@ -74,8 +78,9 @@ class Comparison:
             known = rng.choice(pool, size, replace=False)
             enrolled = np.concatenate([choice(np.flatnonzero(self.owners == person), rng) for person in known])
             table = self.similarities[:, enrolled]
-            named = table.max(axis=1) >= default_threshold(len(enrolled))
-            right = self.owners[enrolled[table.argmax(axis=1)]] == self.owners
+            nearest = self.owners[enrolled[table.argmax(axis=1)]]
+            named = table.max(axis=1) >= default_threshold(size, np.bincount(self.owners[enrolled])[nearest])
+            right = nearest == self.owners
             shown = np.isin(self.owners, known)
             strangers.append(named[np.isin(self.owners, [*pool, *others]) & ~shown].mean())
             shown[enrolled] = False
@@ -119,11 +124,12 @@ def show_costs(images: list[list[np.ndarray]]) -> None:
     gallery = Gallery.of(list(map(str, range(len(portraits)))), portraits)
     middle = time.process_time()
     for image in (image for person in images for image in person[5:]):
-        gallery.identify(gallery.embed(DEVICE, portrait(image)).values[0])
+        gallery.identify(described(gallery, portrait(image)))
     enrolling, naming = (1000 * seconds / len(portraits) for seconds in (middle - start, time.process_time() - middle))
     print(f"ms of CPU: {enrolling:.1f} to enrol a portrait; {naming:.2f} from pixels to name, among {len(portraits)}")
-    program = Budget.of_board("de0nano").compile(gallery.network)
-    print(f"de0nano: {program.words.nbytes:,} bytes, {program.cycles:,} cycles by the cost model")
+    for name, templates in gallery.templates.items():
+        program = Budget.of_board("de0nano").compile(templates.network)
+        print(f"{name} on de0nano: {program.words.nbytes:,} bytes, {program.cycles:,} cycles by the cost model")
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ from ffp.network import Head, Network
 from ffp.outputs import model_kind, write_result
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 64 << 20
+MAX_FILE_BYTES = 128 << 20  # a full gallery takes 90 MiB
 SHIPPED = Path(__file__).parent / "models"
 
 CLASSIFIER = "classifier"  # the network that reads a whole face

@@ -130,10 +130,9 @@ class Analyzer(AbstractContextManager["Analyzer"]):
         for face in analysis.faces:
             face.decide(self.min_score)
             if self.gallery:
-                outputs = self.gallery.embed(self.device, portrait(frame.grey, None if cropped else face))
-                face["identity"] = self.gallery.identify(
-                    analysis.record("identify", outputs)[0], self.identity_threshold
-                )
+                runs = self.gallery.embed(self.device, portrait(frame.grey, None if cropped else face))
+                outputs = [analysis.record("identify", run)[0] for run in runs]
+                face["identity"] = self.gallery.identify(outputs, self.identity_threshold)
         return analysis
 
     def walk(self, inputs: str | Path | Iterable[str | Path], *, cropped: bool = False) -> Iterator[Result]:

@@ -1,1 +1,1 @@
-"""Who a face is: an FFP network describes it, and the description is matched against a gallery."""
+"""Who a face is: two FFP networks describe it, and the descriptions are matched against a gallery."""

@@ -1,71 +1,63 @@
 """The people who can be named, and the match against them."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ffp.errors import FfpError
 from ffp.model_file import SHIPPED, load_model
-from ffp.network import Network
 from host.devices.device import Device, Frame, StageResult
-from host.identity.portrait import network_inputs, whole
-from host.identity.views import VIEWS, views
+from host.identity.portrait import whole
+from host.identity.templates import Templates
 
-IDENTITY = "identity"  # the shipped model, and the network in it and in any gallery
+# The names of the two networks, here and in any gallery. The first is also that of the shipped model.
+IDENTITY, EDGES = "identity", "edges"
 MAX_PHOTOS = 2000
 
-_BEST_VIEWS = 3  # a stranger may resemble one view by chance, but seldom several
-_LOWEST_THRESHOLD, _FEW_PHOTOS, _RISE_PER_DOUBLING = 0.555, 4, 0.015
+_VIEWS = {IDENTITY: 48, EDGES: 96}  # edges change more with the pose, so they need more
+_THRESHOLDS = {1: 0.42, 40: 0.44, MAX_PHOTOS: 0.55}  # by people. Past 40, a miss is preferred to more false names
+_RISE_PER_DOUBLING, _ENOUGH_PHOTOS = 0.016, 8  # of a person's photos; further ones show little that is new
 
 
-def default_threshold(photos: int) -> float:
-    """Each photo is one more chance for a stranger to match, so a larger gallery asks for a closer match."""
-    return _LOWEST_THRESHOLD + _RISE_PER_DOUBLING * math.log2(max(photos / _FEW_PHOTOS, 1))
+def default_threshold(people: int, photos: int | np.ndarray) -> np.ndarray:
+    """For a person with so many photos. Each other person or photo is one more chance for a stranger to match."""
+    for_one_photo = np.interp(np.log(people), np.log(list(_THRESHOLDS)), list(_THRESHOLDS.values()))
+    return for_one_photo + _RISE_PER_DOUBLING * np.log2(np.minimum(photos, _ENOUGH_PHOTOS))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Gallery:
     names: tuple[str, ...]  # one for each photo
     portraits: np.ndarray  # kept, so that a later release can describe them with a better network
-    network: Network
-    templates: np.ndarray  # the network's outputs, as (photos, views of each, outputs)
+    templates: Mapping[str, Templates]  # by network. They mistake different strangers, so their mean beats either
 
     @classmethod
     def of(cls, names: Sequence[str], portraits: np.ndarray) -> "Gallery":
         if len(names) > MAX_PHOTOS:
             raise FfpError(f"a gallery holds at most {MAX_PHOTOS:,} photos, not {len(names):,}")
-        network = load_model(SHIPPED / f"{IDENTITY}.ffp").networks[IDENTITY]
-        templates = np.empty((len(names), VIEWS, math.prod(network.shapes[-1])), np.int8)
-        for row, portrait in zip(templates, portraits, strict=True):
-            row[:] = network.run(network_inputs(views(portrait), network.input_shape))
-        return cls(names=tuple(names), portraits=portraits, network=network, templates=templates)
+        networks = load_model(SHIPPED / f"{IDENTITY}.ffp").networks
+        templates = {name: Templates.of(networks[name], portraits, views) for name, views in _VIEWS.items()}
+        return cls(names=tuple(names), portraits=portraits, templates=templates)
 
-    def embed(self, device: Device, portrait: np.ndarray) -> StageResult:
-        return device.classify(Frame(portrait), self.network, [whole(self.network.input_shape)])
+    def embed(self, device: Device, portrait: np.ndarray) -> list[StageResult]:
+        """A run of each network."""
+        frame, networks = Frame(portrait), (each.network for each in self.templates.values())
+        return [device.classify(frame, network, [whole(network.input_shape)]) for network in networks]
 
-    def similarities(self, outputs: np.ndarray) -> np.ndarray:
-        """For each photo, the mean cosine between one row of outputs and the photo's closest views."""
-        templates, lengths = self._table
-        probe = outputs.astype(np.float32)
-        cosines = templates @ probe / (lengths * max(math.sqrt(probe @ probe), 1))
-        return np.sort(cosines.reshape(self.templates.shape[:2]))[:, -_BEST_VIEWS:].mean(axis=1)
+    def similarities(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
+        """To each photo, from a row of outputs of each network."""
+        pairs = zip(self.templates.values(), outputs, strict=True)
+        return np.mean([templates.similarities(row) for templates, row in pairs], axis=0)
 
-    def identify(self, outputs: np.ndarray, threshold: float | None = None) -> str | None:
+    def identify(self, outputs: Sequence[np.ndarray], threshold: float | None = None) -> str | None:
         """The name on the most similar photo, or None for a stranger."""
         if not self.names:
             return None
         similarities = self.similarities(outputs)
-        needed = default_threshold(len(self.names)) if threshold is None else threshold
-        return self.names[similarities.argmax()] if similarities.max() >= needed else None
-
-    @cached_property
-    def _table(self) -> tuple[np.ndarray, np.ndarray]:
-        # Sums of up to 1,024 products of bytes stay within 2^24, so in float32 they are exact, on any machine.
-        templates = self.templates.reshape(-1, self.templates.shape[2]).astype(np.float32)
-        return templates, np.sqrt(np.maximum(np.vecdot(templates, templates), 1), dtype=float)
+        name = self.names[similarities.argmax()]
+        needed = default_threshold(len(set(self.names)), self.names.count(name)) if threshold is None else threshold
+        return name if similarities.max() >= needed else None
 
 
 def require_threshold(threshold: float | None) -> None:

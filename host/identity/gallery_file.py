@@ -13,10 +13,11 @@ from filelock import BaseFileLock, FileLock
 from ffp.errors import FfpError
 from ffp.model_file import Model, encode_model, load_model
 from ffp.outputs import model_kind, writing_result
-from host.identity.gallery import IDENTITY, Gallery
+from host.identity.gallery import EDGES, IDENTITY, Gallery
 from host.identity.portrait import SIDE
+from host.identity.templates import Templates
 
-GALLERY_VERSION = 2
+GALLERY_VERSION = 3
 GALLERY_KIND = model_kind("a gallery, or is a truncated one", IDENTITY)
 
 
@@ -29,24 +30,41 @@ def load_gallery(path: str | Path) -> Gallery:
     except FfpError as error:
         raise FfpError(f"cannot read the gallery {error}") from None
     try:
-        notes, network = model.notes, model.networks[IDENTITY]
-        if (version := notes["gallery_version"]) not in (1, GALLERY_VERSION):
+        notes = model.notes
+        if (version := notes["gallery_version"]) not in range(1, GALLERY_VERSION + 1):
             raise FfpError(f"{path}: a gallery of version {version!r}; this release reads up to {GALLERY_VERSION}")
         names = tuple(map(str, notes["names"]))
-        portraits = np.frombuffer(base64.b64decode(notes["portraits"]), np.uint8).reshape(len(names), SIDE, SIDE)
-        if version == 1:  # its own network gives names to strangers, so its portraits are described afresh
+        portraits = _decoded(notes["portraits"], np.uint8, (len(names), SIDE, SIDE))
+        if version < GALLERY_VERSION:  # the threshold is set for today's networks
             return Gallery.of(names, portraits)
-        shape = (len(names), notes["views"], math.prod(network.shapes[-1]))
-        templates = np.frombuffer(base64.b64decode(notes["templates"]), np.int8).reshape(shape)
-        return Gallery(names=names, portraits=portraits, network=network, templates=templates)
+        templates = {}
+        for name in (IDENTITY, EDGES):
+            network = model.networks[name]
+            shape = (len(names), notes["views"][name], math.prod(network.shapes[-1]))
+            templates[name] = Templates(network, _decoded(notes["templates"][name], np.int8, shape))
+        return Gallery(names=names, portraits=portraits, templates=templates)
     except (KeyError, TypeError, ValueError):
         raise FfpError(f"{path}: this is a model file, not a gallery") from None
 
 
 def save_gallery(gallery: Gallery, path: Path) -> None:
-    arrays = {name: base64.b64encode(getattr(gallery, name).tobytes()).decode() for name in ("portraits", "templates")}
-    notes = {"gallery_version": GALLERY_VERSION, "names": gallery.names, "views": gallery.templates.shape[1], **arrays}
-    _write_privately(path.resolve(), encode_model(Model({IDENTITY: gallery.network}, notes)))
+    notes = {
+        "gallery_version": GALLERY_VERSION,
+        "names": gallery.names,
+        "portraits": _encoded(gallery.portraits),
+        "views": {name: each.outputs.shape[1] for name, each in gallery.templates.items()},
+        "templates": {name: _encoded(each.outputs) for name, each in gallery.templates.items()},
+    }
+    networks = {name: each.network for name, each in gallery.templates.items()}
+    _write_privately(path.resolve(), encode_model(Model(networks, notes)))
+
+
+def _encoded(array: np.ndarray) -> str:
+    return base64.b64encode(array.tobytes()).decode()
+
+
+def _decoded(text: str, dtype: type, shape: tuple[int, ...]) -> np.ndarray:
+    return np.frombuffer(base64.b64decode(text), dtype).reshape(shape)
 
 
 def gallery_lock(path: Path) -> BaseFileLock:

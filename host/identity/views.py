@@ -7,8 +7,6 @@ import numpy as np
 
 from host.identity.portrait import SIDE
 
-VIEWS = 96
-
 # Standard deviations. Shifts are in widths of the portrait, and a turn of the head is how far it moves the nose.
 _SHIFT, _ZOOM, _ROLL, _YAW, _PITCH = 0.035, 0.05, 0.07, 0.10, 0.06
 _HEAD = (0.42, 0.6)  # half of its width and height
@@ -18,9 +16,9 @@ DOWN, ACROSS = (np.indices((SIDE, SIDE)) + 0.5) / SIDE - 0.5
 
 
 @cache
-def _sources() -> tuple[np.ndarray, np.ndarray]:
+def _sources(count: int) -> tuple[np.ndarray, np.ndarray]:
     """For each pixel of each view, the x and y that it is taken from."""
-    changes = np.random.default_rng(0).normal(0, (_SHIFT, _SHIFT, _ZOOM, _ROLL, _YAW, _PITCH), (VIEWS, 6))
+    changes = np.random.default_rng(0).normal(0, (_SHIFT, _SHIFT, _ZOOM, _ROLL, _YAW, _PITCH), (count, 6))
     changes[:2] = 0
     right, down, zoom, roll, yaw, pitch = changes.T[..., None, None]
     depth = (1 - (ACROSS / _HEAD[0]) ** 2 - (DOWN / _HEAD[1]) ** 2).clip(min=0)  # the head is taken for a dome
@@ -30,7 +28,7 @@ def _sources() -> tuple[np.ndarray, np.ndarray]:
     return x, y
 
 
-def views(portrait: np.ndarray) -> np.ndarray:
+def views(portrait: np.ndarray, count: int) -> np.ndarray:
     """The portrait itself, its mirror image, then shifted, zoomed and turned ones. Every second view is mirrored."""
-    x, y = (axis.reshape(-1, SIDE) for axis in _sources())
+    x, y = (axis.reshape(-1, SIDE) for axis in _sources(count))
     return cv2.remap(portrait, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).reshape(-1, SIDE, SIDE)

@@ -35,6 +35,11 @@ class Task:
     round_steps: int  # whose examples are drawn at once
 
 
+def pace_at(progress: float, steps: int) -> Tensor:
+    """What the rates are multiplied by: it rises quickly to 1, and falls in a line to 0."""
+    return torch.full((), min((progress + 1 / steps) / _WARM_UP, 1.0) * (1 - progress), device=device())
+
+
 def minimise(network: Trainable, task: Task, settings: Descent, stage: Stage) -> None:
     optimiser = Optimiser(network.parameters, network.matrices, settings, stage.saved)
     parameters, workers = list(network.parameters.values()), stage.session.workers
@@ -55,8 +60,7 @@ def minimise(network: Trainable, task: Task, settings: Descent, stage: Stage) ->
     take_step = Replayed(step) if on_gpu() else step
     feed = _Feed(task, settings, stage, first_step=int(optimiser.state["steps"]))
     for _, progress in stage.steps(optimiser.snapshot):
-        pace = min((progress + 1 / stage.total) / _WARM_UP, 1.0) * (1 - progress)
-        take_step(torch.full((), pace, device=device()), *feed.batch(progress))
+        take_step(pace_at(progress, stage.total), *feed.batch(progress))
         if feed.step % feed.round_steps == 0 or feed.step == stage.total:  # reading the loss waits for the GPU
             stage.status = f"loss {float(recent[0] / recent[1]):.3f}"
 

@@ -1,1 +1,1 @@
-"""Fitting the identity network to a crowd of unnamed faces."""
+"""Fitting the identity networks to a crowd of unnamed faces."""

@@ -1,11 +1,9 @@
-"""`python -m training.identity`: make the shipped identity network again."""
+"""`python -m training.identity`: make the shipped identity model again."""
 
 import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from ffp.arguments import ArgumentParser
 from ffp.model_file import Model, encode_model, load_model
@@ -16,7 +14,7 @@ from training.cli import exit_status
 
 
 def _is_identity_model(path: Path) -> bool:
-    """A gallery holds the same network, but has its people in its notes."""
+    """A gallery holds the same networks, but has its people in its notes."""
     model = load_model(path)
     return IDENTITY in model.networks and not model.notes
 
@@ -25,7 +23,7 @@ _KIND = Kind("an identity model", _is_identity_model)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = ArgumentParser(prog="python -m training.identity", description="Fit the identity network.")
+    parser = ArgumentParser(prog="python -m training.identity", description="Train the identity networks.")
     add = parser.add_argument
     add("--data", type=Path, required=True, action="append", metavar="DIR|ZIP", help="COCO faces with eyes; repeatable")
     add("--out", type=Path, required=True, metavar="FILE", help="the model file to write")
@@ -36,13 +34,15 @@ def _fit(options: argparse.Namespace) -> None:
     require_output_file(options.out, _KIND)
     require_extra("identity")
     from training.detector.coco import read_coco
-    from training.identity.crowd import crowd_portraits
-    from training.identity.fit import fit_network
+    from training.pipeline import require_pytorch
+    from training.session import Session
 
-    rng = np.random.default_rng(0)
-    crowd = crowd_portraits((photo for path in options.data for photo in read_coco(path)), rng)
-    write_result(options.out, _KIND, encode_model(Model({IDENTITY: fit_network(crowd, rng)}, {})))
-    print(f"Wrote {options.out}, from {len(crowd):,} portraits")
+    photos = [photo for path in options.data for photo in read_coco(path)]
+    require_pytorch()
+    from training.identity.fit import fit_networks
+
+    write_result(options.out, _KIND, encode_model(Model(fit_networks(photos, Session()), {})))
+    print(f"Wrote {options.out}, from {len(photos):,} photos")
 
 
 if __name__ == "__main__":

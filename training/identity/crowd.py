@@ -1,54 +1,57 @@
-"""Portraits of many strangers, framed in the ways that users' portraits are."""
+"""The heads of many strangers, each cut out upright and scaled by its eyes."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from ffp.crop import Crop
 from ffp.errors import FfpError
-from host.identity.portrait import SIDE
-from host.identity.views import ACROSS, DOWN
 from host.pipelines.eyes.geometry import Eyes
-from training.detector.photos import Photo
+from training.detector.photos import Mark, Photo
 
-MIN_FACES = 500  # fewer say too little about how 512 sums vary together
+MIN_FACES = 500  # fewer say too little about how faces vary
+SIDE, SPAN = 96, 4  # of a head's picture, in pixels and in eye spacings. The eyes lie at its middle
 
 _MIN_EYE_SPACING = 16  # pixels; a smaller face would be mostly blur
-_MIN_FACING = 0.95  # among turned heads, two people would look alike just by both facing the camera
-_LIGHT_BLUR = 6  # pixels; shading this broad comes from the light
-_NECK = 0.26  # half of its width, in widths of the portrait
+_MIN_FACING = 0.5  # a head that is turned further cannot be turned back by a warp
+_WHOLE_BONUS = 2
 
 
-def crowd_portraits(photos: Iterable[Photo], rng: np.random.Generator) -> np.ndarray:
-    """As (portraits, 2, SIDE, SIDE): each as it was taken, and as if in a studio.
-
-    Every face is framed by its eyes, as in a whole photo. Where the photo shows the whole head, it is also framed
-    loosely, as people crop faces by hand.
-    """
-    pairs, faces = [], 0
-    for photo in photos:
-        for mark in photo.marks:
-            eyes = mark.eyes and Eyes(*mark.eyes)
-            if mark.doubtful or not (eyes and eyes.spacing >= _MIN_EYE_SPACING and mark.facing > _MIN_FACING):
-                continue
-            faces += 1
-            tight = Crop.of_box(eyes.box, SIDE, SIDE, eyes.roll).sample(photo.grey)
-            pairs.append((tight, _in_studio(tight, rng.uniform((0.39, 0.6), (0.47, 0.7)), -0.12, rng)))
-            if not photo.is_close_up:
-                width = rng.uniform(2.5, 3)
-                loose = eyes.view(1j * rng.uniform(-0.1, 0.2), (width, 1.25 * width), (SIDE, SIDE)).cut(photo.grey)
-                pairs.append((loose, _in_studio(loose, rng.uniform((0.36, 0.46), (0.48, 0.56)), -0.02, rng)))
-    if faces < MIN_FACES:
-        raise FfpError(f"at least {MIN_FACES} frontal faces with both eyes marked are needed, and the data has {faces}")
-    return np.array([[cv2.equalizeHist(pixels) for pixels in pair] for pair in pairs])
+def frontal_faces(photos: Iterable[Photo], min_facing: float) -> list[tuple[Photo, Mark, Eyes]]:
+    marked = ((photo, mark, Eyes(*mark.eyes)) for photo in photos for mark in photo.marks if mark.eyes)
+    faces = [
+        (photo, mark, eyes)
+        for photo, mark, eyes in marked
+        if eyes.spacing >= _MIN_EYE_SPACING and mark.facing > min_facing and not mark.doubtful
+    ]
+    if len(faces) < MIN_FACES:
+        raise FfpError(
+            f"at least {MIN_FACES} frontal faces with both eyes marked are needed, and the data has {len(faces)}"
+        )
+    return faces
 
 
-def _in_studio(pixels: np.ndarray, radii: np.ndarray, middle: float, rng: np.random.Generator) -> np.ndarray:
-    """An oval head and a neck, evenly lit, on one grey. Without these, any two people in one studio look alike."""
-    light = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), _LIGHT_BLUR)
-    lit = pixels + (light[:, ::-1] - light) / 2
-    outside = ((np.hypot(ACROSS / radii[0], (DOWN - middle) / radii[1]) - 1) * 20).clip(0, 1)
-    outside *= 1 - ((_NECK - np.abs(ACROSS)) * 30).clip(0, 1) * (DOWN > 0)
-    backdrop = rng.normal(rng.choice([15, 245, rng.uniform(0, 255)]), rng.choice([0, 0, 1]), pixels.shape)
-    return (lit + outside * (backdrop - lit)).clip(0, 255).astype(np.uint8)
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    heads: np.ndarray  # (faces, SIDE, SIDE), mirrored where needed so that none is turned to the picture's right
+    whole: np.ndarray  # whether the photo shows the hair too
+
+    @classmethod
+    def of(cls, photos: Iterable[Photo]) -> "Crowd":
+        faces = []
+        for photo, mark, eyes in frontal_faces(photos, _MIN_FACING):
+            head = eyes.view(0, (SPAN, SPAN), (SIDE, SIDE)).cut(photo.grey)
+            turned_right = ((eyes.at(0) - mark.centre) / (eyes.right - eyes.left)).real > 0
+            faces.append((head[:, ::-1] if turned_right else head, not photo.is_close_up))
+        return cls(*map(np.array, zip(*faces, strict=True)))
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    def __getitem__(self, rows: np.ndarray) -> "Crowd":
+        return Crowd(self.heads[rows], self.whole[rows])
+
+    def draw(self, count: int, rng: np.random.Generator) -> "Crowd":
+        """Different faces. Whole heads are scarce, and are needed for both ways of framing."""
+        weights = 1 + _WHOLE_BONUS * self.whole
+        return self[rng.choice(len(self), min(count, len(self)), replace=False, p=weights / weights.sum())]

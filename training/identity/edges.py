@@ -1,9 +1,8 @@
-"""The identity network's two fixed layers: edges in eight directions, summed over a grid of overlapping cells."""
+"""The edges network's two fixed layers: edges in eight directions, summed over a grid of overlapping cells."""
 
 import numpy as np
 
 from ffp.layers import Weighted
-from host.identity.portrait import network_inputs
 from training.architectures import blank_layer
 from training.quantise import quantise_layer
 
@@ -13,7 +12,6 @@ DIRECTIONS = 8
 _BLUR = 0.8  # the deviation, in pixels, of the Gaussian whose slope is the filter
 _FAINTEST, _STRONGEST = 2, 20  # in grey levels. Less is noise, and more tells of the light rather than the face
 _CELL = 4  # pixels from one cell to the next
-_BATCH = 256
 
 
 def _edge_layer() -> Weighted:
@@ -35,11 +33,4 @@ def _cell_layer() -> Weighted:
     return quantise_layer(blank, real, input_bits=0)
 
 
-EDGES, CELLS = _edge_layer(), _cell_layer()
-SHAPE = CELLS.output_shape(EDGES.output_shape(INPUT_SHAPE))
-
-
-def edge_sums(portraits: np.ndarray) -> np.ndarray:
-    """A row for each portrait: the very integers that a device's first two layers give."""
-    batches = (network_inputs(portraits[at : at + _BATCH], INPUT_SHAPE) for at in range(0, len(portraits), _BATCH))
-    return np.concatenate([CELLS.apply(EDGES.apply(batch)) for batch in batches]).reshape(len(portraits), -1)
+LAYERS = _edge_layer(), _cell_layer()

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from ffp.detector import Detection
-from ffp.model_file import SHIPPED
+from ffp.model_file import SHIPPED, Model, decode_model, encode_model
 from host import Analyzer
 from host.cli import main
 from host.identity import gallery_file
@@ -125,22 +125,27 @@ def test_other_and_damaged_files_are_refused_and_kept(monkeypatch, capsys):
     flipped = good[:-99] + bytes([good[-99] ^ 1]) + good[-98:]
     monkeypatch.setattr(gallery_file, "GALLERY_VERSION", 0)
     cases = {flipped: "checksum", good[:999]: "truncated", (SHIPPED / "default.ffp").read_bytes(): "not a gallery"}
-    for content, cause in (cases | {good: "version 2"}).items():
+    for content, cause in (cases | {good: "version 3"}).items():
         Path("g").write_bytes(content)
         assert enroll("more") == 2
         assert cause in capsys.readouterr().err
         assert Path("g").read_bytes() == content
 
 
-def test_a_gallery_of_the_first_release_opens_whole_and_follows_todays_rule():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_gallery_of_an_earlier_version_opens_whole_and_follows_todays_rule(version):
     Path("people/Zoe\u0308 B/1.png").unlink()  # what is left is what the release enrolled
     assert main(["enroll", "fresh", "people", "--cropped"]) == 0
     released = gzip.decompress((Path(__file__).parents[2] / "stored/version-1/people.gallery.gz").read_bytes())
+    if version == 2:  # it has its names and portraits where version 1 has
+        model = decode_model(released)
+        released = encode_model(Model(model.networks, {**model.notes, "gallery_version": 2}))
     Path("g").write_bytes(released)
     old, fresh = load_gallery("g"), load_gallery("fresh")
     assert old.names == fresh.names == ("Ann", "Ann", "Zoë B")
     np.testing.assert_array_equal(old.portraits, fresh.portraits)
-    np.testing.assert_array_equal(old.templates, fresh.templates)
+    for name, templates in fresh.templates.items():
+        np.testing.assert_array_equal(old.templates[name].outputs, templates.outputs)
     assert named(0, 1, 2) == ["Ann", "Zoë B", None]
     assert Path("g").read_bytes() == released
     assert enroll("more") == 0
@@ -171,9 +176,10 @@ def test_a_face_in_a_whole_photo_is_named_when_turned_and_smaller(capsys):
 def test_the_gateware_gives_the_integers_of_the_model():
     with Analyzer("sim", gallery="g") as board, Analyzer(gallery="g") as model:
         for pixels in (picture(0, 5), np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)):
-            found, expected = (each.gallery.embed(each.device, portrait(pixels)) for each in (board, model))
-            assert found.ran_on == "sim"
-            np.testing.assert_array_equal(found.values, expected.values)
+            runs = (each.gallery.embed(each.device, portrait(pixels)) for each in (board, model))
+            for found, expected in zip(*runs, strict=True):
+                assert found.ran_on == "sim"
+                np.testing.assert_array_equal(found.values, expected.values)
         analysis = board.examine(picture(0, 5), cropped=True)
         assert analysis.faces == model.analyze(picture(0, 5), cropped=True)
         assert analysis.ran_on["identify"] == "sim" and analysis.faces[0].identity == "Ann"
