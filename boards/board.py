@@ -45,6 +45,8 @@ class Board:
     model: str = "default"  # in the ROM, and used with this board, unless another is named
     flash_offset: int | None = None  # of the sensor's image in the flash; None puts the image in the bitstream
     has_sensor: bool = False  # see `with_sensor`
+    monitor: str = ""  # "dvi" or "vga", if it has pins for one
+    has_video: bool = False  # see `with_video`
     seed: int = 1  # for the placer, unless --seed gives another
     loader: str = ""  # openFPGALoader's name for the board
     bootloader_bytes: int = 0  # on an ECP5: what a bootloader takes at the start of the flash, if the board has one
@@ -119,3 +121,9 @@ class Board:
     def with_sensor(self) -> "Board":
         """The build that runs by itself, and has only the cores that it needs."""
         return replace(self.with_camera(), cores=("network", CAMERA), has_sensor=True)
+
+    def with_video(self) -> "Board":
+        """The sensor build, with its picture on a monitor."""
+        if not self.monitor:
+            raise BoardError(f"{self.name} takes no monitor: set monitor to dvi or vga in its file")
+        return replace(self.with_sensor(), has_video=True)

@@ -8,6 +8,7 @@ BOARD = Board(
     part="EP4CE22F17C6",
     budget={"logic": 22_320, "ram_blocks": 66, "multipliers": 66},
     oscillator_mhz=50,
+    monitor="vga",
     loader="de0nano",
     flash_chip="EPCS64",  # some boards have an EPCS16
     pins={

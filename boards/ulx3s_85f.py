@@ -9,6 +9,7 @@ BOARD = Board(
     budget={"logic": 83_640, "ram_blocks": 208, "multipliers": 156},
     oscillator_mhz=25,
     seed=3,  # 1 and 2 each leave a multiplier far from its operands, and miss the clock
+    monitor="dvi",
     loader="ulx3s",
     bootloader_bytes=0x200000,
     sysconfig={  # the maker's, with which JTAG can always reach the flash

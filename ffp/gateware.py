@@ -16,6 +16,7 @@ from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
 from ffp.sensor.sizes import SensorSizes
 from ffp.skin.job import SkinSizes
+from ffp.video import Screen
 
 # Each is also a field of GatewareSpec. A change to these, or to what their sizes mean, needs a new wire.VERSION.
 STAGE_SIZES: dict[str, Any] = {"skin": SkinSizes, "haar": HaarSizes, "gabor": GaborSizes, "network": NetworkSizes}
@@ -117,6 +118,7 @@ class GatewareSpec:
     network: NetworkSizes | None = None
     camera: CameraSizes | None = None
     sensor: SensorSizes | None = None  # with these, the board starts by itself and reports faces unasked
+    video: Screen | None = None  # a sensor's monitor
     rom_tag: int = 0
 
     def __post_init__(self) -> None:
@@ -133,6 +135,8 @@ class GatewareSpec:
             raise FfpError("a sensor needs a camera, and a network core that has the detector")
         if self.sensor and self.sensor.slots > self.store.slots:
             raise FfpError(f"the sensor is to use {self.sensor.slots} slots, but the memory has {self.store.slots}")
+        if self.video and not (self.sensor and self.camera and self.video.shows(self.camera.width, self.camera.height)):
+            raise FfpError(f"a monitor needs a sensor whose frames are {self.video.width}x{self.video.height}")
         if self.scratch.split and self.haar:
             raise FfpError("the Haar core needs two scratch banks or more")
 

@@ -17,6 +17,7 @@ from ffp.model_file import Model, load_model
 from ffp.scratch import ScratchSizes
 from ffp.sdram import SdramSpec
 from ffp.sensor.sizes import FEWEST_SLOTS, SensorSizes
+from ffp.video import Screen
 from hdl.camera import CameraCore
 from hdl.detector import DetectorCore
 from hdl.gabor import GaborCore
@@ -26,6 +27,7 @@ from hdl.network import NetworkCore
 from hdl.skin import SkinCore
 from hdl.system import System
 from hdl.top import Top
+from hdl.video.listener import MOST_HELD_SLOTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +97,15 @@ def design_for(
 
 def _with_sensor(board: Board, spec: GatewareSpec) -> GatewareSpec:
     assert spec.camera
-    usual = {"flash_address": board.flash_offset or 0, "slots": min(SensorSizes.slots, spec.store.slots)}
+    slots = SensorSizes.slots + MOST_HELD_SLOTS * board.has_video
+    usual = {"flash_address": board.flash_offset or 0, "slots": min(slots, spec.store.slots)}
     # A frame is given up after 50 to 100 ms, so that the last faces do not stay long when the camera is unplugged.
     timeout_bits = min(spec.camera.timeout_bits, (spec.clock_hz // 20).bit_length())
     return replace(
         spec,
         sensor=_section(board, "sensor", SensorSizes, usual | dict(board.sizes["sensor"])),
         camera=replace(spec.camera, timeout_bits=timeout_bits),
+        video=Screen(socket=board.monitor) if board.has_video else None,
     )
 
 
@@ -113,7 +117,7 @@ def least_frame_words(board: Board, *, model: Model | None = None, cascade: Casc
 def _least_store(
     board: Board, model: Model | None, cascade: Cascade | None, detector: Detector | None = None
 ) -> FrameStore:
-    slots = FEWEST_SLOTS if board.has_sensor else CAMERA_SLOTS if board.has_camera else 1
+    slots = FEWEST_SLOTS + board.has_video if board.has_sensor else CAMERA_SLOTS if board.has_camera else 1
     return least_store(
         *_sizes(board, cascade), slots, model or load_model(board.model), cascade, detector, for_sensor=board.has_sensor
     )

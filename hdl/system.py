@@ -18,16 +18,17 @@ from hdl.memory.frame_ram import FrameRam
 from hdl.memory.ports import sdram_pins
 from hdl.memory.scratch import Scratch
 from hdl.memory.sdram import Controller
-from hdl.sensor import SENSOR_PINS, Sensor
+from hdl.sensor import SENSOR_PINS, Sensor, video_pins
 
 # From bit 0 up: blinks; a job is running; a request was refused, or the camera's frames are wrong; a face is in view.
 LEDS = ("life", "busy", "error", "face")
 
 
 def chip_members(spec: GatewareSpec) -> dict[str, wiring.Member]:
-    """The pins of the SDRAM, the camera and the sensor, where the build has them."""
+    """The pins of the SDRAM, the camera, the sensor and the monitor, where the build has them."""
     members = {"sdram": Out(sdram_pins(spec.sdram))} if spec.sdram else {}
-    return members | ({"camera": Out(CAMERA_PINS)} if spec.camera else {}) | (SENSOR_PINS if spec.sensor else {})
+    members |= {"camera": Out(CAMERA_PINS)} if spec.camera else {}
+    return members | (SENSOR_PINS if spec.sensor else {}) | video_pins(spec)
 
 
 class System(wiring.Component):
@@ -40,7 +41,7 @@ class System(wiring.Component):
 
     Ports:
         serial: The UART's bytes and its rate.
-        sdram, camera, flash, i2c, face: The pins of other chips, in a build that has them.
+        sdram, camera, flash, i2c, face, video: The pins of other chips, in a build that has them.
         leds: One bit for each of LEDS.
     """
 
@@ -82,7 +83,7 @@ class System(wiring.Component):
         sensor = self.sequencers["sensor"]
         m.submodules.handover = handover = Handover(self.spec.sensor.host_idle_ms * self.spec.clock_hz // 1000)
         wiring.connect(m, sensor.frames, self.cores["camera"].frames)
-        for name in ("flash", "i2c"):
+        for name in ("flash", "i2c", *video_pins(self.spec)):
             wiring.connect(m, getattr(sensor, name), wiring.flipped(getattr(self, name)))
         m.d.comb += [
             handover.called.eq(link.status.called),
@@ -123,7 +124,9 @@ class System(wiring.Component):
     def _share_frame_store(self, m: Module, link: Link) -> None:
         users = [*self.cores.values(), *self.sequencers.values()]
         ports = [link.memory, *(port for user in users for port in getattr(user, "memory", ()))]
-        m.submodules.arbiter = arbiter = Arbiter(len(ports))
+        m.submodules.arbiter = arbiter = Arbiter(
+            len(ports), len(ports) - 1 if self.spec.video else None
+        )  # the monitor's
         for port, client in zip(ports, arbiter.clients, strict=True):
             wiring.connect(m, port, client)
         memory, store = arbiter.memory, self.spec.store

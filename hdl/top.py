@@ -14,13 +14,13 @@ from hdl.system import LEDS, System, chip_members
 class Top(wiring.Component):
     """The whole design: a `System` behind a UART. See there for `cores` and `sequencers`.
 
-    It needs a `sync` domain at `spec.clock_mhz` and, with a camera, a `pixel` domain.
+    It needs a `sync` domain at `spec.clock_mhz` and, with a camera, a `pixel` domain; with a monitor, a `video` one.
 
     Ports:
         uart_rx, uart_tx: The serial line. `uart_rx` may be asynchronous.
         sdram: The SDRAM's pins, unless the frames are kept on the chip. Each needs exactly one I/O register.
         camera: The camera's pins, in a build that has one.
-        flash, i2c, face: In a sensor build: see `hdl.sensor.Sensor`.
+        flash, i2c, face, video: In a sensor build: see `hdl.sensor.Sensor`.
         leds: One bit for each of `hdl.system.LEDS`.
     """
 

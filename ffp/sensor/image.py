@@ -20,6 +20,7 @@ from ffp.sensor.report import Status
 from ffp.sensor.sizes import FLASH_ADDRESS_BITS
 from ffp.sensor.spec import SensorSpec
 from ffp.sensor.steps import EXPECTED, HEADER, VERSION, Action, Step, When, encode, writes
+from ffp.video import labels
 
 IMAGE_FILE = "sensor.bin"  # in a build's folder
 
@@ -28,7 +29,9 @@ def build_tag(spec: GatewareSpec) -> int:
     """Names all that an image depends on in the gateware. The clock, the pins and the I2C address are not in it."""
     assert spec.camera
     sizes = spec.network, spec.scratch, spec.store, spec.camera.width, spec.camera.height, list(spec.cores)
-    return int.from_bytes(hashlib.sha256(repr(sizes).encode()).digest(), "little") % (1 << HEADER.widths["argument"])
+    return int.from_bytes(hashlib.sha256(repr((sizes, bool(spec.video))).encode()).digest(), "little") % (
+        1 << HEADER.widths["argument"]
+    )
 
 
 def flash_image(sensor: SensorSpec, spec: GatewareSpec, *, camera: bool = True) -> bytes:
@@ -48,6 +51,7 @@ def start_up_steps(sensor: SensorSpec, spec: GatewareSpec, *, camera: bool = Tru
     steps = [
         Step(Action.IDENTIFY, VERSION, build_tag(spec), fault=Status.FLASH_MISMATCH),
         *_write_tables(FaceTables(detector=sensor.detector, expression=expression).words(sensor.settings)),
+        *(_write_labels(sensor) if spec.video else ()),
         *_find_capture_setting(),
         *writes(Action.WRITE, check.address, check.image),
         *writes(Action.WRITE, expression.address, expression.image),
@@ -86,6 +90,10 @@ def _write_tables(words: list[int]) -> Iterator[Step]:
         (after, len(words), When.ALWAYS),
     ):
         yield from writes(Action.TABLE, start, np.array(words[start:end], "<u2").tobytes(), when)
+
+
+def _write_labels(sensor: SensorSpec) -> list[Step]:
+    return writes(Action.TABLE, labels.TABLE_ADDRESS, np.array(labels.label_table(sensor.names), "<u2").tobytes())
 
 
 def _find_capture_setting() -> Iterator[Step]:

@@ -14,7 +14,7 @@ FEWEST_SLOTS = 2  # enough while each search ends before the next frame does
 class SensorSizes:
     i2c_address: int = ADDRESS
     flash_address: int = 0  # of the image's first byte
-    slots: int = 3  # for frames: one being filled, one waiting and one being searched. A monitor needs one more
+    slots: int = 3  # for frames: one being filled, one waiting and one being searched. A monitor holds two more
     host_idle_ms: int = 2000  # a host that is silent for this long loses the board
 
     def __post_init__(self) -> None:

@@ -24,6 +24,8 @@ FACES = 1792  # from the reports: two lists of faces, which take turns
 WORDS = 2048
 MESSAGE_WORDS = 4
 
+TABLE_ADDRESS = 0x800  # of the memory's first word among the sensor's tables, after those of `ffp.sensor.faces`
+
 
 def message(status: Status) -> str:
     return status.word.replace("-", " ")

@@ -15,6 +15,7 @@ from ffp.video.timing import SOCKETS, Timing
 DOT = 2  # everything is drawn in dots of this many pixels each way
 TAG_HEIGHT = 1 + font.HEIGHT  # of the patch behind a word
 EYE_SIDE = 2
+VGA_BITS = 4  # of each colour, as the boards' resistor ladders have
 
 
 class Ink(IntEnum):
@@ -49,6 +50,9 @@ class Screen:
     def height(self) -> int:
         return self.timing.down.active // DOT
 
+    def shows(self, width: int, height: int) -> bool:
+        return (width, height) == (self.width, self.height)
+
     def picture_width(self, turned: bool) -> int:
         return self.height * 3 // 4 if turned else self.width
 
@@ -60,6 +64,8 @@ class Screen:
         picture, turned = np.zeros((self.height, self.width), np.uint8), False
         if report.status == Status.OK:
             assert grey is not None
+            if not (self.shows(*report.size) or self.shows(*report.size[::-1])):
+                raise FfpError(f"a monitor needs a sensor whose frames are {self.width}x{self.height}")
             picture, turned = grey, report.size == (self.height, self.width)
         if turned:
             rows, columns = (np.arange(side) % 4 != 1 for side in picture.shape)
@@ -74,6 +80,8 @@ class Screen:
         for ink, colour in COLOURS.items():
             dots[inks == ink] = colour
         dots = np.pad(dots, ((0, 0), (self.margin(turned),) * 2, (0, 0)))
+        if self.socket == "vga":
+            dots = (dots >> 8 - VGA_BITS) * np.uint8(255 // ((1 << VGA_BITS) - 1))
         return dots.repeat(DOT, axis=0).repeat(DOT, axis=1)
 
     def _message(self, status: Status) -> tuple[int, int, np.ndarray]:

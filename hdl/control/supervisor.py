@@ -99,6 +99,7 @@ class Supervisor(wiring.Component):
         start_up, loop, jobs = self.start_up, self.loop, self.jobs
         status = Signal(STATUS, init=Status.STARTING)  # to be announced
         waited = Signal(self.rest_bits + 1)
+        showing = register(m, "showing", self.outcome.held.any())  # a start-up would garble the monitor's reads
         m.d.comb += [loop.announce.payload.eq(status), jobs.stop.eq(~start_up.run)]
 
         def wait_then(state: str, over: Value) -> None:
@@ -126,7 +127,7 @@ class Supervisor(wiring.Component):
                 wait_then("claim", waited[-1] | self.hosted)
             with m.State("claim"):
                 m.d.sync += jobs.claim.eq(1)
-                with m.If(jobs.granted):
+                with m.If(jobs.granted & ~showing):
                     wait_then("running", waited[_DRAIN_BITS])
                 with m.Elif(self.hosted):
                     m.d.sync += status.eq(Status.HOST)

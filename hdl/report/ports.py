@@ -6,9 +6,9 @@ from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
 
 from ffp.detector.detector import SCORE_RANGE
-from ffp.sensor.faces import TABLE_WORDS
 from ffp.sensor.registers import SETTINGS as SETTING_REGISTERS
 from ffp.sensor.report import HEADER
+from ffp.video import labels
 from hdl.pipeline import register
 from hdl.ports import strobe
 
@@ -18,8 +18,8 @@ SCORE_BITS = (SCORE_RANGE[1] - SCORE_RANGE[0]).bit_length()
 
 FRAME = data.StructLayout({"number": HEADER.widths["frame"], "width": PIXEL_BITS, "height": PIXEL_BITS})
 
-# A write of one of `FaceTables.words`. Every block gets them all, and keeps those that it needs.
-FACE_TABLE_WRITE = strobe(data.StructLayout({"address": range(TABLE_WORDS), "data": 16}))
+# A write of one of `FaceTables.words`, or of a monitor's labels. Each block keeps those that it needs.
+FACE_TABLE_WRITE = strobe(data.StructLayout({"address": range(labels.TABLE_ADDRESS + labels.WORDS), "data": 16}))
 
 # The bytes of `Report.to_bytes`, with `last` set on each report's last.
 REPORTS = stream.Signature(data.StructLayout({"byte": 8, "last": 1}))

@@ -7,8 +7,9 @@ from amaranth.lib.wiring import In, Out
 from ffp.frame_store import SLOT_BITS, SLOTS
 from ffp.video import Screen, labels
 from hdl.pipeline import register
-from hdl.ports import MEMORY_PORT, TABLE_WRITE
+from hdl.ports import MEMORY_PORT
 from hdl.ram import Ram
+from hdl.report.ports import FACE_TABLE_WRITE
 from hdl.video.crossing import Crossing
 from hdl.video.fetcher import Fetcher
 from hdl.video.listener import REPORT_BYTES, Listener
@@ -25,7 +26,7 @@ class Video(wiring.Component):
 
     Ports:
         report, slot, held: See `Listener`. Nothing may write to a slot while it is held.
-        table: The words of `ffp.video.label_table`. They may be written only while no faces are reported.
+        table: Takes `label_table`'s words, from `labels.TABLE_ADDRESS` on. They must not change while faces are shown.
         memory: Reads the picture. It must not be interrupted in a burst.
         pins: In VIDEO_DOMAIN. See VIDEO_PINS.
     """
@@ -37,7 +38,7 @@ class Video(wiring.Component):
                 "report": In(REPORT_BYTES),
                 "slot": In(SLOT_BITS),
                 "held": Out(SLOTS),
-                "table": In(TABLE_WRITE),
+                "table": In(FACE_TABLE_WRITE),
                 "memory": Out(MEMORY_PORT),
                 "pins": Out(VIDEO_PINS[screen.socket]),
             }
@@ -86,7 +87,8 @@ class Video(wiring.Component):
         messages = [0] * labels.MESSAGES + self.screen.message_table()
         m.submodules.labels = words = Ram(labels.WORD_BITS, labels.WORDS, name="video labels", init=messages)
         faces, table = listener.faces, self.table
-        table_valid = register(m, "table_valid", table.valid & (table.payload.address < labels.MESSAGES), reset=True)
+        is_label = (table.payload.address ^ labels.TABLE_ADDRESS) < labels.MESSAGES
+        table_valid = register(m, "table_valid", table.valid & is_label, reset=True)
         table_address = register(m, "table_address", table.payload.address, shape=range(labels.WORDS))
         table_word = register(m, "table_word", table.payload.data, shape=labels.WORD_BITS)
         m.d.comb += [

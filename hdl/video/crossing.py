@@ -25,7 +25,8 @@ class Crossing(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         waiting = Array(Signal(DOT_LAYOUT.size, name=f"waiting_dot{number}", reset_less=True) for number in range(2))
-        second_pixel, turn = Signal(), Signal()
+        second_pixel = Signal()
+        turn = Signal()
         m.d[VIDEO_DOMAIN] += second_pixel.eq(~second_pixel)
         with m.If(second_pixel):
             m.d[VIDEO_DOMAIN] += [self.output.eq(waiting[turn]), turn.eq(~turn)]

@@ -48,9 +48,12 @@ class Fetcher(wiring.Component):
                 request.valid.eq(~burst_ends),
             ]
 
-        write = self.ring.payload
+        answered = Signal(range(RING_WORDS))
         m.d.sync += self.ring.valid.eq(response.valid)
-        m.d.comb += write.data.eq(register(m, "word", response.payload))
+        m.d.comb += [
+            self.ring.payload.address.eq(answered),
+            self.ring.payload.data.eq(register(m, "word", response.payload)),
+        ]
         with m.If(self.ring.valid):
-            m.d.sync += write.address.eq(write.address + 1)
+            m.d.sync += answered.eq(answered + 1)
         return m

@@ -13,6 +13,7 @@ from hdl.report.ports import REPORTS
 from hdl.video.ports import FACE_ADDRESS, FACE_WORDS, LABEL_WRITE, PLACE_BITS, VIEW
 
 REPORT_BYTES = strobe(REPORTS.members["payload"].shape)
+MOST_HELD_SLOTS = 2  # the one that is shown and, for up to a frame of the monitor's, the next
 _NO_REPORT = {"status": Status.STARTING}
 
 
@@ -48,7 +49,8 @@ class Listener(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         valid, byte, last = self.report.valid, self.report.payload.byte, self.report.payload.last
-        coming, shown = Signal(VIEW, init=_NO_REPORT), self.shown
+        shown = self.shown
+        coming = Signal(VIEW, init=_NO_REPORT)
         complete = Signal()  # `coming` is a whole report that has not been shown
         index = Signal(range(HEADER.size + FACE.size))  # of the byte; it goes round the last face's again and again
         face = Signal(FACE_ADDRESS["face"].shape)
@@ -77,8 +79,10 @@ class Listener(wiring.Component):
     def _write_faces(self, m: Module, index: Value, place_in_lists: Value, turned: Value) -> None:
         """Each word is made on the clock of the byte after its first."""
         valid, byte = self.report.valid, self.report.payload.byte
-        word, wanted = Signal(FACE_ADDRESS["word"].shape), Signal()
-        is_place, is_outside = Signal(), Signal()
+        word = Signal(FACE_ADDRESS["word"].shape)
+        wanted = Signal()
+        is_place = Signal()
+        is_outside = Signal()  # a report gives the row and the column after a box
         with m.Switch(index):
             for number, name in enumerate(FACE_WORDS):
                 with m.Case(HEADER.size + _byte_of(layout_of(FACE), name) + 1):
@@ -86,7 +90,7 @@ class Listener(wiring.Component):
                     m.d.comb += is_outside.eq(name in ("right", "bottom"))
         low_byte = register(m, "low_byte", byte, enable=valid)
         given = register(m, "given", Cat(low_byte, byte[0] & is_place))
-        pixel = register(m, "pixel", given - register(m, "is_outside_d1", is_outside), shape=PLACE_BITS)
+        pixel = register(m, "pixel", given - delay(m, "is_outside", is_outside), shape=PLACE_BITS)
         shrinks = delay(m, "shrinks", is_place & turned, 2)
         dot = register(m, "dot", (pixel << 1) + Mux(shrinks, pixel, pixel << 1) >> 2, shape=PLACE_BITS)
         m.d.comb += [

@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ffp.video.screen import COLOURS
+from ffp.video.screen import COLOURS, VGA_BITS
 from hdl.pipeline import register
 from hdl.video.ports import DOT_LAYOUT, VIDEO_PINS
 from hdl.video.tmds import TmdsEncoder
@@ -27,12 +27,13 @@ class Output(wiring.Component):
         dot, pins = self.dot, self.pins
         red, green, blue = colours = [Signal(8, name=name) for name in ("red", "green", "blue")]
         m.d.sync += [colour.eq(dot.grey) for colour in colours]
-        for ink, levels in COLOURS.items():
+        for ink, rgb in COLOURS.items():
             with m.If(dot.ink == ink):
-                m.d.sync += [colour.eq(level) for colour, level in zip(colours, levels, strict=True)]
+                m.d.sync += [colour.eq(level) for colour, level in zip(colours, rgb, strict=True)]
         syncs_n = register(m, "syncs_n", ~Cat(dot.hsync, dot.vsync))
         if self.socket == "vga":
-            m.d.comb += Cat(pins.red, pins.green, pins.blue, pins.hsync_n, pins.vsync_n).eq(Cat(colours, syncs_n))
+            levels = (colour[-VGA_BITS:].replicate(8 // VGA_BITS) for colour in colours)
+            m.d.comb += Cat(pins.red, pins.green, pins.blue, pins.hsync_n, pins.vsync_n).eq(Cat(*levels, syncs_n))
             return m
 
         active = register(m, "active", dot.active)

@@ -41,8 +41,10 @@ class Painter(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         view, word, address = self.view, self.word, self.address
-        row, face = Signal(PLACE_BITS), Signal.like(view.count)
-        x, left = Signal(PLACE_BITS, reset_less=True), Signal(PLACE_BITS, reset_less=True)
+        row = Signal(PLACE_BITS)
+        face = Signal(len(view.count))
+        x = Signal(PLACE_BITS, reset_less=True)
+        left = Signal(PLACE_BITS, reset_less=True)
         in_box, on_edge, on_eye, in_tag = (Signal(name=name) for name in ("in_box", "on_edge", "on_eye", "in_tag"))
         tag_line = Signal(range(TAG_HEIGHT), reset_less=True)
         waiting = Signal(self.read_latency + _CONCLUSION_CLOCKS)  # a row of ones that drains
@@ -52,7 +54,8 @@ class Painter(wiring.Component):
         above, at_row, at_eye, reaches_tag, line_of_tag = self._as_a_row(m, row)
         tag_end = self._as_a_width(m, left)
         letter, ended = self._as_a_column(m, tag_line)
-        paints, ink = Signal(), Signal(range(len(Ink)))
+        paints = Signal()
+        ink = Signal(range(len(Ink)))
         m.d.sync += [
             self.inks.valid.eq(paints),
             self.inks.payload.address.eq(Cat(x, row)),

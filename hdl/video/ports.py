@@ -15,6 +15,7 @@ VIDEO_DOMAIN = "video"  # the pixel clock's. It needs no reset
 # Each comes from a register in VIDEO_DOMAIN.
 VIDEO_PINS = {
     "dvi": wiring.Signature({"symbols": Out(SYMBOL_BITS).array(3)}),  # blue, green and red; bit 0 is sent first
+    # A board takes as many of each colour's top bits as it has pins.
     "vga": wiring.Signature(
         {"red": Out(8), "green": Out(8), "blue": Out(8), "hsync_n": Out(1, init=1), "vsync_n": Out(1, init=1)}
     ),

@@ -10,14 +10,13 @@ from ffp.video.screen import DOT
 from hdl.pipeline import register
 from hdl.video.ports import DOT_LAYOUT, INK_ADDRESS, PLACE_BITS, RING_POSITION_BITS, RING_WORDS, VIEW
 
-STEP_CLOCKS = 3  # the least between steps: one for the addresses, and two for the memories
-
 
 class Raster(wiring.Component):
     """Lines and frames both begin with their sync pulse.
 
     Ports:
-        step, dot: `dot` is valid on the clock of a `step`, which then moves on to the next.
+        step, dot: `dot` is valid on the clock of a `step`, which then moves on to the next. Steps must be three
+            clocks apart: one for the addresses, and two for the memories.
         frame_starts: High for a clock as VSYNC begins. `row` and `oldest` are 0 from the second clock after it.
         view: May change only then.
         row, oldest: The row of dots that is being sent, and the word of the frame with which it starts.
@@ -48,7 +47,8 @@ class Raster(wiring.Component):
             self.view.turned,
             (self.screen.timing.across, self.screen.timing.down),
         )
-        column, line = Signal(range(across.total // DOT)), Signal(range(down.total))
+        column = Signal(range(across.total // DOT))
+        line = Signal(range(down.total))
         line_ends = register(m, "last_column", column == across.total // DOT - 1) & self.step
         last_line = register(m, "last_line", line == down.total - 1)
         with m.If(self.step):
@@ -78,16 +78,18 @@ class Raster(wiring.Component):
 
     def _walk_picture(self, m: Module, in_picture: Value, picture_line_ends: Value) -> Value:
         """Gives the pixel. Of a turned frame's rows and columns, the second of each four is passed over."""
-        turned, column = self.view.turned, self.ink_address.column
+        turned = self.view.turned
+        x = Signal(PLACE_BITS, reset_less=True)
         byte = Signal(range(2 * RING_WORDS), reset_less=True)
         with m.If(self.step):
             m.d.sync += [
-                column.eq(Mux(in_picture, column + 1, 0)),
+                x.eq(Mux(in_picture, x + 1, 0)),
                 byte.eq(Mux(in_picture, byte + Mux(turned & (byte[:2] == 0), 2, 1), self.oldest << 1)),
             ]
-        m.d.comb += [self.word_address.eq(byte[1:]), self.ink_address.row.eq(self.row)]
+        m.d.comb += [self.word_address.eq(byte[1:]), self.ink_address.eq(Cat(x, self.row))]
 
-        second_line, row_of_four = Signal(), Signal(2)
+        second_line = Signal()
+        row_of_four = Signal(2)  # of the frame
         skips = turned & (row_of_four == 0)
         turned_words, words = row_words(self.screen.height), row_words(self.screen.width)
         stride = register(m, "stride", Mux(turned, Mux(skips, 2 * turned_words, turned_words), words))

@@ -71,6 +71,7 @@ def _add_sensor_options(parser: argparse.ArgumentParser) -> None:
     add("--board", metavar="NAME", help=f"{', '.join(SHIPPED_BOARDS)} or a board file (default: {DEFAULT_BOARD})")
     add("--frames", type=int, metavar="N", help="stop after N reports (default: at the scene's end, or at Ctrl-C)")
     add("--json", action="store_true", help="print one JSON object a line, for each report")
+    add("--screen", type=Path, metavar="IMAGE", help="save what a monitor shows for the last report, as PNG or JPEG")
 
     group = parser.add_argument_group("what sim and model are built with; a board keeps its own")
     add = group.add_argument

@@ -1,10 +1,12 @@
 """`ffp sensor`."""
 
 import json as json_format
+from pathlib import Path
 from typing import Any
 
 from ffp.console import printable
 from ffp.sensor.report import Status
+from host.output.screen_file import require_screen_file, save_screen
 from host.output.text import tell
 from host.sensor.reading import ADVICE, NORMAL, Reading
 from host.sensor.sensor import Sensor
@@ -13,10 +15,12 @@ _ROW = "{:>6} {:>5} {:>5} {:>6} {:>6}  {:<15} {:>5} {:>10} {:>6} {:>10}"
 _HEADINGS = ("frame", "x", "y", "width", "height", "expression", "score", "confidence", "facing", "latency ms")
 
 
-def run(json: bool = False, **options: Any) -> int:
+def run(json: bool = False, screen: Path | None = None, **options: Any) -> int:
     """The status is 1 if the last reading was a fault."""
     status, headed = Status.OK.word, json
-    with Sensor(**options) as sensor:
+    if screen:
+        require_screen_file(screen)
+    with Sensor(video=bool(screen), **options) as sensor:
         for reading in sensor:
             if reading["status"] not in (status, Status.OK.word):
                 tell(f"{reading['status']}: {ADVICE.get(reading['status'], 'this release does not know that status')}")
@@ -27,6 +31,8 @@ def run(json: bool = False, **options: Any) -> int:
                 rows = _rows(reading) if headed else [_ROW.format(*_HEADINGS), *_rows(reading)]
                 print("\n".join(map(printable, rows)), flush=True)
                 headed = True
+        if screen:
+            save_screen(screen, sensor.screen())
     return int(status not in NORMAL)
 
 

@@ -6,10 +6,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from boards import DEFAULT_BOARD
 from ffp.errors import FfpError, require_range
 from ffp.sensor.report import Status
-from host.devices.board.files import load_board, with_sensor
+from host.devices.board.files import load_board, with_sensor, with_video
 from host.devices.board.transport import SerialTransport
 from host.sensor.port import PortListener
 from host.sensor.reading import Reading
@@ -23,6 +25,7 @@ class Sensor(AbstractContextManager["Sensor"]):
     `device` is a serial port, "sim" for the sensor build of `board`, or "model". The last two look at `scene`, an image
     or a video, and take the `settings` of `ffp.sensor.spec.SensorSpec.chosen`. They give `frames` readings, for which
     the scene repeats, or else play it once. A port is only listened to, for `frames` readings or without end.
+    With `video`, the build has a monitor, whose picture `screen` gives.
     """
 
     def __init__(
@@ -32,18 +35,22 @@ class Sensor(AbstractContextManager["Sensor"]):
         scene: str | Path | None = None,
         board: str | Path = DEFAULT_BOARD,
         frames: int | None = None,
+        video: bool = False,
         **settings: Any,
     ) -> None:
         if frames is not None:
             require_range("the number of frames", frames, 1, 1 << 62)
-        chosen_board = load_board(board)
+        chosen_board, self._has_video = load_board(board), video
         if device in (MODEL, SIM):
             from host.sensor import virtual  # which loads the networks' libraries, as a port need not
 
             kind = virtual.SimulatedSensor if device == SIM else virtual.ModelSensor
-            self.listener: Any = kind(with_sensor(chosen_board), scene, settings, endless=frames is not None)
+            build = with_video if video else with_sensor
+            self.listener: Any = kind(build(chosen_board), scene, settings, endless=frames is not None)
         elif scene is not None:
             raise FfpError(f"a real sensor sees what is before it: only --device sim and model can be shown {scene}")
+        elif video:
+            raise FfpError("a real sensor sends no picture but to its monitor: --screen needs --device sim or model")
         elif settings:
             raise FfpError(
                 f"`ffp sensor` only listens to a board, so it cannot set --{next(iter(settings)).replace('_', '-')}: "
@@ -56,6 +63,12 @@ class Sensor(AbstractContextManager["Sensor"]):
 
     def __iter__(self) -> Iterator[Reading]:
         return self._readings
+
+    def screen(self) -> np.ndarray:
+        """The RGB pixels that the monitor shows for the latest reading."""
+        if not self._has_video:
+            raise FfpError("this sensor has no monitor: open it with video=True")
+        return self.listener.screen()
 
     def close(self) -> None:
         self.listener.close()

@@ -1,15 +1,17 @@
 """Sensors with no board: the Python model, and the simulated gateware. Both look through the same model of a camera."""
 
-import copy
 import itertools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from boards import Board
 from ffp.camera import CameraSizes
-from ffp.sensor.report import FRAME_NUMBERS
-from ffp.sensor.spec import SensorSpec
+from ffp.sensor.report import FRAME_NUMBERS, Report, Status
+from ffp.sensor.spec import SensorSpec, oriented
+from ffp.video import Screen
 from host.media.inputs import Source
 from host.media.scene import camera_pictures
 from host.sample import PHOTO
@@ -27,14 +29,20 @@ class _VirtualSensor:
 
 
 class ModelSensor(_VirtualSensor):
+    _report, _grey = Report(frame=0, status=Status.STARTING, size=(0, 0)), None  # the latest
+
     def __iter__(self) -> Iterator[Reading]:
         from sim.chips.camera import stored_frame
 
         sizes, shown = CameraSizes(**self.board.sizes.get("camera", {})), None
         for number, picture in enumerate(self.pictures, 1):
             if picture is not shown:
-                shown, report = picture, self.spec.report(stored_frame(picture, sizes), 0).describe(self.spec.names)
-            yield reading_of(copy.deepcopy(report) | {"frame": number % FRAME_NUMBERS})
+                shown, grey = picture, stored_frame(picture, sizes)
+                self._report, self._grey = self.spec.report(grey, 0), oriented(grey, self.spec.settings)
+            yield reading_of(self._report.describe(self.spec.names) | {"frame": number % FRAME_NUMBERS})
+
+    def screen(self) -> np.ndarray:
+        return Screen(socket=self.board.monitor).draw(self._report, self._grey, self.spec.names)
 
 
 class SimulatedSensor(_VirtualSensor):
@@ -44,9 +52,16 @@ class SimulatedSensor(_VirtualSensor):
 
         super().__init__(board, scene, settings, endless=endless)
         self.rig = SensorRig(design_for(board, model=self.spec.model), self.spec, self.pictures)
+        self._reported: float | None = None  # the board's time at the latest reading, unless that was a fault
 
     def __iter__(self) -> Iterator[Reading]:
-        return (reading_of(heard.report, heard.latency) for heard in self.rig)
+        for heard in self.rig:
+            self._reported = heard.readable
+            yield reading_of(heard.report, heard.latency)
+
+    def screen(self) -> np.ndarray:
+        board = self.rig.board
+        return board.screens(since=self._reported or board.seconds)[0]
 
     def close(self) -> None:
         self.rig.board.close()

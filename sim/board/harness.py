@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, DomainRenamer, EnableInserter, Module
+from amaranth import Cat, DomainRenamer, EnableInserter, Module, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,7 +11,8 @@ from hdl.camera.ports import PIXEL_DOMAIN, VIDEO
 from hdl.link.uart import Uart
 from hdl.system import LEDS, System
 from hdl.top import Top
-from sim.chips import flash
+from hdl.video.ports import VIDEO_DOMAIN
+from sim.chips import flash, monitor
 from sim.chips.sdram import WithSdram
 
 # What the world does to a sensor's pins, and what it sees of them. The last two spoil the data that the flash sends.
@@ -19,10 +20,16 @@ SENSOR_INPUTS = data.StructLayout({"pull_scl": 1, "pull_sda": 1, "flash_low": 1,
 SENSOR_OUTPUTS = data.StructLayout({"pulls_sda": 1, "face": 1, "flash_selected": 1})
 
 
+def on_enable(design: Any, domain: str, edge: Value) -> Any:
+    """`design` with that domain's clock replaced by the system clock's edges on which `edge` is high."""
+    return DomainRenamer({domain: "sync"})(EnableInserter({domain: edge})(design))
+
+
 class Harness(wiring.Component):
     """A `System` is attached at its byte streams. A `Top` gets a serial adapter, whose bits last `divisor` clocks.
 
-    The pixel clock's edges fall on the system clock's: on those with `pixel_edge`.
+    The pixel clock's edges fall on the system clock's: on those with `pixel_edge`. A monitor's fall on those with
+    `monitor_edge`.
     """
 
     def __init__(self, design: System | Top, lateness: int = 0) -> None:
@@ -52,6 +59,8 @@ class Harness(wiring.Component):
                 "flash_address": Out(flash.ADDRESS_BITS),
                 "flash_byte": In(8),
                 "flash_violation": Out(range(len(flash.Rule) + 1)),
+                "monitor_edge": In(1),
+                "monitor": Out(32),
             }
         )
 
@@ -59,6 +68,9 @@ class Harness(wiring.Component):
         m = Module()
         design, spec = self.design, self.design.spec
         board = self._with_sdram(m) if hasattr(design, "sdram") else design
+        if spec.video:
+            m.d.comb += self.monitor.eq(monitor.packed(design.video))
+            board = on_enable(board, VIDEO_DOMAIN, self.monitor_edge)
         m.submodules.board = self._with_camera(m, board) if spec.camera else board
         if hasattr(design, "flash"):
             self._connect_sensor(m)
@@ -110,7 +122,7 @@ class Harness(wiring.Component):
             self.sccb.eq(Cat(sccb.pull_clock, sccb.pull_data)),
             sccb.data.eq(~(sccb.pull_data | self.camera_pulls)),
         ]
-        return DomainRenamer({PIXEL_DOMAIN: "sync"})(EnableInserter({PIXEL_DOMAIN: self.pixel_edge})(board))
+        return on_enable(board, PIXEL_DOMAIN, self.pixel_edge)
 
     def _with_sdram(self, m: Module) -> WithSdram:
         spec = self.design.spec

@@ -7,9 +7,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from ffp.video.timing import PIXEL_CLOCK_HZ
 from hdl.design import Design
 from sim.board.harness import SENSOR_INPUTS, SENSOR_OUTPUTS
 from sim.board.virtual_board import VirtualBoard
+from sim.chips import monitor
 from sim.chips.camera import HREF, CameraChip
 from sim.chips.i2c import Transfer
 
@@ -17,6 +19,7 @@ Result = TypeVar("Result")
 
 _SLICE_SECONDS = 0.001  # between returns to Python, which only then sees Ctrl-C
 _REMEMBERED_FRAMES = 256
+_REMEMBERED_PIXELS = 1 << 22  # of the monitor's clocks
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ class SensorBoard(VirtualBoard):
         assert self.spec.sensor
         self._run.flash, self._run.flash_size = self.flash.ctypes.data, len(self.flash)
         self._run.flash_start = self.spec.sensor.flash_address
+        if self.spec.video:
+            self._monitored = np.empty(_REMEMBERED_PIXELS, np.uint32)
+            self._run.monitor, self._run.monitor_mask = self._monitored.ctypes.data, _REMEMBERED_PIXELS - 1
+            self._run.monitor_step = round(PIXEL_CLOCK_HZ / self.spec.clock_hz * 2**32)
         self.reset()
 
     def reset(self) -> None:
@@ -94,6 +101,20 @@ class SensorBoard(VirtualBoard):
                 levels = transfer.send(self.pin("pulls_sda"))
         except StopIteration as finished:
             return finished.value
+
+    def screens(self, since: float) -> list[np.ndarray]:
+        """What a monitor has shown in each whole frame that began after that time, which must be within 160 ms.
+
+        If need be, the board runs on until there is one.
+        """
+        assert self.spec.video
+        first = round(since * PIXEL_CLOCK_HZ)
+        while self._run.monitored <= first + 2 * self.spec.video.timing.frame_clocks:
+            self.run(_SLICE_SECONDS)
+        if self._run.monitored - first > _REMEMBERED_PIXELS:
+            raise ValueError(f"the video pins at {since:.3f} s are no longer remembered at {self.seconds:.3f} s")
+        samples = self._monitored.take(np.arange(first, self._run.monitored), mode="wrap")
+        return list(monitor.pictures(samples, self.spec.video))
 
     def reset_camera(self) -> None:
         """As after a dip in its supply: it forgets its registers, and begins a new frame."""

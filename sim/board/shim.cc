@@ -16,6 +16,8 @@ struct Run {
     u64 video_size, played, pixel_step, pixel_phase;  // the step is the pixel clock's rate, with 32 fractional bits
     u64 sccb, camera_pulls;
     u64 flash_start, flash_size, flash_violation, to_sensor, from_sensor;
+    u64 monitor_step, monitor_phase, monitor_mask, monitored;  // as for the camera's clock
+    uint32_t *monitor;  // a ring of the video pins after each of the monitor's clocks; null with no step
     bool (*probe)(const Ports &, const State &, void *);  // see probe.cc; null unless signals are being recorded
     void *recording;
 };
@@ -53,10 +55,13 @@ template <bool recorded> static void run_clocks(Board *board, Run *run) {
         run->pixel_phase = uint32_t(run->pixel_phase) + run->pixel_step;
         ports.pixel_edge = run->pixel_phase >> 32;
         if (ports.pixel_edge) ports.video = run->video[run->played++];
+        run->monitor_phase = uint32_t(run->monitor_phase) + run->monitor_step;
+        ports.monitor_edge = run->monitor_phase >> 32;
         if (recorded) stop = run->probe(ports, board->states[board->now], run->recording);
         clock_edge(ports, board->states[board->now], board->states[!board->now], board->memories);
         board->now = !board->now;
 
+        if (ports.monitor_edge) run->monitor[run->monitored++ & run->monitor_mask] = ports.monitor;
         if (ports.write) board->sdram[ports.address] = uint16_t(ports.written);
         if (ports.read) ports.word = board->sdram[ports.address] | uint32_t(board->sdram[ports.address | 1]) << 16;
         const u64 flash_index = ports.flash_address - run->flash_start;

@@ -41,6 +41,8 @@ class _Run(ctypes.Structure):
         *((name, ctypes.c_uint64) for name in ("sccb", "camera_pulls")),
         *((name, ctypes.c_uint64) for name in ("flash_start", "flash_size", "flash_violation")),
         *((name, ctypes.c_uint64) for name in ("to_sensor", "from_sensor")),
+        *((name, ctypes.c_uint64) for name in ("monitor_step", "monitor_phase", "monitor_mask", "monitored")),
+        ("monitor", ctypes.c_void_p),
         ("probe", ctypes.c_void_p),
         ("recording", ctypes.c_void_p),
     )

@@ -112,7 +112,7 @@ class World:
         ports["image.bytes.valid"] = ports["image.read"] and (waits or self.chance.random() < 0.7)
         ports["image.bytes.payload"] = self.image[self._image_place] if self._image_place < len(self.image) else 0xFF
         if ports["tables.valid"]:
-            self.table_writes.append(divmod(ports["tables.payload"], 1 << 11)[::-1])
+            self.table_writes.append(divmod(ports["tables.payload"], 1 << 12)[::-1])
 
     def _memory(self) -> None:
         ports = self.ports

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from amaranth import Cat, DomainRenamer, EnableInserter, Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,7 +17,7 @@ from ffp import frame_store
 from ffp.records import Record
 from ffp.sdram import SdramSpec
 from ffp.sensor.report import Face, Report, Status
-from ffp.video import Axis, Screen, Timing, label_table
+from ffp.video import Axis, Screen, Timing, label_table, labels
 from hdl.memory.arbiter import Arbiter
 from hdl.memory.sdram import Controller
 from hdl.ports import layout_of
@@ -25,6 +25,7 @@ from hdl.video import Video
 from hdl.video.ports import VIDEO_DOMAIN
 from sim.board.compiler import library_of
 from sim.board.cxx import to_cxx
+from sim.board.harness import on_enable
 from sim.chips.monitor import packed
 from sim.chips.sdram import WithSdram
 
@@ -75,7 +76,9 @@ class VideoHarness(wiring.Component):
         drive = layout_of(DRIVE)(self.drive)
         m.d.comb += [
             Cat(video.report.valid, video.report.payload, video.slot).eq(self.drive),
-            Cat(video.table.valid, video.table.payload).eq(Cat(drive.writes, drive.address, drive.word)),
+            video.table.valid.eq(drive.writes),
+            video.table.payload.address.eq(drive.address),
+            video.table.payload.data.eq(drive.word),
             self.watch.eq(packed(video.pins) | video.held << PIN_BITS),
         ]
         return m
@@ -86,7 +89,7 @@ def drive(**fields: int) -> int:
 
 
 def table_drives(words: Sequence[int]) -> Iterator[int]:
-    return (drive(writes=1, address=address, word=word) for address, word in enumerate(words))
+    return (drive(writes=1, address=address, word=word) for address, word in enumerate(words, labels.TABLE_ADDRESS))
 
 
 def report_drives(report: Report, slot: int) -> Iterator[int]:
@@ -118,8 +121,7 @@ class _OneClock(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        enabled = EnableInserter({VIDEO_DOMAIN: self.video_edge})(self.harness)
-        m.submodules.harness = DomainRenamer({VIDEO_DOMAIN: "sync"})(enabled)
+        m.submodules.harness = on_enable(self.harness, VIDEO_DOMAIN, self.video_edge)
         m.d.comb += [self.harness.drive.eq(self.drive), self.watch.eq(self.harness.watch)]
         return m
 

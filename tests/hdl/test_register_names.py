@@ -9,10 +9,12 @@ import pytest
 from amaranth import Module, Signal
 
 from boards import load_board
+from ffp.video import Screen
 from hdl.design import design_for
 from hdl.report import FaceTable, Outlets
 from hdl.standalone import GaborSetup, HaarSetup, NetworkSetup, SkinSetup, StreamCore
 from hdl.verilog import to_rtlil
+from hdl.video import Video
 
 # Nothing, a letter or a word that fits any register, with any numbering. Amaranth adds `$n` to a name that is taken.
 MEANINGLESS = re.compile(r"\$?([a-wz]|delayed|narrowed|reg|register|sig|signal|te?mp|wire)?([_$]?d?\d+)*")
@@ -44,6 +46,10 @@ def test_every_register_of_an_exported_core_has_a_telling_name(setup):
 @pytest.mark.parametrize("block", [FaceTable, lambda: Outlets(100_000_000)], ids=["face table", "outlets"])
 def test_every_register_of_the_sensors_report_has_a_telling_name(block):
     assert meaningless_registers(to_rtlil(block())) == []
+
+
+def test_every_register_of_the_video_path_has_a_telling_name():
+    assert meaningless_registers(to_rtlil(Video(Screen()))) == []
 
 
 @pytest.mark.slow

@@ -29,3 +29,8 @@ def with_camera(board: boards.Board) -> boards.Board:
 @_as_our_error()
 def with_sensor(board: boards.Board) -> boards.Board:
     return board.with_sensor()
+
+
+@_as_our_error()
+def with_video(board: boards.Board) -> boards.Board:
+    return board.with_video()

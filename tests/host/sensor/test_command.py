@@ -90,9 +90,33 @@ def test_readings_do_not_share_their_lists():
         ("--min-confidence 50", "from 0 to 1"),
         ("photo.jpg --device no-such-port", "only --device sim and model can be shown photo.jpg"),
         ("--device no-such-port --mirror", "cannot set --mirror"),
+        ("--device no-such-port --screen screen.png", "--screen needs --device sim or model"),
+        ("--screen screen.txt", "ending in .png or .jpg"),
         ("--device no-such-port", "cannot open the serial port no-such-port"),
     ],
 )
 def test_a_wrong_call_says_why(arguments, message, capsys):
     assert main(["sensor", *arguments.split()]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_the_screen_shows_the_last_report_and_replaces_only_a_screen(run, tmp_path, capsys):
+    for name in ("screen.png", "screen.png", "screen.jpg", "screen.jpg"):
+        [reading] = run("--screen", tmp_path / name, "--board", "ulx3s-25f", "--mirror")
+    (left, top, width, height), screen = reading["faces"][0]["box"], read_image(tmp_path / "screen.png")
+    assert screen.shape == (480, 640, 3)
+    assert (screen[2 * (top + height) - 1, 2 * left : 2 * (left + width)] == (0, 255, 64)).all()
+
+    (photo := tmp_path / "photo.jpg").write_bytes(PHOTO.read_bytes())
+    assert main(["sensor", str(photo), "--screen", str(photo)]) == 2
+    assert "is not a picture of a monitor" in capsys.readouterr().err
+    assert photo.read_bytes() == PHOTO.read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["--board de0nano", "--board ulx3s-25f --rotate 270"])
+def test_the_simulated_pins_show_the_model_s_screen(run, tmp_path, options):
+    Image.fromarray(np.rot90(read_image(PHOTO), -("rotate" in options))).save(scene := tmp_path / "scene.png")
+    for device in ("model", "sim"):
+        assert run(scene, "--device", device, "--screen", tmp_path / f"{device}.png", *options.split())[0]["faces"]
+    assert np.array_equal(read_image(tmp_path / "sim.png"), read_image(tmp_path / "model.png"))
