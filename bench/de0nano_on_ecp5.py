@@ -4,4 +4,4 @@ from dataclasses import replace
 
 from boards import de0nano, ulx3s_85f
 
-BOARD = replace(ulx3s_85f.BOARD, name="de0nano-on-ecp5", seed=1, sizes=de0nano.BOARD.sizes)
+BOARD = replace(ulx3s_85f.BOARD, name="de0nano-on-ecp5", seed=1, sizes=de0nano.BOARD.chosen_sizes)

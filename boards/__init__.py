@@ -4,12 +4,22 @@ import importlib
 import runpy
 from pathlib import Path
 
-from boards.board import Board, BoardError
+from boards.board import Board
+from boards.errors import BoardError
 
 __all__ = ["DEFAULT_BOARD", "SHIPPED_BOARDS", "Board", "BoardError", "load_board"]
 
 DEFAULT_BOARD = "de0nano"
-SHIPPED_BOARDS = ("de0nano", "icebreaker", "ulx3s-25f", "ulx3s-85f")
+SHIPPED_BOARDS = (
+    "de0nano",
+    "de10-lite",
+    "icebreaker",
+    "icesugar-pro",
+    "nexys-a7",
+    "tang-nano-20k",
+    "ulx3s-25f",
+    "ulx3s-85f",
+)
 
 
 def load_board(name_or_path: str | Path) -> Board:

@@ -1,56 +1,40 @@
-"""Terasic DE0-Nano, with a 3.3 V serial adapter on header JP1 and any camera on JP2."""
+"""Terasic DE0-Nano, with a 3.3 V serial adapter, I2C and VGA on header JP1, and any camera on JP2."""
 
+from boards import sdrams
 from boards.board import Board
 
 BOARD = Board(
     name="de0nano",
-    family="cyclone4e",
-    part="EP4CE22F17C6",
-    budget={"logic": 22_320, "ram_blocks": 66, "multipliers": 66},
-    oscillator_mhz=50,
-    monitor="vga",
+    platform="amaranth_boards.de0nano.DE0NanoPlatform",
+    sdram=sdrams.IS42S16160,
+    sdram_phase_ns=-3,  # as in Intel's own designs for its DE boards
     loader="de0nano",
     flash_chip="EPCS64",  # some boards have an EPCS16
+    flash_offset=0x100000,
+    monitor="vga",
     pins={
-        "oscillator": "R8",
-        "reset_n": "J15",  # KEY0
-        "uart_rx": "B4",  # JP1 pin 8; ground is pin 12
-        "uart_tx": "B5",  # JP1 pin 10
-        "leds": "A15 A13 B13 A11 D1 F3 B1 L3",
-        "sdram_clk": "R4",
-        "sdram_cke": "L7",
-        "sdram_cs_n": "P6",
-        "sdram_ras_n": "L2",
-        "sdram_cas_n": "L1",
-        "sdram_we_n": "C2",
-        "sdram_ba": "M7 M6",
-        "sdram_a": "P2 N5 N6 M8 P8 T7 N8 T6 R1 P1 N2 N1 L4",
-        "sdram_dqm": "R6 T5",
-        "sdram_dq": "G2 G1 L8 K5 K2 J2 J1 R7 T4 T2 T3 R3 R5 P3 N3 K1",
+        "uart_rx": "gpio_0:8",
+        "uart_tx": "gpio_0:10",
+        "i2c_scl": "gpio_0:2",
+        "i2c_sda": "gpio_0:4",
+        "face": "gpio_0:6",
+        "vga_r": "gpio_0:13 gpio_0:14 gpio_0:15 gpio_0:16",
+        "vga_g": "gpio_0:17 gpio_0:18 gpio_0:19 gpio_0:20",
+        "vga_b": "gpio_0:21 gpio_0:22 gpio_0:23 gpio_0:24",
+        "vga_hs": "gpio_0:25",
+        "vga_vs": "gpio_0:26",
+        "flash_cs_n": "D2",  # the platform has no flash
+        "flash_clk": "H1",
+        "flash_copi": "C1",
+        "flash_cipo": "H2",
     },
-    camera_pins={
-        "pclk": "T9",  # JP2 pin 1, a clock input
+    camera_pins={  # by their balls, since the platform misnumbers JP2
+        "pclk": "T9",  # pin 1, a clock input
         "vsync": "T14",  # pins 5 to 8
         "href": "T13",
         "sioc": "R13",
         "siod": "T12",
         "xclk": "T11",  # pin 10, beside the ground
         "data": "T10 R11 P11 R10 N12 P9 N9 N11",  # pins 13 to 20
-    },
-    sdram_phase_ns=-3,  # as in Intel's own designs for its DE boards
-    sdram={  # IS42S16160G-7
-        "banks": 4,
-        "rows": 8192,
-        "columns": 512,
-        "cas_latency": 3,
-        "t_rcd": 20,
-        "t_rp": 20,
-        "t_rc": 70,
-        "t_rfc": 70,
-        "t_ras": 45,
-        "t_rrd": 15,
-        "t_wr": 20,
-        "t_refi": 7800,
-        "t_power_up": 200_000,
     },
 )

@@ -4,19 +4,10 @@ from boards.board import Board
 
 BOARD = Board(
     name="icebreaker",
-    family="ice40",
-    part="iCE40UP5K-SG48",
-    budget={"logic": 5_280, "ram_blocks": 30, "multipliers": 8},
-    oscillator_mhz=12,
+    platform="amaranth_boards.icebreaker.ICEBreakerPlatform",
     clock_mhz=24,
     loader="ice40_generic",
-    pins={
-        "oscillator": "35",
-        "reset_n": "10",  # the button on the main board
-        "uart_rx": "6",
-        "uart_tx": "9",
-        "leds": "27 25 26",  # on the snap-off section: green, green, red
-    },
+    pins={"leds": "pmod_2:1 pmod_2:2 pmod_2:7"},  # on the snap-off section: green, green, red
     slot_words=2048,
     cores=("network",),
     model="tiny",

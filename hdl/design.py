@@ -129,21 +129,21 @@ def _block_ram(
     if board.slot_words:
         return store_for_crops(board.slot_words, _sizes(board, cascade)[0])
     least = _least_store(board, model, cascade, detector)
-    if board.frame_words < least.words:
+    words = board.chosen_frame_words
+    if words < least.words:
         raise FfpError(
-            f"the board {board.name} has {2 * board.frame_words:,} bytes of block RAM for frames, but this build needs "
+            f"the board {board.name} has {2 * words:,} bytes of block RAM for frames, but this build needs "
             f"{2 * least.words:,}: {least.slots} x {2 * least.frame_words:,} for frames, {2 * least.program_words:,} "
             "for the networks, and the rest for the detectors. Leave out a core, the camera or the video"
         )
-    return grown_store(least, board.frame_words, has_skin="skin" in board.cores)
+    return grown_store(least, words, has_skin="skin" in board.cores)
 
 
 def _sizes(board: Board, cascade: Cascade | None) -> tuple[dict[str, Any], ScratchSizes]:
     """Of each core, and of the scratch memory."""
-    scratch = _section(board, "scratch", ScratchSizes, board.sizes.get("scratch", {}))
-    cores = {
-        name: _section(board, name, kind, board.sizes[name]) for name, kind in CORE_SIZES.items() if name in board.sizes
-    }
+    sizes = board.chosen_sizes
+    scratch = _section(board, "scratch", ScratchSizes, sizes["scratch"])
+    cores = {name: _section(board, name, kind, sizes[name]) for name, kind in CORE_SIZES.items() if name in sizes}
     if "haar" in cores and cascade:
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
     if "network" in cores and (board.slot_words or scratch.split):

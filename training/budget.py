@@ -21,7 +21,8 @@ class Budget:
     def of_board(cls, name: str) -> "Budget":
         board = load_board(name)
         try:
-            sizes, scratch = NetworkSizes(**board.sizes["network"]), ScratchSizes(**board.sizes["scratch"])
+            chosen = board.chosen_sizes
+            sizes, scratch = NetworkSizes(**chosen["network"]), ScratchSizes(**chosen["scratch"])
         except TypeError as error:
             raise FfpError(f"{name}: {error}") from None
         return cls(board.name, sizes.with_table() if board.slot_words or scratch.split else sizes, scratch)

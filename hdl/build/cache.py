@@ -44,8 +44,9 @@ class StepCache:
         """Write the project. If it is another than before, first remove the old one and all that was made from it."""
         if key != self.key:
             self.remove([*self.files, *products])
-            self.key, self.files, self.steps = key, [*files, *products], {}
-            self._save()
+            self.key, self.files, self.steps = key, [], {}
+        self.files = [*dict.fromkeys([*self.files, *files, *products])]
+        self._save()
         for name, content in files.items():
             write_atomically(self.folder / name, content)
 

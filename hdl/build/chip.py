@@ -1,149 +1,195 @@
-"""The top level inside a real chip: the PLL, the reset and the I/O cells around it."""
+"""The top level inside a real chip: the PLLs, the reset and the I/O cells around it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from amaranth import ClockDomain, Elaboratable, Module, Signal
+from amaranth import C, ClockDomain, Elaboratable, Module, Signal, Value
+from amaranth.build.res import PortMetadata
 from amaranth.hdl import IOPort
-from amaranth.lib import io
+from amaranth.lib import io, wiring
 from amaranth.lib.cdc import FFSynchronizer
 
-from boards.board import PULL_UP, SDRAM_PINS, TIE_HIGH, Board
-from ffp import ov7670
+from boards.board import PORTS, PULL_UP, TIE_HIGH, Board
 from ffp.errors import FfpError
+from hdl.build.clocks import DVI_RATIO, Clocks, Pll
+from hdl.build.flash_rom import FlashRom
+from hdl.build.pinout import Pin, pinout
 from hdl.camera.ports import PIXEL_DOMAIN
 from hdl.top import Top
 
-MIN_CLOCK_MHZ, MAX_CLOCK_MHZ = 10, 143  # the fastest is the SDRAM's limit
-_CLOCK_TOLERANCE = 1e-3
-SDRAM_OUTPUTS = tuple(name for name in SDRAM_PINS if name not in ("clk", "dq"))
-
 IoCell: TypeAlias = io.Buffer | io.FFBuffer | io.DDRBuffer
 
-
-@dataclass(frozen=True)
-class Clocks:
-    """What the PLL makes: the system clock, and the SDRAM's copy of it, `sdram_lag` of a period later.
-
-    A camera's clock is a third output, as near to `camera_mhz` as the PLL can come from below.
-    """
-
-    oscillator_mhz: float
-    mhz: float
-    sdram_lag: float
-    camera_mhz: float | None = None
-
-    @classmethod
-    def of(cls, board: Board) -> "Clocks":
-        if not MIN_CLOCK_MHZ <= board.clock_mhz <= MAX_CLOCK_MHZ:
-            raise FfpError(f"the clock must be from {MIN_CLOCK_MHZ} to {MAX_CLOCK_MHZ} MHz, not {board.clock_mhz:g}")
-        period = 1000 / board.clock_mhz
-        if board.sdram and not -period < board.sdram_phase_ns <= 0:
-            raise FfpError(
-                f"the SDRAM's phase must be 0 or less than a period ({period:.3g} ns) before it, "
-                f"not {board.sdram_phase_ns:g} ns"
-            )
-        camera_mhz = ov7670.CLOCK_HZ / 1e6 if board.has_camera else None
-        return cls(board.oscillator_mhz, board.clock_mhz, board.sdram_phase_ns / period % 1, camera_mhz)
-
-    def require_near(self, nearest_mhz: float) -> None:
-        if abs(nearest_mhz / self.mhz - 1) > _CLOCK_TOLERANCE:
-            raise FfpError(f"the PLL cannot make {self.mhz:g} MHz: the nearest is --clock {nearest_mhz:.5g}")
-
-
-def port_pins(board: Board) -> dict[str, str]:
-    """The package pin of each port bit, by the name that constraint files know it by."""
-    return {
-        f"{port}[{bit}]" if len(pins.split()) > 1 else port: pin
-        for port, pins in board.used_pins.items()
-        for bit, pin in enumerate(pins.split())
-    }
-
-
-def is_pulled_up(port: str) -> bool:
-    """Whether the pin must idle high while nothing is attached to it."""
-    return port in ("reset_n", "uart_rx", "camera_siod") or port.startswith(PULL_UP)
+_SDRAM_OUTPUTS = [port.removeprefix("sdram_") for port in PORTS["sdram"] if port not in ("sdram_clk", "sdram_dq")]
+_PULLED_UP = ("uart_rx", "camera_siod", "i2c_scl", "i2c_sda", "flash_cipo")  # to idle high while nothing is attached
+_HELD_HIGH = (TIE_HIGH, "flash_wp_n", "flash_hold_n")
+_CLOCK_SYMBOL = C(0b0000011111, 10)  # DVI's fourth lane
 
 
 class Chip(Elaboratable):
     """Joins `top` to a real chip's pins, and holds it in reset until the PLL locks and while the reset key is down.
 
-    `ports` has a port for each of the board's pins. Those of the SDRAM pass through one register, in the I/O cell.
-
-    The platform supplies `get_pll(clocks, oscillator, system, sdram, camera, locked)`, or
-    `get_pad_pll(clocks, pin, system, locked)` if its PLL has no clock for an SDRAM, and the I/O cells.
+    The SDRAM's pins pass through one register, in the I/O cell where the family has one. `image` is the sensor's, and
+    goes into a ROM if the board has no flash for it. It is elaborated with a `ChipPlatform`.
     """
 
-    def __init__(self, top: Top, board: Board) -> None:
-        self.top, self.clocks, self.has_sdram = top, Clocks.of(board), bool(board.sdram)
-        self.ports = {name: IOPort(len(pins.split()), name=name) for name, pins in board.used_pins.items()}
-        for name in (*SDRAM_OUTPUTS, "dq") if self.has_sdram else ():
-            needed = len(top.sdram.dq_in if name == "dq" else getattr(top.sdram, name))
-            given = len(self.ports[f"sdram_{name}"])
-            if needed != given:
-                raise FfpError(f"{board.name}: sdram_{name} needs {needed} pins, not {given}")
-        if board.has_camera and len(self.ports["camera_data"]) != len(top.camera.video.data):
-            raise FfpError(f"{board.name}: the camera's data needs {len(top.camera.video.data)} pins")
+    def __init__(self, top: Top, board: Board, image: bytes = b"") -> None:
+        self.top, self.board, self.image = top, board, image
+        self.clocks, self.pins = Clocks.of(board), pinout(board)
 
     def elaborate(self, platform: Any) -> Module:  # each family's platform has its own class
-        m = Module()
+        self._m = m = Module()
+        self._platform = platform
         m.submodules.design = top = self.top
         # An I/O cell's register has no synchronous reset, so the pins have a domain without one.
         m.domains.sync = sync = ClockDomain()
-        m.domains.pins = pins = ClockDomain(reset_less=True)
-        m.domains.sdram = sdram = ClockDomain(reset_less=True)
+        m.d.comb += self._clock("pins").eq(sync.clk)
 
-        def cell(kind: type[IoCell], direction: str, name: str, **domains: str) -> IoCell:
-            m.submodules[f"{name}_cell"] = buffer = kind(direction, io.SingleEndedPort(self.ports[name]), **domains)
-            return buffer
-
+        oscillator = self._port("oscillator")
+        platform.add_clock_constraint(oscillator.io, 1e6 * self.clocks.oscillator_mhz)
+        source = oscillator.io if platform.pll_takes_pin else self._cell("oscillator", "i", port=oscillator).i
         locked = Signal()
-        running = Signal()
-        resetting = Signal(init=1)
-        xclk = Signal()
-        if hasattr(platform, "get_pad_pll"):
-            m.submodules.pll = platform.get_pad_pll(self.clocks, self.ports["oscillator"], sync.clk, locked)
-        else:
-            oscillator = cell(io.Buffer, "i", "oscillator").i
-            m.submodules.pll = platform.get_pll(self.clocks, oscillator, sync.clk, sdram.clk, xclk, locked)
-        m.submodules.reset = FFSynchronizer(locked & cell(io.Buffer, "i", "reset_n").i, running, o_domain="pins")
+        m.submodules.pll = platform.get_pll(
+            Pll(
+                oscillator=source,
+                oscillator_mhz=self.clocks.oscillator_mhz,
+                mhz=self.clocks.mhz,
+                clock=sync.clk,
+                locked=locked,
+                shifted=self._wire_sdram() if self.board.sdram else None,
+                lag=self.clocks.sdram_lag,
+                slow=self._wire_camera() if self.board.has_camera else None,
+                slow_mhz=self.clocks.camera_mhz or 0,
+            )
+        )
+        may_run = locked & (self._wire_sensor() if self.board.has_sensor else 1)
+        if "reset_n" in self.pins:
+            may_run &= self._cell("reset_n", "i").i
+        running, resetting = Signal(), Signal(init=1)
+        m.submodules.reset = FFSynchronizer(may_run, running, o_domain="pins")
         m.d.pins += resetting.eq(~running)
-        m.d.comb += [pins.clk.eq(sync.clk), sync.rst.eq(resetting)]
-
-        if self.has_sdram:
-            # Through a DDR cell the clock takes as long to reach its pin as the data does.
-            m.d.comb += cell(io.DDRBuffer, "o", "sdram_clk", o_domain="sdram").o.eq(0b01)
-            for name in SDRAM_OUTPUTS:
-                m.d.comb += cell(io.FFBuffer, "o", f"sdram_{name}", o_domain="pins").o.eq(getattr(top.sdram, name))
-            dq = cell(io.FFBuffer, "io", "sdram_dq", i_domain="pins", o_domain="pins")
-            m.d.comb += [dq.o.eq(top.sdram.dq_out), dq.oe.eq(top.sdram.dq_enable), top.sdram.dq_in.eq(dq.i)]
-        if self.clocks.camera_mhz:
-            self._wire_camera(m, cell, xclk)
-        m.d.comb += [
-            top.uart_rx.eq(cell(io.Buffer, "i", "uart_rx").i),
-            cell(io.Buffer, "o", "uart_tx").o.eq(top.uart_tx),
-            cell(io.Buffer, "o", "leds").o.eq(top.leds),
-        ]
-        for name in self.ports:
-            if name.startswith(TIE_HIGH):
-                m.d.comb += cell(io.Buffer, "o", name).o.eq(-1)
-            elif name.startswith(PULL_UP):
-                cell(io.Buffer, "i", name)  # the constraints add the resistor
+        m.d.comb += [sync.rst.eq(resetting), top.uart_rx.eq(self._cell("uart_rx", "i").i)]
+        self._drive("uart_tx", top.uart_tx)
+        if self.board.has_video:
+            self._wire_video(source)
+        for port, pins in self.pins.items():
+            if port == "leds" or port.startswith(_HELD_HIGH):
+                m.d.comb += self._cell(port, "o", width=len(pins)).o.eq(top.leds if port == "leds" else -1)
+            elif port.startswith(PULL_UP):
+                self._cell(port, "i", width=len(pins))  # the constraints add the resistor
         return m
 
-    def _wire_camera(self, m: Module, cell: Callable[..., IoCell], xclk: Signal) -> None:
-        video, sccb = self.top.camera.video, self.top.camera.sccb
-        pixel, outgoing = ClockDomain(PIXEL_DOMAIN, reset_less=True), ClockDomain("xclk", reset_less=True)
-        m.domains += [pixel, outgoing]
-        siod = cell(io.Buffer, "io", "camera_siod")
-        m.d.comb += [
-            outgoing.clk.eq(xclk),
-            cell(io.DDRBuffer, "o", "camera_xclk", o_domain="xclk").o.eq(0b01),
-            pixel.clk.eq(cell(io.Buffer, "i", "camera_pclk").i),
-            *(video[name].eq(cell(io.Buffer, "i", f"camera_{name}").i) for name in ("data", "href", "vsync")),
-            cell(io.Buffer, "o", "camera_sioc").o.eq(~sccb.pull_clock),
-            siod.o.eq(0),
-            siod.oe.eq(sccb.pull_data),
-            sccb.data.eq(siod.i),
+    def _clock(self, name: str) -> Signal:
+        """Of a new domain with no reset."""
+        self._m.domains += (domain := ClockDomain(name, reset_less=True))
+        return domain.clk
+
+    def _port(self, name: str, width: int = 1) -> io.SingleEndedPort | io.DifferentialPort:
+        pins = self.pins.get(name) or [Pin("")] * width  # inside the package, where the tools know its place
+        if len(pins) != width:
+            raise FfpError(f"{self.board.name}: {name} needs {width} pin{'s' * (width > 1)}, not {len(pins)}")
+        pulled_up = name in _PULLED_UP or name.startswith(PULL_UP) or (name == "reset_n" and not pins[0].settings)
+
+        def io_port(name: str, side: str) -> IOPort:
+            settings = [self._platform.pin_settings(name, pin.settings, pulled_up=pulled_up) for pin in pins]
+            places = [PortMetadata(getattr(pin, side), each) for pin, each in zip(pins, settings, strict=True)]
+            return IOPort(len(pins), name=self._platform.port_name(name), metadata=places)
+
+        positive, invert = io_port(name, "location"), [pin.inverted for pin in pins]
+        if pins[0].negative:
+            return io.DifferentialPort(positive, io_port(f"{name[:-1]}n", "negative"), invert=invert)
+        return io.SingleEndedPort(positive, invert=invert)
+
+    def _cell(
+        self,
+        name: str,
+        direction: str,
+        kind: type[IoCell] = io.Buffer,
+        *,
+        width: int = 1,
+        port: io.PortLike | None = None,
+        **domains: str,
+    ) -> IoCell:
+        self._m.submodules[f"{name}_cell"] = cell = kind(
+            direction, self._port(name, width) if port is None else port, **domains
+        )
+        return cell
+
+    def _drive(self, name: str, value: Value, domain: str = "") -> None:
+        """Through a register in `domain`, if that is given."""
+        kind, domains = (io.FFBuffer, {"o_domain": domain}) if domain else (io.Buffer, {})
+        self._m.d.comb += self._cell(name, "o", kind, width=len(value), **domains).o.eq(value)
+
+    def _send_clock(self, name: str) -> Signal:
+        """The clock to drive. Through a DDR cell it takes as long to reach its pin as data does."""
+        self._m.d.comb += self._cell(name, "o", io.DDRBuffer, o_domain=name).o.eq(0b01)
+        return self._clock(name)
+
+    def _open_drain(self, name: str, pull_low: Value) -> Value:
+        cell = self._cell(name, "io")
+        self._m.d.comb += [cell.o.eq(0), cell.oe.eq(pull_low)]
+        return cell.i
+
+    def _wire_sdram(self) -> Signal:
+        sdram = self.top.sdram
+        for name in _SDRAM_OUTPUTS:
+            self._drive(f"sdram_{name}", getattr(sdram, name), "pins")
+        dq = self._cell("sdram_dq", "io", io.FFBuffer, width=len(sdram.dq_in), i_domain="pins", o_domain="pins")
+        self._m.d.comb += [dq.o.eq(sdram.dq_out), dq.oe.eq(sdram.dq_enable), sdram.dq_in.eq(dq.i)]
+        return self._send_clock("sdram_clk")
+
+    def _wire_camera(self) -> Signal:
+        video, sccb, pclk = self.top.camera.video, self.top.camera.sccb, self._port("camera_pclk")
+        self._platform.add_clock_constraint(pclk.io, 1e6 * (self.clocks.camera_mhz or 0))
+        self._m.d.comb += [
+            self._clock(PIXEL_DOMAIN).eq(self._cell("camera_pclk", "i", port=pclk).i),
+            *(
+                video[name].eq(self._cell(f"camera_{name}", "i", width=len(video[name])).i)
+                for name in ("data", "href", "vsync")
+            ),
+            sccb.data.eq(self._open_drain("camera_siod", sccb.pull_data)),
         ]
+        self._drive("camera_sioc", ~sccb.pull_clock)
+        return self._send_clock("camera_xclk")
+
+    def _wire_sensor(self) -> Value:
+        """Gives whether the flash can be read yet."""
+        m, i2c, flash = self._m, self.top.i2c, self.top.flash
+        m.d.comb += [i2c.scl.eq(self._cell("i2c_scl", "i").i), i2c.sda.eq(self._open_drain("i2c_sda", i2c.pull_sda))]
+        self._drive("face", self.top.face)
+        if self.board.flash_offset is None:
+            m.submodules.image = rom = FlashRom(self.image)
+            wiring.connect(m, flash, rom.pins)
+            return C(1)
+        self._drive("flash_cs_n", flash.select_n)
+        self._drive("flash_copi", flash.data_out)
+        m.d.comb += flash.data_in.eq(self._cell("flash_cipo", "i").i)
+        if "flash_clk" in self.pins:
+            self._drive("flash_clk", flash.clock)
+            return C(1)
+        flash_ready = Signal()
+        m.submodules.flash_clock = self._platform.get_flash_clock(flash.clock, flash_ready)
+        return flash_ready
+
+    def _wire_video(self, oscillator: Value) -> None:
+        m, video, clocks = self._m, self.top.video, self.clocks
+        pixels, video_locked = self._clock("video"), Signal()
+        outputs: dict[str, Any] = {"mhz": clocks.video_mhz, "clock": pixels}
+        if clocks.dvi_mhz:
+            outputs = {"mhz": clocks.dvi_mhz, "clock": self._clock("dvi"), "slow": pixels, "slow_ratio": DVI_RATIO}
+            symbols = [*video.symbols, _CLOCK_SYMBOL]
+            lanes = [self._port("dvi_p", len(symbols))]
+            lanes += [~self._port("dvi_n", len(symbols))] if "dvi_n" in self.pins else []
+            m.submodules.dvi = self._platform.get_dvi(symbols, lanes, video_locked)
+        else:
+            for port, level in (("vga_r", video.red), ("vga_g", video.green), ("vga_b", video.blue)):
+                self._drive(port, level[-len(self.pins[port]) :], "video")
+            self._drive("vga_hs", video.hsync_n, "video")
+            self._drive("vga_vs", video.vsync_n, "video")
+        m.submodules.video_pll = self._platform.get_pll(
+            Pll(
+                oscillator=oscillator,
+                oscillator_mhz=clocks.oscillator_mhz,
+                locked=video_locked,
+                for_video=True,
+                **outputs,
+            )
+        )

@@ -7,11 +7,10 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from amaranth.hdl import UnusedElaboratable
 
-from boards import SHIPPED_BOARDS, BoardError, load_board
+from boards import SHIPPED_BOARDS, Board, BoardError, load_board
 from ffp import console
 from ffp.arguments import ArgumentParser
 from ffp.detector.file import DEFAULT_DETECTOR, load_detector
@@ -21,24 +20,17 @@ from ffp.gateware import GatewareSpec
 from ffp.haar.program import cascade_image
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
 from ffp.model_file import load_model
-from hdl.build import core_export
-from hdl.build.chip import Clocks
-from hdl.build.cyclone.quartus import COMPILE
-from hdl.build.flow import REPORT, build, flow_for
+from ffp.sensor.image import IMAGE_FILE, flash_image
+from hdl.build import core_export, sensor_options
+from hdl.build.flow import REPORT, build, flow_for, write_image
 from hdl.build.loader import Loader
 from hdl.build.output import prepare_folder
+from hdl.build.pinout import reads_flash
 from hdl.build.report import summary
 from hdl.design import design_for
 from hdl.tools import ToolError
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
-
-
-def _address(text: str) -> int:
-    try:
-        return int(text, 0)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"give a number of bytes, such as 0x200000, not {text!r}") from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -52,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--model",
         metavar="NAME|FILE",
-        help="the model that must fit, and that a board with no SDRAM has in ROM (default: the board file's)",
+        help="the model that must fit, and that a sensor or the icebreaker holds (default: the board file's)",
     )
     add("--cascade", default=DEFAULT_CASCADE, metavar="NAME|XML", help="sizes the Haar core (default: %(default)s)")
     add("--clock", type=float, metavar="MHZ", help="the system clock (default: the board file's)")
@@ -60,16 +52,19 @@ def _parser() -> argparse.ArgumentParser:
         "--sdram-phase", type=float, metavar="NS", help="the SDRAM clock's shift, 0 or less (default: the board file's)"
     )
     add("--seed", type=int, metavar="N", help="for placement (default: the board's)")
-    add("--camera", action="store_true", help="add an OV7670 on the board's header, as docs/camera.md wires it")
+    add("--camera", action="store_true", help="add an OV7670 on the board's header, as docs/wiring.md wires it")
     add("--estimate", action="store_true", help="stop before place and route")
     add("--program", action="store_true", help="load the bitstream into the board, until it is switched off")
-    add("--flash", action="store_true", help="write the bitstream to the board's flash, from which it starts")
+    add(
+        "--flash", action="store_true", help="write it, and any sensor's image, to the flash that the board starts from"
+    )
     add(
         "--flash-offset",
-        type=_address,
+        type=sensor_options.address,
         metavar="ADDRESS",
         help="where in the flash the bitstream goes (default: behind a bootloader if there is one, or else 0)",
     )
+    sensor_options.add_options(parser)
     core_export.add_options(parser)
     return parser
 
@@ -100,42 +95,60 @@ def _warn_if_the_detector_does_not_fit(spec: GatewareSpec) -> None:
             print(f"hdl.build: warning: the default detector will run on the host: {error}", file=sys.stderr)
 
 
-def _run(options: argparse.Namespace) -> int:
-    require_range("the seed", options.seed or 0, 0, (1 << 31) - 1)
+def _board(options: argparse.Namespace) -> Board:
     changes = {"model": options.model, "clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
     board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
-    board = board.with_camera() if options.camera else board
-    flow_for(board)
-    Clocks.of(board)  # before the design, whose own limit on the clock is wider than a board's
-    loads = options.program or options.flash
+    return sensor_options.board_for(board.with_camera() if options.camera else board, options)
+
+
+def _loader(board: Board, options: argparse.Namespace) -> Loader | None:
+    loads = options.program or options.flash or options.flash_image
     if loads and options.estimate:
-        raise FfpError("--estimate makes no bitstream for --program or --flash to load")
+        raise FfpError("--estimate makes nothing for --program, --flash or --flash-image to load")
     if options.flash_offset is not None and not options.flash:
         raise FfpError("--flash-offset applies only with --flash")
-    loader = Loader(board, flash=options.flash, offset=options.flash_offset) if loads else None
-    folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name))
+    if options.flash_image and not reads_flash(board):
+        raise FfpError(f"{board.name} has the sensor's image in its bitstream, so new weights need --flash")
+    image = reads_flash(board) and (options.flash or options.flash_image)
+    return Loader(board, flash=options.flash, image=image, offset=options.flash_offset) if loads else None
+
+
+def _run(options: argparse.Namespace) -> int:
+    require_range("the seed", options.seed or 0, 0, (1 << 31) - 1)
+    board = _board(options)
+    flow = flow_for(board)  # before the design, whose own limit on the clock is wider than a board's
+    loader = _loader(board, options)
+    folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name) + "-sensor" * board.has_sensor)
     model, cascade = load_model(board.model), load_cascade(options.cascade)
     design_for(board)  # a fault in the board file is a wrong call, unlike a lack of room
     try:
         _ = model.classifier if "network" in board.cores else None
     except FfpError as error:
         raise FfpError(f"{board.model}: {error}; other models are loaded over the link, and need no build") from None
+    sensor = sensor_options.sensor_for(board, options) if board.has_sensor else None
     try:
-        design = design_for(board, model=model, cascade=cascade)
+        design = design_for(board, model=model, cascade=cascade, detector=sensor.detector if sensor else None)
+        extras = {IMAGE_FILE: flash_image(sensor, design.spec)} if sensor else {}
         top = design.top()
     except FfpError as error:
+        option, other = ("detector", options.detector or DEFAULT_DETECTOR) if sensor else ("cascade", options.cascade)
         print(
-            f"hdl.build: {board.name} cannot hold the model {board.model} and the cascade {options.cascade}: "
-            f"{error}.\nChoose another --model or --cascade, or raise the sizes in a board file.",
+            f"hdl.build: {board.name} cannot hold the model {board.model} and the {option} {other}: "
+            f"{error}.\nChoose another --model or --{option}, or raise the sizes in a board file.",
             file=sys.stderr,
         )
         return FAILED
-    _warn_if_the_detector_does_not_fit(design.spec)
-    extras = {"cascade.bin": cascade_image(cascade), "cascade-notice.txt": f"{cascade.notice}\n".encode()}
-    if "haar" not in board.cores:
-        extras = {}
+    if not sensor:
+        _warn_if_the_detector_does_not_fit(design.spec)
+    if "haar" in board.cores:
+        extras = {"cascade.bin": cascade_image(cascade), "cascade-notice.txt": f"{cascade.notice}\n".encode()}
 
     prepare_folder(folder)
+    if loader and not (options.program or options.flash):
+        warnings.simplefilter("ignore", UnusedElaboratable)  # the design was made only for its sizes
+        loader.write_image(write_image(folder, extras[IMAGE_FILE]))
+        print("The sensor's image is written: switch the board off and on.")
+        return 0
     print(f"Writing the {board.name} project to {folder}...", file=sys.stderr, flush=True)
     seed = board.seed if options.seed is None else options.seed
     content = build(top, board, folder, extras=extras, estimate_only=options.estimate, seed=seed)
@@ -143,21 +156,14 @@ def _run(options: argparse.Namespace) -> int:
     if content["problems"]:
         print("The design is not usable as it is.", *content["problems"], sep="\n  ", file=sys.stderr)
         return FAILED
-    print(_next_step(content, folder, options.estimate))
+    if reads_flash(board):
+        print(f"Sensor's image: {folder / IMAGE_FILE}, which must be in the flash at {board.flash_offset:#x}")
+    if not content["bitstream"]:
+        reason = "leave out --estimate to make one." if options.estimate else flow.without_router.format(folder=folder)
+        print(f"There is no bitstream yet: {reason}")
+        return FAILED if loader else 0
+    print(f"Bitstream: {folder / content['bitstream']}")
     if loader:
-        if not content["bitstream"]:
-            return FAILED
         loader.load(folder / content["bitstream"])
         print("The flash is written: switch the board off and on." if loader.flash else "The board is loaded.")
     return 0
-
-
-def _next_step(content: dict[str, Any], folder: Path, estimate_only: bool) -> str:
-    if content["bitstream"]:
-        return f"Bitstream: {folder / content['bitstream']}"
-    if estimate_only:
-        return "There is no bitstream yet: leave out --estimate to make one."
-    return (
-        f"There is no bitstream yet: Quartus Prime Lite is not on PATH or in QUARTUS_ROOTDIR.\n"
-        f"With it installed, this command in {folder} makes top.rbf:\n  {' '.join(COMPILE)}"
-    )

@@ -27,7 +27,7 @@ _FOR_ONE_CORE = {
     "sensor": ("model", "detector", "min_confidence"),
 }
 CORES = tuple(_FOR_ONE_CORE)
-_ONLY_FOR_CORES = ("frame", "name", "pictures", "skin_model", "scale_factor", "min_size", "detector", "min_confidence")
+_ONLY_FOR_CORES = ("frame", "name", "pictures", "skin_model", "scale_factor", "min_size")
 
 
 def _frame(text: str) -> tuple[int, int]:
@@ -52,8 +52,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--scale-factor", type=float, metavar="F", help=f"haar: between levels (default: {HaarSetup.scale_factor})")
     add("--min-size", type=int, metavar="PIXELS", help="haar: the smallest window (default: the cascade's)")
-    add("--detector", metavar="neural|FILE", help="sensor: ours (default), or one that you trained")
-    add("--min-confidence", type=float, metavar="P", help="sensor: keep faces that it is this sure of (default: 0.5)")
     add("--skin-model", choices=SKIN_MODELS, help=f"skin: the colour table (default: {DEFAULT_SKIN_MODEL})")
 
 

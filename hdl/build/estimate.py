@@ -1,6 +1,6 @@
 """Estimates a design's use of a Cyclone IV, without Quartus: `print(estimate(component))`.
 
-Yosys maps the logic to 4-input LUTs and carry cells, and `cyclone.packing` packs them. There is no timing.
+Yosys maps the logic to 4-input LUTs and carry cells, and `intel.packing` packs them. There is no timing.
 """
 
 import json
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from amaranth import Cat, Elaboratable, Instance, Module, Signal
 
-from hdl.build.cyclone import packing
+from hdl.build.intel import packing
 from hdl.build.netlist import Cell, Netlist
 from hdl.build.ram_tiling import M9K, Block, Tiling, tile
 from hdl.ram import Ram

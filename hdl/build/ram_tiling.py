@@ -3,17 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from amaranth import Array, Instance, Module, Signal, Value
+from amaranth import Array, Cat, Const, Instance, Module, Signal, Value
+from amaranth.hdl import ValueLike
 
 from hdl.pipeline import delay, register
 from hdl.ram import Ram
 
 # Width: depth. The widest shape of each takes both ports' wires, so it has only one read port.
 M9K = {1: 8192, 2: 4096, 4: 2048, 9: 1024, 18: 512, 36: 256}
-DP16KD = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}
+BLOCK_18K = {1: 16384, 2: 8192, 4: 4096, 9: 2048, 18: 1024, 36: 512}  # of the ECP5, the GW2A and the Artix-7
 # The iCE40's have one read port in every shape.
 EBR = {2: 2048, 4: 1024, 8: 512, 16: 256}
 SPRAM = {16: 16384}
+
+_ADDRESS_PINS = 14
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,44 @@ class Block:
     init: Sequence[int]
     write: BlockPort
     reads: Sequence[BlockPort]
+
+    @property
+    def bits(self) -> int:
+        """All of `init`, the first word lowest."""
+        return int("".join(f"{word:0{self.width}b}" for word in reversed(self.init)) or "0", 2)
+
+    @property
+    def first_port_enable(self) -> Value:
+        return self.write.enable | self.reads[0].enable if len(self.reads) == 2 else self.write.enable
+
+    def address_pins(self, port: BlockPort, *, byte_enables: bool = False) -> Value:
+        """The 14 of an 18-kbit block. They count bits, and a wide word's lowest may carry its bytes' enables."""
+        spare = _ADDRESS_PINS - (BLOCK_18K[self.width].bit_length() - 1)
+        enables = (1 << self.width // 9) - 1 if byte_enables and self.width > 9 else 0
+        return padded(Cat(Const(enables, spare), port.address), _ADDRESS_PINS)
+
+
+def padded(value: ValueLike, width: int) -> Value:
+    return Cat(value, Const(0, width))[:width]
+
+
+def with_output_register(ram: Ram) -> Module:
+    """A `ram` of latency 2, for blocks with no output register that can be used."""
+    m = Module()
+    m.submodules.blocks = blocks = Ram(
+        ram.width,
+        ram.depth,
+        name=ram.name,
+        read_ports=len(ram.read),
+        latency=1,
+        init=ram.init,
+        single_port=ram.single_port,
+    )
+    m.d.comb += [getattr(blocks.write, name).eq(getattr(ram.write, name)) for name in ram.write.signature.members]
+    for number, (read, inner) in enumerate(zip(ram.read, blocks.read, strict=True)):
+        m.d.comb += [inner.address.eq(read.address), inner.enable.eq(read.enable)]
+        m.d.comb += read.data.eq(register(m, f"output_word{number}", inner.data))
+    return m
 
 
 def tile(ram: Ram, tiling: Tiling, primitive: Callable[[Block], Instance]) -> Module:

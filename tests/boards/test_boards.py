@@ -1,14 +1,11 @@
-import re
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
-from amaranth_boards.de0nano import DE0NanoPlatform
-from amaranth_boards.icebreaker import ICEBreakerPlatform
-from amaranth_boards.ulx3s import ULX3S_85F_Platform
 
-from boards import SHIPPED_BOARDS, BoardError, load_board
+from boards import SHIPPED_BOARDS, Board, BoardError, load_board
+from boards.fpgas import FAMILIES, fpga_named
 
 USER_BOARD = """
 from dataclasses import replace
@@ -16,40 +13,27 @@ from boards import load_board
 base = load_board("de0nano")
 BOARD = replace(base, name="mine", {})
 """
+PARTS = {
+    "de0nano": "EP4CE22F17C6",
+    "de10-lite": "10M50DAF484C7G",
+    "icebreaker": "iCE40UP5K-SG48",
+    "icesugar-pro": "LFE5U-25F-6BG256C",
+    "nexys-a7": "xc7a100tcsg324-1",
+    "tang-nano-20k": "GW2AR-LV18QN88C8/I7",
+    "ulx3s-25f": "LFE5U-25F-6BG381C",
+    "ulx3s-85f": "LFE5U-85F-6BG381C",
+}
 
 
 @pytest.mark.parametrize("name", SHIPPED_BOARDS)
-def test_a_shipped_board_has_its_name_and_every_section_of_sizes(name):
+def test_a_shipped_board_has_its_name_its_platform_s_part_and_every_section_of_sizes(name):
     board = load_board(name)
-    assert (board.name, set(board.sizes)) == (name, {"scratch", *board.cores})
+    assert (board.name, board.fpga.part, set(board.chosen_sizes)) == (name, PARTS[name], {"scratch", *board.cores})
 
 
-@pytest.mark.parametrize(
-    ("name", "platform", "clock", "reset"),
-    [("de0nano", DE0NanoPlatform, "clk50", "button"), ("ulx3s-85f", ULX3S_85F_Platform, "clk25", "button_pwr")],
-)
-def test_pins_agree_with_amaranth_boards(name, platform, clock, reset):
-    pins, lookup = load_board(name).pins, platform().lookup
-    for signal in lookup("sdram").ios:
-        inverted = "_n" if signal.ios[0].invert else ""
-        assert pins[f"sdram_{signal.name.replace('clk_en', 'cke')}{inverted}"].split() == signal.ios[0].names
-    assert pins["leds"].split() == [lookup("led", number).ios[0].names[0] for number in range(8)]
-    assert [pins["oscillator"]] == lookup(clock).ios[0].names
-    assert [pins["reset_n"]] == lookup(reset).ios[0].names
-    assert lookup(reset).ios[0].invert
-
-
-def test_the_de0nano_serial_pins_are_header_pins_8_and_10():
-    pins, header = load_board("de0nano").pins, DE0NanoPlatform().connectors["gpio", 0].mapping
-    assert (pins["uart_rx"], pins["uart_tx"]) == (header["8"], header["10"])
-
-
-def test_the_icebreaker_pins_agree_with_amaranth_boards():
-    pins, platform = load_board("icebreaker").pins, ICEBreakerPlatform()
-    serial = {f"uart_{signal.name}": signal.ios[0].names[0] for signal in platform.lookup("uart").ios}
-    clock, reset = (platform.lookup(name).ios[0].names[0] for name in ("clk12", "button"))
-    leds = " ".join(platform.connectors["pmod", 2].mapping[pin] for pin in "127")
-    assert pins == {"oscillator": clock, "reset_n": reset, **serial, "leds": leds}
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_a_part_s_name_tells_its_family(family):
+    assert fpga_named(family.example).family is family
 
 
 def test_a_board_file_anywhere(tmp_path):
@@ -66,19 +50,22 @@ def test_a_board_file_anywhere(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("pins={**base.pins, 'uart_rx': 'R8'}", "pins used twice: R8"),
-        ("pins={}", "pins lacks oscillator"),
         ("sizes={'har': {}}", "not har"),
-        ("sdram={}", "needs sdram or slot_words"),
-        ("sdram=None", "needs sdram or slot_words"),
+        ("sizes={'scratch': {'banks': '8'}}", "must be a whole number, not '8'"),
+        ("slot_words=2048", "only one of sdram, frame_words and slot_words"),
         ("sdram={**base.sdram, 't_rp': None}", r"sdram\['t_rp'\] must be a number, not None"),
         ("sizes={'scratch': 8}", "must be a dict, not 8"),
         ("clock_mhz='100'", "clock_mhz must be a number"),
-        ("oscillator_mhz=0", "oscillator_mhz must be above 0"),
+        ("oscillator_mhz=-1", "oscillator_mhz must be above 0"),
+        ("budget={'logic': 0}", "must be above 0"),
         ("part=None", "part must be text"),
+        ("platform=''", "needs a platform, or else its part"),
+        ("monitor='hdmi'", "monitor must be dvi or vga"),
+        ("flash_offset=100000", "multiple of 0x10000"),
         ("pins={**base.pins, 'leds': ['A15']}", r"pins\['leds'\] must be a text"),
         ("pins={**base.pins, 'uart_rx': 'B4;exit'}", r"pins\['uart_rx'\] must be a text"),
         ("pins={**base.pins, 'button': 'E1'}", "no pin called button"),
+        ("flash_chip='</cof>'", "flash_chip must be a text"),
         ("cores='network'", "cores must list some of"),
         ("oops(", "SyntaxError"),
     ],
@@ -89,10 +76,17 @@ def test_a_faulty_board_file_is_named_with_its_fault(tmp_path, change, message):
         load_board(str(tmp_path / "bad.py"))
 
 
-def test_a_board_made_from_a_ulx3s_with_other_pins_drives_none_of_the_esp32_s():
-    pins = {"oscillator": "A9", "reset_n": "J17", "uart_rx": "N17", "uart_tx": "M18", "leds": "K4 M3 J3"}
-    small = {"sdram": None, "slot_words": 2048, "cores": ("network",), "sizes": {"network": {"crops": 0}}}
-    assert replace(load_board("ulx3s-25f"), pins=pins, **small).used_pins == pins
+@pytest.mark.parametrize(
+    ("platform", "message"),
+    [
+        ("amaranth_boards.ulx3s.ULX4", "there is no platform"),
+        ("amaranth_boards.ulx3s", "not the class of an Amaranth platform"),
+        ("amaranth_boards.de10_nano.DE10NanoPlatform", "5CSEBA6 of DE10NanoPlatform is of no family"),
+    ],
+)
+def test_a_platform_that_cannot_be_used(platform, message):
+    with pytest.raises(BoardError, match=message):
+        _ = Board(name="mine", platform=platform).fpga
 
 
 def test_an_unknown_board_gets_the_list():
@@ -101,20 +95,11 @@ def test_an_unknown_board_gets_the_list():
 
 
 def test_loading_a_board_imports_nothing_heavy():
-    code = "import sys, boards; boards.load_board('de0nano'); sys.exit(bool({'amaranth', 'numpy'} & {*sys.modules}))"
+    loading = "[boards.load_board(name) for name in boards.SHIPPED_BOARDS]"
+    code = f"import sys, boards; {loading}; sys.exit(bool({{'amaranth', 'numpy'}} & {{*sys.modules}}))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_the_camera_s_pins_are_those_of_the_wiring_table():
-    names = ("pclk", "xclk", "vsync", "href", "sioc", "siod", "data")
-    header = ULX3S_85F_Platform().connectors["gpio", 0].mapping
-    pairs = [header[f"{number}{side}"] for number in range(2, 8) for side in "+-"]
-    for board in ("ulx3s-85f", "ulx3s-25f"):
-        pins = load_board(board).with_camera().camera_pins
-        assert " ".join(pins[name] for name in names).split() == [header["0+"], header["1+"], *pairs]
-
-    # amaranth-boards runs JP2's rows of ten together, so each row's last pin is fused with the next one's first.
-    fused = " ".join(str(DE0NanoPlatform().connectors["gpio", 1].mapping.get(str(pin), "-")) for pin in range(1, 20))
-    jp2 = dict(enumerate(re.findall(r"[A-T]\d+|-", fused), 1))
-    pins = load_board("de0nano").with_camera().camera_pins
-    assert " ".join(pins[name] for name in names).split() == [jp2[pin] for pin in (1, 10, 5, 6, 7, 8, *range(13, 21))]
+def test_the_sensor_s_sizes_outlast_a_build_that_has_none():
+    board = replace(load_board("de0nano"), sizes={"sensor": {"i2c_address": 0x20}})
+    assert board.with_camera().with_video().sizes["sensor"] == {"i2c_address": 0x20}

@@ -1,15 +1,13 @@
 """The ECP5 flow: Yosys, nextpnr and ecppack, as pip installs them."""
 
-import re
 from typing import Any, ClassVar
 
-from boards.board import Board
-from ffp.errors import FfpError
-from hdl.build.chip import Clocks, is_pulled_up, port_pins
 from hdl.build.ecp5.cells import Ecp5Platform
 from hdl.build.ecp5.multipliers import absorb_product_registers, align_signed_factors
 from hdl.build.netlist import Netlist
 from hdl.build.nextpnr import NextpnrFlow
+from hdl.build.pinout import reads_flash
+from hdl.tools import yowasp
 
 _SYNTHESIS = """proc
 # Copies of a register, made to shorten its wires, must not be merged again.
@@ -21,21 +19,20 @@ _PACKAGES = {"BG": "CABGA", "MG": "CSFBGA", "TG": "TQFP"}
 
 
 class Ecp5Flow(NextpnrFlow):
-    family, platform, synthesis = "ecp5", Ecp5Platform, _SYNTHESIS
+    nextpnr, platform, synthesis, packer = "nextpnr-ecp5", Ecp5Platform, _SYNTHESIS, "ecppack"
     cells: ClassVar = {"logic": "TRELLIS_COMB", "ram_blocks": "DP16KD", "multipliers": "MULT18X18D"}
-    ram_cell, multiplier_cell = "DP16KD", "MULT18X18D"
-    files = ("--lpf", "top.lpf", "--textcfg", "top.config")
-    packer = ("ecppack", "--compress", "--input", "top.config", "--bit", "top.bit")
+    ram_cells = ("DP16KD",)
     routed: tuple[str, ...] = ("top.bit", "top.config", "nextpnr.json")
 
-    @staticmethod
-    def check(board: Board) -> list[str]:
-        part = re.fullmatch(r"LFE5U(M|M5G)?-(12|25|45|85)F-([678])([BMT]G)(\d+)[CI]", board.part)
-        if not part:
-            raise FfpError(f"{board.name}: an ECP5 part is named like LFE5U-85F-6BG381C, not {board.part!r}")
-        variant, size, speed, package, pins = part.groups()
-        device = f"--{f'u{variant.lower()}-' if variant else ''}{size}k"
-        return [device, "--package", _PACKAGES[package] + pins, "--speed", speed]
+    def options(self) -> list[str]:
+        fpga = self.board.fpga
+        variant, size = fpga.device.removeprefix("LFE5").lower().split("-")
+        device = f"--{'' if variant == 'u' else f'{variant}-'}{size.removesuffix('f')}k"
+        part = [device, "--package", _PACKAGES[fpga.package[:2]] + fpga.package[2:], "--speed", fpga.speed]
+        return [*part, "--lpf", "top.lpf", "--textcfg", "top.config"]
+
+    def packing(self) -> list[str]:
+        return [*yowasp(self.packer), "--compress", "--input", "top.config", "--bit", "top.bit"]
 
     def placer(self, logic: int) -> str:
         """The static placer's wires are a quarter shorter, but on a design of a few cells it never converges."""
@@ -45,21 +42,15 @@ class Ecp5Flow(NextpnrFlow):
         absorb_product_registers(module)
         align_signed_factors(module)
 
-    def constraints(self) -> dict[str, str]:
-        """nextpnr works out the PLL's clocks from the oscillator's. It does not time the pins."""
-        lines = [f'FREQUENCY PORT "oscillator" {self.board.oscillator_mhz:g} MHZ;']
-        if settings := self.board.sysconfig:
-            lines.append(f"SYSCONFIG {' '.join(f'{name}={value}' for name, value in settings.items())};")
-        if camera_mhz := Clocks.of(self.board).camera_mhz:
-            lines.append(f'FREQUENCY PORT "camera_pclk" {camera_mhz:g} MHZ;')
-        for port, pin in port_pins(self.board).items():
-            options = "IO_TYPE=LVCMOS33"
-            if port.startswith("sdram_"):
-                options += " PULLMODE=NONE DRIVE=4 SLEWRATE=FAST"
-            elif is_pulled_up(port):
-                options += " PULLMODE=UP"
-            lines += [f'LOCATE COMP "{port}" SITE "{pin}";', f'IOBUF PORT "{port}" {options};']
-        return {"top.lpf": "\n".join(lines) + "\n"}
+    def overrides(self) -> dict[str, str]:
+        """nextpnr works out the PLLs' clocks from the oscillator's. It does not time the pins."""
+        # While the configuration logic keeps the flash's pins, the design cannot have them.
+        settings = {**self.board.sysconfig, **({"MASTER_SPI_PORT": "DISABLE"} if reads_flash(self.board) else {})}
+        text = " ".join(f"{name}={value}" for name, value in settings.items())
+        return {"add_preferences": f"SYSCONFIG {text};"} if settings else {}
+
+    def multipliers(self, netlist: Netlist) -> int:
+        return len(netlist.of_kind("MULT18X18D"))
 
     def logic(self, netlist: Netlist) -> int:
         """The LUTs, plus the flip-flops that no LUT of their own drives."""

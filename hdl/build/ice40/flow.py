@@ -1,14 +1,13 @@
 """The iCE40 UltraPlus flow: Yosys, nextpnr and icepack, as pip installs them."""
 
-import re
 from typing import ClassVar
 
 from boards.board import Board
 from ffp.errors import FfpError
-from hdl.build.chip import is_pulled_up, port_pins
-from hdl.build.ice40.cells import Ice40Platform
+from hdl.build.ice40.cells import MIN_CLOCK_MHZ, Ice40Platform
 from hdl.build.netlist import Netlist
 from hdl.build.nextpnr import NextpnrFlow
+from hdl.tools import yowasp
 
 _SYNTHESIS = """synth_ice40 -top top -run :coarse
 # Hide the adders from the DSP pass. Given a sum of two registered products, it takes one register into two blocks
@@ -18,26 +17,31 @@ synth_ice40 -dsp -device u -abc9 -dffe_min_ce_use 4 -run coarse:"""
 
 
 class Ice40Flow(NextpnrFlow):
-    family, platform, synthesis = "ice40", Ice40Platform, _SYNTHESIS
+    nextpnr, platform, synthesis, packer = "nextpnr-ice40", Ice40Platform, _SYNTHESIS, "icepack"
     cells: ClassVar = {"logic": "ICESTORM_LC", "ram_blocks": "ICESTORM_RAM", "multipliers": "ICESTORM_DSP"}
-    ram_cell, multiplier_cell = "SB_RAM40_4K", "SB_MAC16"
-    files = ("--pcf", "top.pcf", "--asc", "top.asc")
-    packer = ("icepack", "top.asc", "top.bin")
+    ram_cells = ("SB_RAM40_4K",)
     routed: tuple[str, ...] = ("top.bin", "top.asc", "nextpnr.json")
 
     @staticmethod
-    def check(board: Board) -> list[str]:
-        if not (part := re.fullmatch(r"iCE40(UP[35]K)-(SG48|UWG30)I?", board.part)):
-            raise FfpError(f"{board.name}: an iCE40 UltraPlus part is named like iCE40UP5K-SG48, not {board.part!r}")
-        if board.sdram or board.sizes["scratch"].get("banks") != 1:
-            raise FfpError(f"{board.name}: an iCE40 build needs one scratch bank, and slot_words in place of an SDRAM")
-        return [f"--{part[1].lower()}", "--package", part[2].lower()]
+    def check(board: Board) -> None:
+        if not board.slot_words or board.sizes["scratch"].get("banks") != 1:
+            raise FfpError(
+                f"{board.name}: an iCE40 build needs one scratch bank, and slot_words in place of an SDRAM: "
+                'start from load_board("icebreaker")'
+            )
+        if board.clock_mhz < MIN_CLOCK_MHZ:
+            raise FfpError(f"the PLL cannot make {board.clock_mhz:g} MHz: its slowest is about {MIN_CLOCK_MHZ}")
 
-    def constraints(self) -> dict[str, str]:
-        lines = [
-            f"set_io {'-pullup yes ' * is_pulled_up(port)}{port} {pin}\n" for port, pin in port_pins(self.board).items()
-        ]
-        return {"top.pcf": "".join([*lines, f"set_frequency oscillator {self.board.oscillator_mhz:g}\n"])}
+    def options(self) -> list[str]:
+        fpga = self.board.fpga
+        part = [f"--{fpga.device.removeprefix('iCE40').lower()}", "--package", fpga.package.lower()]
+        return [*part, "--pcf", "top.pcf", "--asc", "top.asc"]
+
+    def packing(self) -> list[str]:
+        return [*yowasp(self.packer), "top.asc", "top.bin"]
+
+    def multipliers(self, netlist: Netlist) -> int:
+        return len(netlist.of_kind("SB_MAC16"))
 
     def logic(self, netlist: Netlist) -> int:
         """A cell holds a LUT, a carry on that LUT's inputs, and a flip-flop if nothing else reads the LUT."""

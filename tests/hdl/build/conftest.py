@@ -7,24 +7,30 @@ from amaranth.lib.wiring import In, Out
 
 from boards import load_board
 from ffp.sdram import SdramSpec
+from hdl.camera.ports import CAMERA_PINS
 from hdl.memory.ports import sdram_pins
 from hdl.pipeline import register
 from hdl.ram import Ram
+from hdl.sensor import SENSOR_PINS
 
 
 class SmallTop(wiring.Component):
     """The top level's ports around a ROM, a true dual-port RAM and a multiplier."""
 
-    uart_rx: In(1)
-    uart_tx: Out(1)
-    sdram: Out(sdram_pins(SdramSpec()))
-    leds: Out(3)
     cores = ("small",)
 
-    def __init__(self, first_word=1, depth=512, slow=False):
-        self.depth, self.slow = depth, slow
+    def __init__(self, first_word=1, depth=512, slow=False, board=None):
+        """With a `board` that has a sensor and video, it has all of their ports too."""
+        self.depth, self.slow, self.board = depth, slow, board
         self.words = list(range(first_word, first_word + 300))
-        super().__init__()
+        sdram = sdram_pins(SdramSpec(**(board.sdram if board else {})))
+        members = {"uart_rx": In(1), "uart_tx": Out(1), "sdram": Out(sdram), "leds": Out(3)}
+        if board:
+            dvi = {"symbols": Out(10).array(3)}
+            vga = {"red": Out(8), "green": Out(8), "blue": Out(8), "hsync_n": Out(1), "vsync_n": Out(1)}
+            video = wiring.Signature(dvi if board.monitor == "dvi" else vga)
+            members |= {"camera": Out(CAMERA_PINS), "video": Out(video), **SENSOR_PINS}
+        super().__init__(members)
 
     def elaborate(self, platform):
         m = Module()
@@ -47,7 +53,19 @@ class SmallTop(wiring.Component):
             pins.dq_enable.eq(count[1]),
             pins.dq_out.eq(register(m, "product", (left * right)[:18] * left * right if self.slow else left * right)),
         ]
+        if self.board:
+            self._use_the_sensor_s_pins(m, count)
         return m
+
+    def _use_the_sensor_s_pins(self, m, count):
+        pixel_sum, screen = Signal(10), Signal(30)
+        m.d.pixel += pixel_sum.eq(pixel_sum + self.camera.video.as_value())
+        m.d.video += screen.eq(screen + 12345)
+        inputs = Cat(self.flash.data_in, self.i2c.scl, self.i2c.sda, self.camera.sccb.data, pixel_sum[-1])
+        sccb, flash = self.camera.sccb, self.flash
+        outputs = Cat(flash.select_n, flash.clock, flash.data_out, self.i2c.pull_sda, sccb.pull_clock, sccb.pull_data)
+        m.d.sync += [outputs.eq(count ^ inputs), self.face.eq(inputs.xor())]
+        m.d.comb += Cat(pin for _, _, pin in self.video.signature.flatten(self.video)).eq(screen)
 
 
 @pytest.fixture(scope="session")

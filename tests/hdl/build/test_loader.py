@@ -38,7 +38,7 @@ def load(tmp_path, monkeypatch, capsys):
         calls.write_text("")
         monkeypatch.setattr(
             "hdl.build.cli.build",
-            lambda _, board, *__, **___: {"bitstream": BITSTREAMS[board.family], "problems": [], **outcome},
+            lambda _, board, *__, **___: {"bitstream": BITSTREAMS[board.fpga.family.name], "problems": [], **outcome},
         )
         status = main(["--board", board, "--out", str(tmp_path), *options])
         return status, calls.read_text().splitlines(), capsys.readouterr().err

@@ -10,10 +10,9 @@ import pytest
 from amaranth import Module, Signal
 from amaranth.lib.memory import Memory
 
-from ffp.errors import FfpError
-from hdl.build.chip import Clocks
+from boards.fpgas import fpga_named
 from hdl.build.ecp5.bootloader import is_bootloader
-from hdl.build.ecp5.cells import Ecp5Platform, pll_dividers
+from hdl.build.ecp5.cells import Ecp5Platform
 from hdl.build.ecp5.flow import Ecp5Flow
 from hdl.build.flow import build
 from hdl.build.netlist import Netlist
@@ -21,20 +20,6 @@ from hdl.build.report import Findings
 from hdl.ram import Ram
 from hdl.tools import run_yosys
 from hdl.verilog import to_rtlil
-
-
-@pytest.mark.parametrize("mhz", [25, 66.667, 80, 95, 100, 120])
-def test_the_pll_stays_within_its_limits(mhz):
-    reference, feedback, output = pll_dividers(Clocks(25, mhz, 0))
-    comparison = 25 / reference
-    assert comparison >= 10
-    assert 400 <= comparison * feedback <= 800
-    assert comparison * feedback / output == pytest.approx(mhz, rel=1e-3)
-
-
-def test_an_impossible_clock_gets_the_nearest():
-    with pytest.raises(FfpError, match="nearest is --clock 100"):
-        pll_dividers(Clocks(25, 100.4, 0))
 
 
 def test_blocks_are_wired_and_filled_as_yosys_would(tmp_path):
@@ -48,7 +33,7 @@ def test_blocks_are_wired_and_filled_as_yosys_would(tmp_path):
         m.d.comb += [ram.read[0].address.eq(address), read.addr.eq(address)]
         m.d.comb += [ours.eq(ram.read[0].data), theirs.eq(read.data)]
         ports += [address, ours, theirs]
-    (tmp_path / "x.il").write_text(to_rtlil(m, platform=Ecp5Platform(), ports=ports))
+    (tmp_path / "x.il").write_text(to_rtlil(m, platform=Ecp5Platform(fpga_named("LFE5U-25F-6BG381C")), ports=ports))
     run_yosys(
         "read_rtlil x.il; synth_ecp5 -top top -run :map_ffram; opt_clean; blackbox =A:whitebox; write_json x.json",
         tmp_path,
@@ -113,7 +98,7 @@ def test_the_camera_s_clock_is_held_to_its_own_rate(tmp_path, monkeypatch, board
     (tmp_path / "nextpnr.json").write_text(json.dumps({"fmax": clocks, "utilization": use}))
     monkeypatch.setattr("hdl.build.nextpnr.yowasp", lambda _: [sys.executable, "-c", ""])
     findings = Ecp5Flow(None, board, tmp_path, 1).route(Findings(source="estimate", used={"logic": 1}, ram_ledger={}))
-    assert (findings.fmax_mhz, len(findings.problems(board))) == (104.56, problems)
+    assert (findings.fmax_mhz["system"], len(findings.problems(board))) == (104.56, problems)
 
 
 @pytest.mark.slow
@@ -121,13 +106,6 @@ def test_a_missed_clock_leaves_no_bitstream(tmp_path, small_top, board_with):
     report = build(small_top(slow=True), board_with("ulx3s-25f"), tmp_path, extras={})
     assert (report["fits"], report["bitstream"], list(tmp_path.glob("*.bit"))) == (True, None, [])
     assert "--clock" in report["problems"][0]
-
-
-@pytest.mark.slow
-def test_too_many_ram_blocks(tmp_path, small_top, board_with):
-    report = build(small_top(depth=60 * 1024), board_with("ulx3s-25f"), tmp_path, extras={})
-    assert (report["source"], report["fits"], report["bitstream"]) == ("nextpnr", False, None)
-    assert "61 RAM blocks" in report["problems"][0]
 
 
 def test_a_design_with_too_many_multipliers_is_not_routed(tmp_path, monkeypatch, small_top, board_with):

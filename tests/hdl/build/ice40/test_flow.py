@@ -6,10 +6,8 @@ from importlib.resources import files
 import pytest
 
 from ffp.errors import FfpError
-from hdl.build.chip import Clocks
 from hdl.build.cli import main
 from hdl.build.flow import build
-from hdl.build.ice40.cells import pll_dividers
 from hdl.tools import run_yosys
 from sim.testbenches import netlist
 from sim.testbenches.cocotb_runner import run_cocotb_on_verilog
@@ -22,16 +20,6 @@ module pll #(parameter FEEDBACK_PATH = 0, DIVR = 0, DIVF = 0, DIVQ = 0, FILTER_R
     assign {PLLOUTGLOBAL, LOCK} = {PACKAGEPIN, RESETB};
 endmodule
 """
-
-
-@pytest.mark.parametrize(("mhz", "dividers"), [(24, (1, 64, 5)), (30, (1, 80, 5)), (36, (1, 48, 4))])
-def test_the_pll_s_dividers(mhz, dividers):
-    assert pll_dividers(Clocks(12, mhz, 0)) == dividers
-
-
-def test_an_impossible_clock_gets_the_nearest():
-    with pytest.raises(FfpError, match=r"nearest is --clock 25\.125"):
-        pll_dividers(Clocks(12, 25, 0))
 
 
 def test_a_board_that_needs_dual_port_ram_is_refused(tmp_path, board_with):

@@ -1,41 +1,55 @@
-"""The Cyclone IV's PLL and block RAM, as Quartus's megafunctions. Amaranth supplies the I/O cells."""
+"""The PLL and block RAM of the Cyclone IV and MAX 10, as Quartus's megafunctions. Amaranth supplies the I/O cells."""
 
 import math
+from collections.abc import Mapping
 from fractions import Fraction
+from typing import Any, ClassVar
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.vendor import AlteraPlatform
 
+from boards.fpgas import Fpga
 from ffp import rom
-from hdl.build.chip import Clocks
+from hdl.build.clocks import Pll
+from hdl.build.platform import ChipPlatform
 from hdl.build.ram_tiling import M9K, Tiling
 from hdl.ram import Ram
 from hdl.rom_images import RomImages
 
-FAMILY = "Cyclone IV E"
 _VCO_MHZ = 600  # the least
+_LVTTL = "3.3-V LVTTL"
 
 
-class CyclonePlatform(AlteraPlatform):
-    """Serves elaboration only: `quartus_project` writes the project."""
+class IntelPlatform(ChipPlatform, AlteraPlatform):
+    project_files = (".qsf", ".sdc")
+    plain_pin: ClassVar = {"IO_STANDARD": _LVTTL}
+    pulled_up: ClassVar = {"WEAK_PULL_UP_RESISTOR": "ON"}
 
-    device = package = speed = ""
-    resources = connectors = ()
-
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, fpga: Fpga) -> None:
+        super().__init__(fpga)
         self.roms = RomImages(".mif", rom.mif)
 
-    def get_pll(
-        self, clocks: Clocks, oscillator: Value, system: Signal, sdram: Signal, camera: Signal, locked: Signal
-    ) -> Instance:
-        ratio = Fraction(clocks.mhz / clocks.oscillator_mhz).limit_denominator(10_000)
-        wanted = [(system, ratio, 0.0), (sdram, ratio, clocks.sdram_lag)]
-        if clocks.camera_mhz:
-            system_divider = math.ceil(_VCO_MHZ / clocks.mhz)
-            divider = math.ceil(system_divider * clocks.mhz / clocks.camera_mhz)
-            wanted.append((camera, ratio * system_divider / divider, 0))
+    def pin_settings(self, port: str, given: Mapping[str, Any], *, pulled_up: bool) -> dict[str, Any]:
+        given = {name.upper(): value for name, value in given.items()}
+        # Keys have their own resistor, and may be on a pin with none.
+        settings = super().pin_settings(port, given, pulled_up=pulled_up and port != "reset_n")
+        if settings["IO_STANDARD"] == "3.3-V LVCMOS":
+            settings["IO_STANDARD"] = _LVTTL  # the same levels, as the boards' maker sets them, with 8 mA and not 2
+        if port.startswith("sdram_") and port != "sdram_clk":
+            # A pin that is only an output has an enable register too.
+            settings |= {"FAST_OUTPUT_REGISTER": "ON", "FAST_OUTPUT_ENABLE_REGISTER": "ON"}
+        return settings | ({"FAST_INPUT_REGISTER": "ON"} if port == "sdram_dq" else {})
+
+    def get_pll(self, pll: Pll) -> Instance:
+        """Quartus chooses the dividers. The ratios asked of it are those of one VCO rate that it could choose."""
+        ratio = Fraction(pll.mhz / pll.oscillator_mhz).limit_denominator(10_000)
+        output = math.ceil(_VCO_MHZ / pll.mhz)
+        wanted = [
+            (clock, ratio * output / divider, lag) for clock, divider, lag in pll.outputs(output * pll.mhz, output)
+        ]
+        # An oscillator's pin has a dedicated way to one PLL alone, and the delay to any other is not compensated.
+        mode = {"p_operation_mode": "NORMAL", "p_compensate_clock": "CLK0"}
         outputs = {
             f"p_clk{number}_{name}": value
             for number, (_, ratio, lag) in enumerate(wanted)
@@ -43,22 +57,21 @@ class CyclonePlatform(AlteraPlatform):
                 ("multiply_by", ratio.numerator),
                 ("divide_by", ratio.denominator),
                 ("duty_cycle", 50),
-                ("phase_shift", str(round(lag * 1e6 / clocks.mhz))),  # picoseconds
+                ("phase_shift", str(round(lag * 1e6 / pll.mhz))),  # picoseconds
             )
         }
         return Instance(
             "altpll",
-            p_intended_device_family=FAMILY,
-            p_operation_mode="NORMAL",
-            p_compensate_clock="CLK0",
-            p_inclk0_input_frequency=round(1e6 / clocks.oscillator_mhz),  # in truth the period, in picoseconds
+            p_intended_device_family=self.fpga.family.title,
+            **({"p_operation_mode": "NO_COMPENSATION"} if pll.for_video else mode),
+            p_inclk0_input_frequency=round(1e6 / pll.oscillator_mhz),  # in truth the period, in picoseconds
             p_width_clock=5,
             **{f"p_port_{port}": "PORT_USED" for port in ("inclk0", "locked")},
             **{f"p_port_clk{number}": "PORT_USED" for number in range(len(wanted))},
             **outputs,
-            i_inclk=Cat(oscillator, Const(0, 1)),
+            i_inclk=Cat(pll.oscillator, Const(0, 1)),
             o_clk=Cat(*(clock for clock, _, _ in wanted), Signal(5 - len(wanted), name="unused_clocks")),
-            o_locked=locked,
+            o_locked=pll.locked,
         )
 
     def get_ram(self, ram: Ram) -> Module:
@@ -72,7 +85,9 @@ class CyclonePlatform(AlteraPlatform):
             return Cat(port.address, Const(0, 1))[:address_bits]
 
         settings: dict[str, object] = {
-            "p_intended_device_family": FAMILY,
+            "p_intended_device_family": self.fpga.family.title,
+            "a_ledger": ram.name,
+            "a_blocks": tiling.blocks,
             "p_ram_block_type": "M9K",
             "p_read_during_write_mode_mixed_ports": "DONT_CARE",
             "p_power_up_uninitialized": "FALSE",

@@ -7,13 +7,13 @@ import sys
 
 import pytest
 
-from boards.board import SDRAM_PINS
+from boards.board import PORTS
 from ffp import rom
 from ffp.errors import FfpError
-from hdl.build.chip import Clocks, port_pins
-from hdl.build.cyclone.quartus import QuartusFlow
-from hdl.build.cyclone.quartus_project import constraints
+from hdl.build.clocks import Clocks
 from hdl.build.flow import build
+from hdl.build.intel.quartus import QuartusFlow
+from hdl.build.intel.quartus_project import constraints
 from hdl.design import design_for
 
 FIT = """\
@@ -112,7 +112,7 @@ def install(tmp_path):
     return install
 
 
-def test_without_quartus_there_is_a_whole_project_and_an_estimate(run, tmp_path, board_with):
+def test_without_quartus_there_is_a_whole_project_and_an_estimate(run, tmp_path):
     report, out = run(), tmp_path / "out"
     assert json.loads((out / "report.json").read_text()) == report
     assert [report[key] for key in ("source", "fits", "fmax_mhz", "bitstream")] == ["estimate", True, None, None]
@@ -128,10 +128,15 @@ def test_without_quartus_there_is_a_whole_project_and_an_estimate(run, tmp_path,
         for high, name in re.findall(r"(?m)^  (?:input|output|inout) (?:\[(\d+):0\] )?(\S+);", top)
         for bit in range(int(high or 0) + 1)
     }
-    assert set(re.findall(r"PIN_\w+ -to (\S+)", settings)) == bits == set(port_pins(board_with("de0nano")))
-    assert [settings.count(f"FAST_{kind}_REGISTER ON") for kind in ("OUTPUT", "OUTPUT_ENABLE", "INPUT")] == [38, 38, 16]
+    assert set(re.findall(r'-to "(\S+)" PIN_', settings.replace("\\", ""))) == bits
+    assert (len(bits), set(re.findall(r'IO_STANDARD "(.*)"', settings))) == (51, {"3.3-V LVTTL"})
+    assert [settings.count(f'FAST_{kind}_REGISTER "ON"') for kind in ("OUTPUT", "OUTPUT_ENABLE", "INPUT")] == [
+        38,
+        38,
+        16,
+    ]
     marked = re.findall(r"\(\* useioff = 1 \*\)\s+(?:output|inout) (?:\[\d+:0\] )?(\w+);", top)
-    assert set(marked) == {f"sdram_{name}" for name in SDRAM_PINS}
+    assert set(marked) == set(PORTS["sdram"])
     assert set(re.findall(r"\(\* (\S+)", verilog)) <= {"useioff", "init"}
     assert 'clk1_phase_shift("7000")' in verilog  # 3 ns before the system's next edge
 
@@ -143,7 +148,7 @@ def test_a_board_with_no_sdram_has_no_constraint_on_one_and_its_other_pins_are_h
     files = QuartusFlow(design_for(board).top(), board, tmp_path, 1).project()
     assert "sdram" not in files["top.qsf"] + files["top.sdc"]
     assert "DEVICE EP4CE22F17C6\n" in files["top.qsf"]
-    assert re.findall(r"WEAK_PULL_UP_RESISTOR ON -to (\w+)", files["top.qsf"]) == ["uart_rx", "pull_up_wake"]
+    assert set(re.findall(r'"(\w+)" -name WEAK_PULL_UP', files["top.qsf"])) == {"uart_rx", "pull_up_wake"}
     assert re.search(r"output \d+ +\\tie_high_enable", files["top.il"])
 
 

@@ -1,15 +1,18 @@
 """Reads Quartus's fitter and timing reports, whose tables have a title row and semicolons between cells."""
 
+import math
 import re
 from collections.abc import Iterator
 
 from ffp.errors import FfpError
+from hdl.build.clocks import SYSTEM
 
 _RESOURCE_ROWS = {
     "logic": "Total logic elements",
     "ram_blocks": "M9Ks",
     "multipliers": "Embedded Multiplier 9-bit elements",
 }
+_CLOCKS = {"pll": SYSTEM, "video_pll": "video"}  # by the PLL that makes each
 _CHECKS = "Setup|Hold|Recovery|Removal|Minimum Pulse Width"
 
 
@@ -28,13 +31,15 @@ def fit_failed(fit_report: str) -> bool:
     return re.search(r"(?m)^; Fitter Status *; Failed", fit_report) is not None
 
 
-def fmax_mhz(timing_report: str) -> float:
+def fmax_mhz(timing_report: str) -> dict[str, float]:
     """The lowest over the corners. The camera's clock, whose pins have half a period, is judged by its slack alone."""
-    rows = [row for _, row in _rows(timing_report, r".* Model Fmax Summary") if row["Clock Name"] != "camera_pclk"]
-    limits = [float(row["Restricted Fmax"].split()[0]) for row in rows]
-    if not limits:
+    limits: dict[str, float] = {}
+    for _, row in _rows(timing_report, r".* Model Fmax Summary"):
+        if name := _CLOCKS.get(row["Clock Name"].partition("|")[0]):
+            limits[name] = min(limits.get(name, math.inf), float(row["Restricted Fmax"].split()[0]))
+    if SYSTEM not in limits:
         raise FfpError("Quartus's timing report, top.sta.rpt, has no Fmax summary")
-    return min(limits)
+    return limits
 
 
 def timing_failures(timing_report: str) -> list[str]:

@@ -13,7 +13,7 @@ from amaranth.lib.memory import Memory
 
 from boards import load_board
 from ffp.model_file import load_model
-from hdl.build.cyclone.quartus import QuartusFlow
+from hdl.build.intel.quartus import QuartusFlow
 from hdl.design import design_for
 from hdl.tools import run_yosys
 from hdl.verilog import rtlil_to_verilog, to_verilog
@@ -47,7 +47,7 @@ def is_documented(cell):
 def test_the_de0nano_has_only_instantiated_memories_and_multipliers_that_fit_a_block(tmp_path):
     board = load_board("de0nano")
     design = design_for(board, model=load_model(board.model))
-    project = QuartusFlow(design.top(), board, tmp_path, seed=1).project()
+    project = QuartusFlow(design.top(), board, tmp_path, 1).project()
     verilog = rtlil_to_verilog(project["top.il"])
     # Yosys sees through a sign bit that is written out many times, but Quartus may not.
     assert [

@@ -1,0 +1,114 @@
+"""Chooses the sizes that a board file leaves open: the largest that suit the part, up to the de0nano's.
+
+The costs are rounded from the de0nano's estimate. They only guide the choice, since the build counts for itself.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Mapping
+from typing import NamedTuple, TypeAlias
+
+from boards.fpgas import Fpga
+
+Sizes: TypeAlias = Mapping[str, Mapping[str, int]]
+
+
+class Cost(NamedTuple):
+    logic: int
+    small_blocks: int  # RAM blocks of 9 kbit
+    large_blocks: int  # or of 18 kbit
+    multipliers: int = 0
+
+
+# Without the scratch memory, and what grows with the banks and lanes.
+_COSTS = {
+    "link": Cost(2_000, 2, 2),
+    "skin": Cost(1_300, 2, 2),
+    "haar": Cost(3_200, 17, 11, 9),
+    "gabor": Cost(600, 2, 2, 2),
+    "network": Cost(3_700, 9, 6, 2),
+    "camera": Cost(750, 2, 2),
+    "sensor": Cost(2_500, 8, 6),
+    "video": Cost(1_000, 5, 3),
+}
+_BANK_LOGIC, _HAAR_LANE_LOGIC, _LANE_LOGIC = 200, 150, 55
+_SKIN_MULTIPLIERS = 2
+_BANKS = (16, 8, 4, 2)
+_SCRATCH_WORDS = (16_384, 8_192)  # every shipped network fits the smaller, in more strips
+_DEFAULT_ROWS = 1024
+_LANES_PER_BANK = 4
+_ONE_DRAIN_LANES = 8  # more lanes need a second drain, which takes a multiplier
+_FRAME_BLOCKS = 190  # of 18 kbit, for the frames and the networks where there is no SDRAM
+
+
+class _Choice(NamedTuple):
+    banks: int
+    rows: int
+    lanes: int
+
+
+class Sizer:
+    """`parts` names a build's cores, and its sensor and video. `given` holds the sizes that its board file sets."""
+
+    def __init__(self, fpga: Fpga, parts: Collection[str], given: Sizes, *, frames_on_chip: bool) -> None:
+        self.fpga, self.parts, self.given = fpga, parts, given
+        self._frame_blocks = _FRAME_BLOCKS * 1024 // fpga.family.block_words if frames_on_chip else 0
+        self._choice = self._choose()
+
+    def sizes(self) -> dict[str, dict[str, int]]:
+        banks, rows, lanes = self._choice
+        chosen = {"scratch": {"banks": banks, "rows": rows}, "network": {"lanes": lanes}}
+        if "lanes" not in self.given.get("network", {}) and lanes <= _ONE_DRAIN_LANES:
+            chosen["network"] |= {"pool_positions": 2, "drain_words": 1}
+        if self._multipliers(self._choice) + _SKIN_MULTIPLIERS > self.fpga.resources["multipliers"]:
+            chosen["skin"] = {"multipliers": 0}
+        return {section: {**chosen.get(section, {}), **sizes} for section, sizes in self.given.items()}
+
+    def spare_words(self) -> int:
+        """The 16-bit words of the RAM blocks that the design leaves, as a multiple of 1,024."""
+        blocks = self.fpga.resources["ram_blocks"] - self._blocks(self._choice)
+        return max(blocks * self.fpga.family.block_words // 1024, 0) * 1024
+
+    def _choose(self) -> _Choice:
+        scratch, network = self.given["scratch"], self.given.get("network", {})
+        choices = [
+            _Choice(banks, scratch.get("rows", _DEFAULT_ROWS if "banks" in scratch else words // banks), lanes)
+            for banks, words in itertools.product([scratch["banks"]] if "banks" in scratch else _BANKS, _SCRATCH_WORDS)
+            for lanes in ([network["lanes"]] if "lanes" in network else range(4, 4 * min(banks, 16) + 1, 4))
+        ]
+        # Sizes that make no sense are left for the design to refuse.
+        choices = [choice for choice in choices if choice.lanes <= _LANES_PER_BANK * choice.banks] or choices
+        return max(choices or [_Choice(scratch["banks"], _DEFAULT_ROWS, 4)], key=self._merit)
+
+    def _merit(self, choice: _Choice) -> tuple[float, ...]:
+        """Fitting comes first. The Haar core has a lane for each bank, and is kept in step with the network's."""
+        resources = self.fpga.resources
+        excess = (
+            self._multipliers(choice) / resources["multipliers"],
+            (self._blocks(choice) + self._frame_blocks) / resources["ram_blocks"],
+            self._logic(choice) / (resources["logic"] * self.fpga.family.fill),
+        )
+        lanes = choice.lanes if "network" in self.parts else choice.banks
+        haar_lanes = min(choice.banks, lanes) if "haar" in self.parts else 0
+        words = choice.banks * choice.rows
+        return *(-max(share, 1) for share in excess), lanes * max(haar_lanes, 1), words, -choice.banks
+
+    def _costs(self) -> list[Cost]:
+        return [_COSTS[name] for name in ("link", *self.parts)]
+
+    def _logic(self, choice: _Choice) -> int:
+        each_bank = _BANK_LOGIC + _HAAR_LANE_LOGIC * ("haar" in self.parts)
+        lanes = _LANE_LOGIC * choice.lanes * ("network" in self.parts)
+        return sum(cost.logic for cost in self._costs()) + each_bank * choice.banks + lanes
+
+    def _blocks(self, choice: _Choice) -> int:
+        words = self.fpga.family.block_words
+        fixed = sum(cost.large_blocks if words == 1024 else cost.small_blocks for cost in self._costs())
+        return fixed + choice.banks * math.ceil(choice.rows / words)
+
+    def _multipliers(self, choice: _Choice) -> int:
+        """Without the skin core's, which it can do without."""
+        products = choice.lanes - self.given.get("network", {}).get("logic_lanes", 0)
+        lanes = math.ceil(products / self.fpga.family.lanes_per_multiplier) + (choice.lanes > _ONE_DRAIN_LANES)
+        lanes *= "network" in self.parts
+        return sum(cost.multipliers for cost in self._costs()) + choice.banks * ("haar" in self.parts) + lanes

@@ -1,0 +1,1 @@
+"""The Artix-7 family."""

@@ -1,1 +1,0 @@
-"""The Cyclone IV family."""
