@@ -142,10 +142,18 @@ class Band:
     lasting_end: int
 
 
-def lay_out(links: Sequence[Link], columns: range, strip_rows: int | None, scratch: ScratchSizes) -> Band | None:
-    """For these columns of the last layer's output, `strip_rows` of it at a time or else all at once; if they fit."""
+def lay_out(
+    links: Sequence[Link], columns: range, strip_rows: int | None, scratch: ScratchSizes, *, starts_short: bool
+) -> Band | None:
+    """For these columns of the last layer's output, `strip_rows` of it at a time or else all at once; if they fit.
+
+    If the rows do not divide into whole strips, `starts_short` makes the first strip the short one, and not the last.
+    """
     buffers: list[Buffer] = []
-    rows, first_row = (strip_rows, _first_row(links)) if strip_rows else (links[-1].stage.output_shape[0], 0)
+    rows, first_row = links[-1].stage.output_shape[0], 0
+    if strip_rows:
+        first_row = _first_row(links)
+        rows, first_row = strip_rows, first_row - (first_row - rows) % strip_rows * starts_short
     for writer, link in reversed(list(pairwise([None, *links]))):
         assert link
         drain = buffers[0].filling if buffers else Drain.SINGLE

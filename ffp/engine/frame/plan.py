@@ -4,11 +4,12 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise, product, starmap
 
 from ffp.engine import timing
 from ffp.engine.formats import instruction_words
 from ffp.engine.frame.buffers import Band, Buffer, lay_out
-from ffp.engine.frame.trunk import Link
+from ffp.engine.frame.trunk import Link, clipped
 from ffp.engine.instruction import tiling
 from ffp.engine.layout import Drain
 from ffp.engine.sizes import NetworkSizes
@@ -17,7 +18,7 @@ from ffp.errors import FfpError
 from ffp.scratch import ScratchSizes
 
 _BAND_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
-_HEIGHTS_TRIED = 4  # of the tallest strips that fit: a lower one may fill its tiles better
+_HEIGHTS_TRIED = 8  # of the tallest strips that fit: a lower one may fill its tiles better
 
 
 @dataclass(frozen=True)
@@ -77,28 +78,37 @@ class Planner:
         return self._bands(links, count + 1)
 
     def _strips(self, links: Sequence[Link], columns: range) -> tuple[float, Band] | None:
-        def band(strip_rows: int | None) -> Band | None:
-            return lay_out(links, columns, strip_rows, self._scratch)
+        def band(strip_rows: int | None, starts_short: bool = False) -> Band | None:
+            return lay_out(links, columns, strip_rows, self._scratch, starts_short=starts_short)
 
         if whole := band(None):
             return self._cycles(whole), whole
         heights = range(1, links[-1].stage.output_shape[0] + 1)
         fitting = heights[: bisect_left(heights, True, key=lambda rows: not band(rows))]
-        bands = filter(None, map(band, fitting[-_HEIGHTS_TRIED:]))
+        bands = filter(None, starmap(band, product(fitting[-_HEIGHTS_TRIED:], (False, True))))
         return min(((self._cycles(each), each) for each in bands), key=lambda choice: choice[0], default=None)
 
     def _cycles(self, band: Band) -> float:
         cleared = band.lasting_end + sum(each.words for each in band.buffers if each.padded and not each.lasts)
         clearing = cleared / self._scratch.banks + 4 * self._overhead
-        return clearing + self._loading(band.buffers[0]) + sum(map(self._working, band.buffers))
+        working = sum(map(self._working, band.buffers))
+        return clearing + self._loading(band.buffers[0], working) + working
 
-    def _loading(self, buffer: Buffer) -> float:
+    def _loading(self, buffer: Buffer, working: float) -> float:
         link = buffer.link
         pieces = link.planes * (len(buffer.columns) < link.columns.size)
         instructions = link.rows.size if link.planes > 1 else len(buffer.strips)
         row = link.planes * len(buffer.columns) * CLOCKS_A_WORD + pieces * PIECE_CLOCKS
-        hidden = min(
-            link.rows.size * link.planes * len(buffer.columns) / 2, 2 * self._sizes.ring_words * len(buffer.strips)
+        # Words that are loaded two a clock save time if they reach the ring while the strip before is being worked on.
+        heights = [len(clipped(buffer.new_rows(strip), link.rows.size)) for strip in buffer.strips]
+        hidden = sum(
+            count
+            * min(
+                rows * link.planes * len(buffer.columns) / 2,
+                working * before / link.rows.size,
+                2 * self._sizes.ring_words,
+            )
+            for (before, rows), count in Counter(pairwise(heights)).items()
         )
         return link.rows.size * row + instructions * self._overhead - hidden * buffer.written_in_pairs
 
