@@ -63,7 +63,8 @@ class Loader:
         paths = {tool: find_quartus_tool(tool) if tool == QUARTUS else shutil.which(tool) for tool in tools}
         found = [(tool, str(Path(path).absolute())) for tool, path in paths.items() if path]
         if not found:
-            raise FfpError(f"nothing here can load {board.name}: {_how_to_get(tools)}")
+            other_way = "; or use --flash, with Quartus" if tools != _tools_for(board) else ""
+            raise FfpError(f"nothing here can load {board.name}: {_how_to_get(tools)}{other_way}")
         self.tool, self._program = found[0]
         self._check_offset()
 

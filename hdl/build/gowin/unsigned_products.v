@@ -11,9 +11,15 @@ module _80_unsigned_product (A, B, Y);
 
     generate
         if (Y_WIDTH <= 18) begin
-            // Factors that are extended to the product's width give its bits whatever their signs.
-            wire [Y_WIDTH-1:0] a = $signed(A), b = $signed(B);
-            assign Y = a * b;
+            // Factors that are extended to the product's width give its bits whatever their signs. The block is named,
+            // since Yosys would see the extension and make a plain product signed again.
+            wire [17:0] a = $signed(A), b = $signed(B);
+            wire [35:0] product;
+            MULT18X18 multiplier (
+                .A(a), .B(b), .ASIGN(1'b0), .BSIGN(1'b0), .DOUT(product),
+                .SIA(18'b0), .SIB(18'b0), .ASEL(1'b0), .BSEL(1'b0), .CLK(1'b0), .CE(1'b0), .RESET(1'b0)
+            );
+            assign Y = product;
         end else begin
             // Read as unsigned, a negative factor is 2**WIDTH too large. The excess is summed beside the multiplier.
             wire [A_WIDTH+B_WIDTH-1:0] product = A * B;

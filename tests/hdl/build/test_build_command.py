@@ -119,3 +119,24 @@ def test_a_clock_out_of_range_is_told_the_boards_limits(build, mhz):
 def test_a_model_of_another_kind_is_a_wrong_call_and_not_a_lack_of_room(build):
     status, printed = build("--model", "paper")
     assert (status, printed.startswith("hdl.build: paper: the model has no network")) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--video", "--video applies only with --sensor"),
+        ("--sensor --i2c-address 0xC4", "I2C address must be from"),
+        ("--sensor --board icebreaker", "icebreaker takes no camera"),
+    ],
+)
+def test_a_sensor_that_cannot_be_built_is_a_wrong_call(build, arguments, message):
+    status, printed = build(*arguments.split())
+    assert (status, message in printed) == (2, True)
+
+
+def test_a_design_that_cannot_fit_is_told_what_to_leave_out_before_any_synthesis(build, monkeypatch):
+    monkeypatch.setattr("hdl.tools.subprocess", None)
+    sizes = "sizes={'scratch': {'banks': 2, 'rows': 4096}, 'network': {'lanes': 4}}"
+    status, printed = build(changes=f"budget={{'multipliers': 9}}, cores=('haar', 'gabor', 'network'), {sizes}")
+    assert (status, "multipliers, and mine has 9" in printed) == (1, True)
+    assert "leave out the haar core;" in printed and "set sizes={}" in printed

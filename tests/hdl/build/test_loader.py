@@ -18,7 +18,14 @@ if "--dump-flash" in sys.argv and {flash!r}:
 print({error!r})
 sys.exit(1 if {error!r} else 0)
 """
-BITSTREAMS = {"cyclone4e": "top.rbf", "ecp5": "top.bit", "ice40": "top.bin"}
+BITSTREAMS = {
+    "artix7": "top.bit",
+    "cyclone4e": "top.rbf",
+    "ecp5": "top.bit",
+    "gw2a": "top.fs",
+    "ice40": "top.bin",
+    "max10": "top.sof",
+}
 QUARTUS = ["quartus_pgm", "quartus_cpf"]
 BLANK = b"\xff" * 8192
 
@@ -125,3 +132,56 @@ def test_nothing_is_loaded_without_a_good_bitstream(load):
     assert load("de0nano", "--flash", bitstream=None)[:2] == (1, [])
     assert load("de0nano", "--flash", problems=["too slow"])[:2] == (1, [])
     assert load("de0nano", "--flash", "--estimate")[:2] == (2, [])
+
+
+@pytest.fixture
+def load_sensor(load, tmp_path, monkeypatch):
+    monkeypatch.setattr("hdl.build.cli.flash_image", lambda *_: b"new weights")
+
+    def load_sensor(board, *options, bitstream_bytes=1000, **settings):
+        for name in set(BITSTREAMS.values()):
+            (tmp_path / name).write_bytes(bytes(bitstream_bytes))
+        if "--flash" in options or "--program" in options:
+            (tmp_path / "sensor.bin").write_bytes(b"as the build wrote it")
+        return load(board, "--sensor", *options, **settings)
+
+    return load_sensor
+
+
+@pytest.mark.parametrize(
+    ("board", "cable", "offset", "bitstream"),
+    [
+        ("de0nano", "-b de0nano", "0x100000", "top.rbf"),
+        ("icesugar-pro", "--cable cmsisdap --vid 0x1d50 --pid 0x602b", "0x100000", "top.bit"),
+        ("nexys-a7", "-b nexys_a7_100", "0x400000", "top.bit"),
+        ("tang-nano-20k", "-b tangnano20k", "0x200000", "top.fs"),
+    ],
+)
+def test_a_sensor_s_image_is_flashed_before_its_bitstream(load_sensor, board, cable, offset, bitstream):
+    writing = f"openFPGALoader {cable} --write-flash"
+    assert load_sensor(board, "--flash")[:2] == (
+        0,
+        [f"{writing} --offset {offset} sensor.bin", f"{writing} {bitstream}"],
+    )
+
+
+def test_new_weights_are_flashed_with_no_build(load_sensor, tmp_path):
+    status, calls, message = load_sensor("ulx3s-25f", "--flash-image", problems=["a build would fail"])
+    assert (status, calls) == (0, ["openFPGALoader -b ulx3s --write-flash --offset 0x380000 sensor.bin"])
+    assert ((tmp_path / "sensor.bin").read_bytes(), "project" in message) == (b"new weights", False)
+    assert load_sensor("ulx3s-25f", "--flash-image")[0] == 0
+    assert load_sensor("ulx3s-25f", "--flash-image", "--program")[1] == [*calls, "openFPGALoader -b ulx3s top.bit"]
+
+
+def test_quartus_writes_the_image_only_with_the_bitstream(load_sensor):
+    flashing = ["quartus_cpf -c top.cof", "quartus_pgm -m jtag -o ipv;top.jic"]
+    assert load_sensor("de0nano", "--flash", tools=QUARTUS)[:2] == (0, flashing)
+    assert load_sensor("de10-lite", "--flash", tools=QUARTUS)[:2] == (0, ["quartus_pgm -m jtag -o pv;top.pof"])
+    for board, reason in (("de0nano", "use --flash"), ("de10-lite", "image in its bitstream")):
+        status, calls, message = load_sensor(board, "--flash-image", tools=QUARTUS)
+        assert (status, calls, reason in message) == (2, [], True)
+
+
+def test_a_bitstream_is_never_written_over_the_image(load_sensor):
+    status, calls, message = load_sensor("ulx3s-85f", "--flash", "--flash-offset", "0x370000", bitstream_bytes=70_000)
+    assert (status, calls, "would overlap the sensor's image at 0x380000" in message) == (2, [], True)

@@ -10,6 +10,7 @@ import pytest
 from amaranth import Module, Signal
 from amaranth.lib.memory import Memory
 
+from boards import load_board
 from boards.fpgas import fpga_named
 from hdl.build.ecp5.bootloader import is_bootloader
 from hdl.build.ecp5.cells import Ecp5Platform
@@ -116,3 +117,15 @@ def test_a_design_with_too_many_multipliers_is_not_routed(tmp_path, monkeypatch,
     report = build(small_top(), board_with("ulx3s-25f"), tmp_path, extras={})
     assert (report["fits"], report["bitstream"]) == (False, None)
     assert "29" in report["problems"][0]
+
+
+@pytest.mark.parametrize(("name", "serialisers"), [("ulx3s-25f", 4), ("icesugar-pro", 8)])
+def test_a_sensor_with_dvi_has_the_flash_s_clock_and_four_timed_clocks(tmp_path, small_top, name, serialisers):
+    board = load_board(name).with_video()
+    report = build(small_top(board=board), board, tmp_path, extras={})
+    assert (report["problems"], list(report["clocks"])) == ([], ["system", "camera", "video", "dvi"])
+    timed = json.loads((tmp_path / "nextpnr.json").read_text())["fmax"]
+    assert {round(clock["constraint"]) for clock in timed.values()} == {24, 25, 100, 125}
+    configuration = (tmp_path / "top.config").read_text()
+    assert "CCLK.MODE USRMCLK" in configuration and "MASTER_SPI_PORT=DISABLE" in (tmp_path / "top.lpf").read_text()
+    assert configuration.count("MODE IDDRX1_ODDRX1") == serialisers + 2  # and the SDRAM's and the camera's clocks

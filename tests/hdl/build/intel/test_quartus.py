@@ -4,9 +4,11 @@ import json
 import re
 import shutil
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
+from boards import load_board
 from boards.board import PORTS
 from ffp import rom
 from ffp.errors import FfpError
@@ -86,11 +88,14 @@ sys.exit(3 if {error!r} else 0)
 """
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch, small_top, board_with):
+@pytest.fixture(autouse=True)
+def no_other_quartus(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
     monkeypatch.setenv("QUARTUS_ROOTDIR", str(tmp_path / "quartus"))
 
+
+@pytest.fixture
+def run(tmp_path, small_top, board_with):
     def run(first_word=1, estimate_only=False, **changes):
         board = board_with("de0nano", **changes)
         return build(small_top(first_word), board, tmp_path / "out", extras={}, estimate_only=estimate_only)
@@ -200,3 +205,27 @@ def test_another_failure_shows_quartus_s_message_and_leaves_no_report(run, insta
     with pytest.raises(FfpError, match="not installed"):
         run()
     assert not (tmp_path / "out" / "report.json").exists()
+
+
+def test_a_sensor_s_project_frees_the_flash_s_pins_and_new_weights_need_no_new_build(install, tmp_path, small_top):
+    board, out = load_board("de0nano").with_video(), tmp_path / "out"
+    install()
+    for image in (b"old", b"new"):
+        assert build(small_top(board=board), board, out, extras={"sensor.bin": image})["bitstream"] == "top.rbf"
+    assert ((out / "runs").read_text(), (out / "sensor.bin").read_bytes()) == ("x", b"new")
+    assert (out / "sensor.hex").read_text() == rom.intel_hex(b"new", 8)
+    conversion = ElementTree.parse(out / "top.cof")
+    named = [conversion.findtext(f".//{tag}") for tag in ("hex_filename", "hex_offset", "flash_loader_device")]
+    assert named == ["sensor.hex", str(0x100000), "EP4CE22"]
+    settings = (out / "top.qsf").read_text()
+    assert settings.count('_AFTER_CONFIGURATION "USE AS REGULAR IO"') == 4
+    assert re.findall(r'"flash_\w+" PIN_(\w+)', settings) == ["D2", "C1", "H2", "H1"]
+
+
+def test_a_max_10_has_the_image_in_its_bitstream(tmp_path, small_top):
+    board = load_board("de10-lite").with_video()
+    files = QuartusFlow(small_top(board=board), board, tmp_path, 1, b"123456789").project()
+    assert b"123456789"[::-1].hex().upper() in files["sensor_image.mif"]
+    lines = ('FAMILY "MAX 10"', "DEVICE 10M50DAF484C7G", '"SINGLE IMAGE WITH ERAM"', "MIF_FILE sensor_image.mif")
+    assert all(line in files["top.qsf"] for line in lines)
+    assert "flash_" not in files["top.qsf"] + files["top.sdc"]
