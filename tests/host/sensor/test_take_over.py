@@ -2,18 +2,19 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from ffp import ov7670
+from ffp import ov7670, wire
 from ffp.sensor.report import Status
 from hdl.design import design_for
 from host import Camera
 from host.cli import main
-from host.devices.board import opening
-from host.devices.board.link import Link
+from host.devices.board import opening, session
+from host.devices.board.link import BoardReset, Link
 from host.images import read_image
 from host.sample import PHOTO
 from sim.board.cables import Cable
@@ -45,6 +46,27 @@ def judge(monkeypatch):
 def test_a_host_s_first_request_is_answered(judge):
     link = Link(Lead(judge.board), "a port", None)
     assert link.connect().info.cores == judge.board.spec.cores
+    link.close()
+
+
+def test_no_request_is_heard_without_the_attention_signal(judge):
+    requests = [wire.Request(wire.Operation.HELLO), *wire.read_memory(0, 64)]
+    judge.board.write(bytes(wire.ATTENTION_ZEROS - 1) + b"".join(map(wire.Request.encode, requests, (1, 2))))
+    for _ in range(2):
+        judge.await_result()  # it fails at any byte that is not part of a right line
+    Link(Lead(judge.board), "a port", wire.START_BAUD).connect()
+
+
+def test_a_host_that_has_paused_finds_out_at_once_whether_it_still_has_the_board(judge, monkeypatch):
+    link, echo = Link(Lead(judge.board), "a port", None), wire.Request(wire.Operation.HELLO, payload=b"echo")
+    monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=lambda: judge.board.seconds))
+    idle = link.connect().info.host_idle_ms / 1000
+    judge.board.wait(round(0.9 * idle * judge.board.spec.clock_hz))
+    assert link.execute([echo])[0].payload == b"echo"
+    judge.board.wait(round(1.1 * idle * judge.board.spec.clock_hz))
+    with pytest.raises(BoardReset):
+        link.execute([echo])
+    assert link.faults == 0
     link.close()
 
 
