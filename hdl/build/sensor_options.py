@@ -9,7 +9,17 @@ from ffp.errors import FfpError
 from ffp.sensor.registers import ADDRESS
 from ffp.sensor.spec import SensorSpec
 
-_NEED_SENSOR = ("video", "flash_image", "detector", "min_confidence", "i2c_address")
+_NEED_SENSOR = (
+    "video",
+    "flash_image",
+    "detector",
+    "min_confidence",
+    "rotate",
+    "mirror",
+    "flip",
+    "exposure",
+    "i2c_address",
+)
 
 
 def address(text: str) -> int:
@@ -26,6 +36,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--flash-image", action="store_true", help="write only that image to the flash, as for new weights")
     add("--detector", metavar="neural|FILE", help="ours (default), or one that you trained; also for --core sensor")
     add("--min-confidence", type=float, metavar="P", help="keep the faces that it is this sure of (default: 0.5)")
+    add("--rotate", type=int, choices=(0, 90, 180, 270), metavar="90|180|270", help="turn the picture clockwise")
+    add("--mirror", action="store_true", help="then exchange left and right")
+    add("--flip", action="store_true", help="then exchange top and bottom")
+    add("--exposure", type=float, metavar="MS", help="the camera's exposure time (default: automatic)")
     add("--i2c-address", type=address, metavar="ADDRESS", help=f"of seven bits (default: {ADDRESS:#04x})")
 
 
@@ -43,4 +57,12 @@ def board_for(board: Board, options: argparse.Namespace) -> Board:
 
 
 def sensor_for(board: Board, options: argparse.Namespace) -> SensorSpec:
-    return SensorSpec.chosen(board.model, options.detector or DEFAULT_DETECTOR, options.min_confidence)
+    return SensorSpec.chosen(
+        board.model,
+        options.detector or DEFAULT_DETECTOR,
+        options.min_confidence,
+        mirror=options.mirror,
+        flip=options.flip,
+        rotate=options.rotate or 0,
+        exposure=options.exposure,
+    )

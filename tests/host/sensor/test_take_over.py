@@ -52,8 +52,8 @@ def test_a_host_s_first_request_is_answered(judge):
 def test_no_request_is_heard_without_the_attention_signal(judge):
     requests = [wire.Request(wire.Operation.HELLO), *wire.read_memory(0, 64)]
     judge.board.write(bytes(wire.ATTENTION_ZEROS - 1) + b"".join(map(wire.Request.encode, requests, (1, 2))))
-    for _ in range(2):
-        judge.await_result()  # it fails at any byte that is not part of a right line
+    sent = judge.board.wait(judge.board.spec.clock_hz // 30)
+    assert b" ok;" in sent and sent.isascii() and wire.DELIMITER not in sent
     Link(Lead(judge.board), "a port", wire.START_BAUD).connect()
 
 
