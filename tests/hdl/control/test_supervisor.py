@@ -208,3 +208,16 @@ def test_a_host_may_take_over_at_any_moment():
         assert await world.statuses(1) == [OK]
 
     run(test, frame_clocks=300, search_clocks=400)
+
+
+def test_a_host_may_take_over_a_sensor_that_cannot_start():
+    async def test(world, ports):
+        for pause in (0, 100, 300):
+            assert await world.statuses(1) == [Status.FLASH_BLANK]
+            await ports.tick(pause)
+            ports["hosted"] = 1
+            await ports.until(lambda: world.heard[-1].status == Status.HOST and not ports["jobs.claim"], 400)
+            ports["hosted"] = 0
+            assert await world.statuses(1) == [Status.STARTING]
+
+    run(test, image=b"")
