@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ffp.camera import MIN_CLOCK_MHZ
+from ffp.errors import FfpError
 from ffp.sensor.report import MAX_FACES, Report, Status
 from ffp.video import Screen, labels
 from sim.chips.monitor import pictures
@@ -28,6 +29,14 @@ def expected(report, slot, screen=DVI):
     return screen.draw(report, frame_in(slot, report.size), NAMES)
 
 
+def shown_by(bench, screen=DVI):
+    """From the second frame on."""
+    try:
+        return list(pictures(bench.watched[100:], screen))
+    except FfpError as error:
+        raise AssertionError(error) from None
+
+
 def check(reports, screen=DVI, mhz=MIN_CLOCK_MHZ):
     """Each comes in the middle of a frame, which must not show it, and is all that the next frame shows."""
     bench = bench_for(screen, mhz)
@@ -35,7 +44,7 @@ def check(reports, screen=DVI, mhz=MIN_CLOCK_MHZ):
         bench.wait_until((number + 0.5) * FRAME)
         bench.play(report_drives(report, number % 6), gap=number % 3)
     bench.wait_until((len(reports) + 1.01) * FRAME)
-    shown = list(pictures(bench.watched[100:], screen))
+    shown = shown_by(bench, screen)
     assert len(shown) == len(reports)
     for number, (report, picture) in enumerate(zip(reports, shown, strict=True)):
         assert np.array_equal(picture, expected(report, number % 6, screen)), report
@@ -73,7 +82,7 @@ def test_a_report_that_is_still_arriving_waits_for_the_next_frame_and_replaces_o
     bench.wait_until(2 * FRAME - 1000)
     bench.play(report_drives(late, 2), gap=60)
     bench.wait_until(4.01 * FRAME)
-    shown = list(pictures(bench.watched[100:], DVI))
+    shown = shown_by(bench)
     assert np.array_equal(shown, [expected(first, 0), expected(first, 0), expected(late, 2)])
 
 
@@ -81,7 +90,7 @@ def test_it_says_that_it_is_starting_whatever_a_damaged_table_holds():
     bench = bench_for()
     bench.play(table_drives([0x155] * (2 * labels.WORDS)))
     bench.wait_until(2.01 * FRAME)
-    (picture,) = pictures(bench.watched[100:], DVI)
+    (picture,) = shown_by(bench)
     assert np.array_equal(picture, DVI.draw(fault(Status.STARTING)))
 
 
