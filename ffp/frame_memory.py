@@ -65,10 +65,13 @@ class FrameStore:
 
     @classmethod
     def in_sdram(cls, words: int) -> "FrameStore":
-        """For a power of two of words, from 8 MB."""
+        """For a power of two of words, from 4 MB."""
         if words >= 1 << ADDRESS_BITS:
             return cls()
         tables = cls(packed=1, frame_words=0, cascade_words=4 * WINDOW, plan_words=2 * WINDOW)
+        if tables.words > words:
+            work = {"segment_words": 2 * WINDOW, "colour_words": 3 * WINDOW, "workspace_words": WINDOW}
+            tables = replace(tables, **work, cascade_words=WINDOW, plan_words=WINDOW)
         frame_windows = (words - tables.words) // tables.slots // WINDOW
         return replace(tables, frame_words=min(frame_windows * WINDOW, WORKSPACE_OFFSET))
 

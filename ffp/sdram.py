@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from ffp.errors import FfpError, require_power_of_two, require_range
 
-LEAST_BYTES = 8 << 20
+LEAST_BYTES = 4 << 20
 POWER_UP_REFRESHES = 8
 MODE_CLOCKS = 2  # tMRD
 ALL_BANKS = 10  # the address pin that makes a precharge close every bank
@@ -67,7 +67,7 @@ class SdramSpec:
         require_range("SDRAM cas_latency", self.cas_latency, 2, 3)
         require_power_of_two("SDRAM data_bits", self.data_bits, 16, 32)
         if self.words.bit_count() != 1 or 2 * self.words < LEAST_BYTES:
-            raise FfpError(f"the SDRAM must hold a power of two of bytes, 8 MB or more, not {2 * self.words:,}")
+            raise FfpError(f"the SDRAM must hold a power of two of bytes, 4 MB or more, not {2 * self.words:,}")
         for name, time in self._times().items():
             if not 0 < time < math.inf:
                 raise FfpError(f"the SDRAM's t_{name} must be a positive number of nanoseconds, not {time!r}")

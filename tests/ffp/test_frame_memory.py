@@ -17,7 +17,7 @@ SMALL = FrameStore.in_block_ram(
     plan_words=4096,
     program_words=150_528,
 )
-STORES = [SMALL, *(FrameStore.in_sdram(megabytes << 19) for megabytes in (8, 16, 32))]
+STORES = [SMALL, *(FrameStore.in_sdram(megabytes << 19) for megabytes in (4, 8, 16, 32))]
 
 
 def words_of(store, address, count):
@@ -31,7 +31,7 @@ def both_ends(address, whole, words, top):
     return [(address, words - top), (address + whole - top, top)]
 
 
-@pytest.mark.parametrize("store", STORES, ids=["block RAM", "8 MB", "16 MB", "32 MB"])
+@pytest.mark.parametrize("store", STORES, ids=["block RAM", "4 MB", "8 MB", "16 MB", "32 MB"])
 def test_what_is_in_use_at_once_never_shares_a_word(store):
     lasting = [
         *((areas.slot_address(slot), store.frame_words) for slot in range(store.slots)),
@@ -51,11 +51,12 @@ def test_what_is_in_use_at_once_never_shares_a_word(store):
         assert (len(uses), uses.max()) == (store.words, 1)
 
 
-@pytest.mark.parametrize("megabytes", [8, 16, 32])
-def test_an_sdram_is_not_overfilled_and_holds_vga_frames(megabytes):
+@pytest.mark.parametrize("megabytes", [4, 8, 16, 32])
+def test_an_sdram_is_not_overfilled_and_holds_what_the_manual_says(megabytes):
     store = FrameStore.in_sdram(megabytes << 19)
     assert store.words <= megabytes << 19
-    assert store.holds_frame(800, 600)
+    assert store.holds_frame(512, 512)
+    assert store.holds_frame(800, 600) == (megabytes > 4)
     assert store.holds_frame(1024, 1024) == (megabytes > 8)
 
 

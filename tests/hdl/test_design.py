@@ -28,7 +28,7 @@ def test_a_board_sets_the_sizes_and_a_model_the_rom():
     [
         ({"sizes": {"haar": {"lanez": 1}}}, "de0nano: haar has the settings window_area, .* not lanez"),
         ({"sizes": {"haar": {}, "scratch": {"banks": 3}}}, "de0nano: scratch banks must be a power of two, not 3"),
-        ({"sdram": {"rows": 2048, "columns": 256}}, "de0nano: the SDRAM must hold"),
+        ({"sdram": {"banks": 2, "rows": 2048, "columns": 256}}, "de0nano: the SDRAM must hold"),
         ({"sdram": {"t_rp": 0}}, "t_rp must be a positive"),
         ({"sdram": {}, "slot_words": 2048}, "with no SDRAM, the only core can be"),
         ({"sdram": {"data_bits": 8}}, "data_bits must be an integer from 16 to 32"),

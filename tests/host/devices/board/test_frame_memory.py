@@ -24,12 +24,13 @@ pytestmark = pytest.mark.slow
 DETECTOR, BASE = load_detector(DEFAULT_DETECTOR), load_board("de0nano")
 
 
-@pytest.fixture(params=["block RAM", "8 MB of 32 bits"])
+@pytest.fixture(params=["block RAM", "8 MB of 32 bits", "4 MB of 16 bits"])
 def virtual(request):
     if request.param == "block RAM":
         board = replace(BASE, sdram={}, frame_words=least_frame_words(BASE))
     else:
-        board = replace(BASE, sdram={**BASE.sdram, "data_bits": 32, "rows": 2048, "columns": 256})
+        bits = 32 if "32" in request.param else 16
+        board = replace(BASE, sdram={**BASE.sdram, "data_bits": bits, "rows": 2048, "columns": 256})
     return VirtualBoard.of(design_for(board))
 
 
