@@ -1,0 +1,110 @@
+"""Each board's sensor build, simulated whole at its pins: its start, rate and latency, or how it bears faults.
+
+The camera sees, one a frame, Caltech photos in which the model finds four faces. Every result must equal the model's.
+"""
+
+import argparse
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from tqdm import tqdm
+
+from bench.data import caltech_photos
+from bench.gateware import MismatchError
+from boards import SHIPPED_BOARDS, Board, load_board
+from ffp import ov7670
+from ffp.camera import CameraSizes
+from ffp.sensor.report import Status
+from ffp.sensor.spec import SensorSpec
+from hdl.design import design_for
+from host.images import read_image
+from sim.board.sensor_rig import SensorRig
+from sim.chips.camera import stored_frame
+from sim.faults.campaign import FAULTS, THOUSAND, small_judge, survived
+
+FACES, FRAMES = 4, 10
+HEADINGS = (
+    *("Build", "MHz", "Lanes", "First result, ms", "Frames searched"),
+    *("Frames a second", "Latency, ms", "worst"),
+)
+
+
+def crowds(sensor: SensorSpec, faces: int, count: int) -> list[np.ndarray]:
+    """The first Caltech photos in which the sensor finds so many faces."""
+    photos = map(read_image, caltech_photos())
+    fitting = (photo for photo in photos if len(sensor.faces(stored_frame(photo, CameraSizes()))) == faces)
+    if not (chosen := list(itertools.islice(fitting, count))):
+        raise SystemExit(f"No photo has {faces} faces.")
+    return list(itertools.islice(itertools.cycle(chosen), count))
+
+
+def measure(board: Board, sensor: SensorSpec, photos: Sequence[np.ndarray]) -> tuple[object, ...]:
+    """A row under HEADINGS."""
+    design = design_for(board, model=sensor.model)
+    spec, rig = design.spec, SensorRig(design, sensor, iter(photos))
+    assert spec.camera and spec.network
+    numbers, times, latencies = [], [], []
+    for heard in rig:
+        number, status = heard.report["frame"], heard.report["status"]
+        if status == Status.STARTING.word:
+            continue
+        expected = sensor.report(stored_frame(photos[number - 1], spec.camera), number).describe(sensor.names)
+        if heard.report != expected or heard.readable is None or heard.latency is None:
+            raise MismatchError(f"{board.name}, frame {number}, with the status {status}")
+        numbers.append(number)
+        times.append(1000 * heard.readable)
+        latencies.append(1000 * heard.latency)
+    rig.board.close()
+    # A build that falls behind is limited by its own time for a frame, and any other by the camera.
+    keeps_up = len(numbers) == len(photos) and max(latencies) < 1000 * ov7670.FRAME_SECONDS
+    rate = 1 / ov7670.FRAME_SECONDS if keeps_up else 1000 * (len(times) - 1) / (times[-1] - times[0])
+    sizes = board.name, f"{spec.clock_mhz:g}", spec.network.lanes
+    searched = f"{len(numbers)} of {len(photos)}"
+    return *sizes, f"{times[0]:.0f}", searched, *(f"{it:.1f}" for it in (rate, np.mean(latencies), max(latencies)))
+
+
+def print_row(cells: Sequence[object]) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_builds(boards: Sequence[Board], faces: int, frames: int) -> None:
+    sensor = SensorSpec.chosen()
+    photos = crowds(sensor, faces, frames)
+    print_row(HEADINGS)
+    print_row(["---"] * len(HEADINGS))
+    for board in boards:
+        print_row(measure(board, sensor, photos))
+
+
+def print_faults(seed: int) -> None:
+    judge = small_judge(seed)
+    counts = Counter(tqdm(survived(judge, THOUSAND, seed), "faults", len(THOUSAND), leave=False, disable=None))
+    print_row(("Where", "Fault", "Injected"))
+    print_row(["---"] * 3)
+    for fault in FAULTS:
+        print_row((fault.place, fault.name.replace("_", " "), counts[fault]))
+    statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(judge.statuses).most_common())
+    print(f"{counts.total():,} faults in {judge.board.seconds:.1f} s of the board's time: no wrong face, and no hang.")
+    print(f"{judge.results:,} results equalled the model's. The lines' statuses were {statuses}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--board", nargs="+", metavar="NAME", help="default: all shipped boards that take a camera")
+    parser.add_argument("--faces", type=int, default=FACES, help="in each photo")
+    parser.add_argument("--frames", type=int, default=FRAMES)
+    parser.add_argument("--faults", action="store_true", help="inject 1,000 faults into a small build instead")
+    parser.add_argument("--seed", type=int, default=0, help="of the faults")
+    options = parser.parse_args()
+    if options.faults:
+        print_faults(options.seed)
+        return
+    shipped = (board for board in map(load_board, SHIPPED_BOARDS) if board.camera_pins)
+    boards = map(load_board, options.board) if options.board else shipped
+    print_builds([board.with_sensor() for board in boards], options.faces, options.frames)
+
+
+if __name__ == "__main__":
+    main()
