@@ -16,7 +16,7 @@ _HEADINGS = ("frame", "x", "y", "width", "height", "expression", "score", "confi
 
 
 def run(json: bool = False, screen: Path | None = None, **options: Any) -> int:
-    """The status is 1 if the last reading was a fault."""
+    """The status is 1 unless the last reading was a result or said standby."""
     status, headed = Status.OK.word, json
     if screen:
         require_screen_file(screen)

@@ -13,7 +13,9 @@ from host.sensor.reading import SILENT, UNPLUGGED, Reading, reading_of
 
 FIRST_LINE_SECONDS = 5.0  # enough for a host that has just left to lose the board, and for the sensor to start again
 SILENCE_SECONDS = 2.0  # a sensor that is not in standby says something more often than this
+OLDEST_SECONDS = 0.5  # a line that has waited longer for a slow reader is dropped
 _POLL_SECONDS = 0.1
+_BACKLOG_BYTES = 256  # more than comes between two reads, so the system may still hold more
 _LONGEST_LINE = 4096  # far more than eight faces take
 
 
@@ -21,28 +23,44 @@ class PortListener:
     """Iterating gives a reading for each whole line, and the host's own status whenever none has come for a while.
 
     A damaged line is dropped with a warning, but for the first after the port was opened, which may have been joined
-    in the middle. It is an error if no sensor is ever heard.
+    in the middle. It is an error if no sensor is ever heard. A reader that falls behind skips to the newest line.
     """
 
     def __init__(self, transport: Transport, name: str) -> None:
         self._transport, self._name = transport, name
         self._rest, self._joining = b"", True
         self._received = 0  # bytes
-        self._status: str | None = None  # the sensor's latest
+        self._status: str | None = None  # the latest
+        self._read_at = time.monotonic()
 
     def __iter__(self) -> Iterator[Reading]:
         while True:
-            yield from self._next_readings()
+            for reading in self._next_readings():
+                yield reading
+                if self._is_behind():
+                    break
 
     def close(self) -> None:
         self._transport.close()
+
+    def _is_behind(self) -> bool:
+        return time.monotonic() - self._read_at > OLDEST_SECONDS
+
+    def _read(self) -> bytes:
+        if self._is_behind():
+            while len(self._transport.read(0)) > _BACKLOG_BYTES:
+                pass
+            self._rest, self._joining = b"", True
+        content = self._transport.read(_POLL_SECONDS)
+        self._read_at = time.monotonic()
+        return content
 
     def _next_readings(self) -> list[Reading]:
         deadline = time.monotonic() + (SILENCE_SECONDS if self._status else FIRST_LINE_SECONDS)
         unplugged = False
         while time.monotonic() < deadline or (self._status == Status.STANDBY.word and not unplugged):
             try:
-                content = self._transport.read(_POLL_SECONDS)
+                content = self._read()
             except FfpError:
                 if not self._status:
                     raise

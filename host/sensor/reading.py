@@ -7,11 +7,11 @@ from ffp.sensor.report import Description, FaceDescription, Status
 # The host's own statuses, for when nothing can be heard.
 UNPLUGGED, SILENT = "unplugged", "silent"
 
-NORMAL = {status.word for status in (Status.OK, Status.STARTING, Status.STANDBY)}
+NORMAL = {status.word for status in (Status.OK, Status.STANDBY)}
 
 _REBUILD = "write it with `python -m hdl.build --board NAME --sensor --flash`"
 ADVICE = {
-    Status.STARTING.word: "the sensor is loading its networks and setting up its camera",
+    Status.STARTING.word: "the sensor is starting again: if that recurs unasked, check its power",
     Status.STANDBY.word: "an I2C master has put the sensor in standby",
     Status.HOST.word: "a host has taken the board over; it goes back to sensing when that host falls silent",
     Status.NO_CAMERA.word: "the camera does not answer: check its power, SIOC, SIOD and XCLK",
@@ -23,7 +23,7 @@ ADVICE = {
     Status.MEMORY.word: "the frame memory does not read back what was written: run `ffp selftest`",
     Status.ENGINE.word: "a search broke off, and the sensor is starting again: if it recurs, run `ffp selftest`",
     UNPLUGGED: "the serial port has gone; listening goes on when it is back",
-    SILENT: "no whole line has come for a while: check the board's power and the cable",
+    SILENT: "no line has come for a while: unless the sensor is in standby, check its power and the cable",
 }
 
 

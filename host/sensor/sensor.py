@@ -20,7 +20,7 @@ MODEL, SIM = "model", "sim"
 
 
 class Sensor(AbstractContextManager["Sensor"]):
-    """Iterating gives a `Reading` for each of the sensor's reports, but for those that say it is starting.
+    """Iterating gives a `Reading` for each of the sensor's reports, but for a first one that says it is starting.
 
     `device` is a serial port, "sim" for the sensor build of `board`, or "model". The last two look at `scene`, an image
     or a video, and take the `settings` of `ffp.sensor.spec.SensorSpec.chosen`. They give `frames` readings, for which
@@ -58,7 +58,7 @@ class Sensor(AbstractContextManager["Sensor"]):
             )
         else:
             self.listener = PortListener(SerialTransport(device), device)
-        heard = (reading for reading in self.listener if reading["status"] != Status.STARTING.word)
+        heard = (it for number, it in enumerate(self.listener) if number or it["status"] != Status.STARTING.word)
         self._readings = itertools.islice(heard, frames)
 
     def __iter__(self) -> Iterator[Reading]:

@@ -51,7 +51,9 @@ class SensorRig:
     """Iterating gives what is `Heard`, until the last of `pictures` has been reported on.
 
     The camera sees the first picture until the sensor has started, and then the next in each frame. So the sensor's
-    frame n shows picture n. From a frame's last pixel on, a master polls the I2C bus at 400 kHz. Each report that it
+    frame n shows picture n, and any later frame the last picture.
+
+    From a frame's last pixel on, a master polls the I2C bus at 400 kHz. Each report that it
     then reads must equal its line.
     """
 
@@ -82,12 +84,9 @@ class SensorRig:
     def __iter__(self) -> Iterator[Heard]:
         while True:
             with waiting("Simulating the next frame" if self._polled else "Simulating the sensor's start"):
-                *others, result = self._until_result()
-            yield from others
-            beyond_last = self._count_of(result.report["frame"]) - (self._last_frame or np.inf)
-            if beyond_last <= 0:
-                yield result
-            if beyond_last >= 0:
+                heard = self._until_result()
+            yield from heard
+            if self._last_frame and self._count_of(heard[-1].report["frame"]) >= self._last_frame:
                 return
 
     def _count_of(self, frame: int) -> int:

@@ -93,8 +93,21 @@ def test_no_damaged_line_gives_a_face(plug):
 
 
 def test_unplugging_is_told_at_once_and_listening_goes_on(plug):
-    plug(line(1), line(2)[:30], *[GONE] * 30, line(7)[30:], line(8))
+    plug(line(1), line(2)[:30], *[GONE] * 31, line(7)[30:], line(8))
     assert heard(4) == [(1, "ok", 1), (None, "unplugged", 0), (None, "unplugged", 0), (8, "ok", 1)]
+
+
+def test_a_reader_that_falls_behind_is_given_no_old_faces(plug):
+    script, frames = plug(line(1) + line(2) + line(3), line(4) * 9, line(5), line(29)[9:] + line(30)), []
+    for reading in Sensor("a port", frames=3):
+        frames.append(reading["frame"])
+        script.sleep(0.3)
+    assert frames == [1, 2, 30]
+
+
+def test_a_board_that_starts_again_says_so(plug):
+    plug(*[line(0, Status.STARTING), line(1)] * 2)
+    assert heard(3) == [(1, "ok", 1), (0, "starting", 0), (1, "ok", 1)]
 
 
 def test_silence_is_told_unless_the_sensor_is_in_standby(plug):
