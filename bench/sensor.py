@@ -93,6 +93,7 @@ def print_faults(seed: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--board", nargs="+", metavar="NAME", help="default: all shipped boards that take a camera")
+    parser.add_argument("--video", action="store_true", help="build each with its monitor")
     parser.add_argument("--faces", type=int, default=FACES, help="in each photo")
     parser.add_argument("--frames", type=int, default=FRAMES)
     parser.add_argument("--faults", action="store_true", help="inject 1,000 faults into a small build instead")
@@ -103,7 +104,8 @@ def main() -> None:
         return
     shipped = (board for board in map(load_board, SHIPPED_BOARDS) if board.camera_pins)
     boards = map(load_board, options.board) if options.board else shipped
-    print_builds([board.with_sensor() for board in boards], options.faces, options.frames)
+    build = Board.with_video if options.video else Board.with_sensor
+    print_builds([build(board) for board in boards], options.faces, options.frames)
 
 
 if __name__ == "__main__":

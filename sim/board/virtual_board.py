@@ -25,7 +25,7 @@ from sim.chips.camera import CameraChip
 
 _SLICE_CLOCKS = 100_000  # between returns to Python, which only then sees Ctrl-C
 _QUIET_CLOCKS = 4 * wire.QUEUE_BYTES  # longer than any request is silent, unless it waits for a job
-_RESET_CLOCKS = 3  # enough to flush the I/O registers
+_RESET_CLOCKS = 8  # enough to flush the I/O registers, and any read that the SDRAM has begun
 
 
 class _Run(ctypes.Structure):

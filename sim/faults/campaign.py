@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ffp.errors import FfpError
 from sim.faults import bus, camera, flash, frames
 from sim.faults.judge import Judge
 from sim.faults.small_sensor import LEADING_LINES, noise_pictures, random_sensor, small_design
@@ -56,7 +57,7 @@ def survived(judge: Judge, faults: tuple[Fault, ...], seed: int) -> Iterator[Fau
                 fault.inject(judge, rng)
                 if fault.place == "flash" and number == len(group):
                     judge.await_result()
-            except AssertionError as error:
+            except (AssertionError, FfpError) as error:
                 raise AssertionError(f"{fault.name} at {judge.board.seconds:.4f} s: {error}") from error
             yield fault
     judge.await_result()
