@@ -121,12 +121,13 @@ def test_a_network_whose_rom_is_blank_says_that_it_failed():
 
 def small_sensor(frame):
     sizes = NetworkSizes(lanes=8, ring_words=128, watchdog_bits=14)
-    return SensorSetup(frame=frame, sensor=random_sensor(0), sizes=sizes, scratch=ScratchSizes(banks=2, rows=512))
+    return SensorSetup(frame=frame, sensor=random_sensor(0), sizes=sizes, scratch=ScratchSizes(banks=2, rows=256))
 
 
 @pytest.mark.slow
 def test_the_sensor_gives_each_face_with_its_expression():
     setup = small_sensor((45, 34))
+    assert setup.proposer.segment_words  # so the memory between layers is used
     pictures = sorted(noise(30, 34, 45), key=lambda picture: -len(setup.expected(picture)))
     most, fewest = check(setup, [pictures[0], pictures[-1]])
     assert (most > 1, fewest) == (True, 0)
