@@ -22,9 +22,10 @@ lint: .venv/test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-boards: .venv/base
+boards: .venv/test
 	$(BIN)/python -m hdl.build --board icebreaker
 	$(BIN)/python -m hdl.build --board de0nano --estimate
+	$(BIN)/pytest -m slow tests/docs -k adding-a-board
 
 .venv/base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -43,7 +43,7 @@ def _require_kind(name: str, value: object, kind: Any) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Board:
-    """An Amaranth platform, and what that does not say. docs/boards.md explains each field.
+    """An Amaranth platform, and what that does not say. docs/adding-a-board.md explains each field.
 
     The platform is imported only when `fpga` or `chosen_sizes` is first read, so that the host need not load Amaranth.
     """

@@ -102,12 +102,10 @@ class Loader:
             run_tool(command, step=f"{step} with {self.tool}", log=log)
 
     def write_image(self, image: Path) -> None:
+        """Both tools write a file that is no bitstream as it is."""
         offset = self.board.flash_offset
-        raw = ["-T", "img"] if self.tool == FUJPROG else []  # openFPGALoader writes any .bin as it is
         step = f"Writing the sensor's image at {offset:#x} with {self.tool}"
-        run_tool(
-            [self._program, *self._options(offset), *raw, image.name], step=step, log=image.with_name("loader.log")
-        )
+        run_tool([self._program, *self._options(offset), image.name], step=step, log=image.with_name("loader.log"))
 
     def _require_apart(self, bitstream: Path, offset: int) -> None:
         size = bitstream.stat().st_size // (8 if bitstream.suffix == ".fs" else 1)  # that format has a character a bit

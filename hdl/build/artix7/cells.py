@@ -1,4 +1,4 @@
-"""The Artix-7's PLL, block RAM and flash clock, as UG472, UG473 and UG470 define them. Amaranth has the I/O cells."""
+"""The Artix-7's PLL, block RAM and flash clock. Amaranth supplies the I/O cells."""
 
 from typing import ClassVar
 
