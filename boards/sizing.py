@@ -39,6 +39,7 @@ _DEFAULT_ROWS = 1024
 _LANES_PER_BANK = 4
 _ONE_DRAIN_LANES = 8  # more lanes need a second drain, which takes a multiplier
 _FRAME_BLOCKS = 190  # of 18 kbit, for the frames and the networks where there is no SDRAM
+_SPARE_BLOCKS = 2  # that the frames leave, for a larger cascade's buffers
 
 
 class _Choice(NamedTuple):
@@ -66,7 +67,7 @@ class Sizer:
 
     def spare_words(self) -> int:
         """The 16-bit words of the RAM blocks that the design leaves, as a multiple of 1,024."""
-        blocks = self.fpga.resources["ram_blocks"] - self._blocks(self._choice)
+        blocks = self.fpga.resources["ram_blocks"] - self._blocks(self._choice) - _SPARE_BLOCKS
         return max(blocks * self.fpga.family.block_words // 1024, 0) * 1024
 
     def _choose(self) -> _Choice:

@@ -18,8 +18,6 @@ from hdl.build.report import Findings
 from hdl.tools import run_yosys
 from hdl.top import Top
 
-# These give a register its first value, put it in its pin's cell, or mark it as a synchroniser.
-_VENDORS_ATTRIBUTES = "init useioff IOB ASYNC_REG amaranth.vivado.*"
 _TO_VERILOG = (
     "read_rtlil top.il; proc -nomux -norom; memory_collect; attrmap -modattr {0}; attrmap {0}; "
     "write_verilog -norename top.v"
@@ -70,11 +68,10 @@ class Flow(ABC):
     def bitstream(self) -> str:
         """Makes the bitstream of the routed design, and gives its file's name."""
 
-    def write_verilog(self) -> None:
-        """top.v, for a vendor's own tools. They warn of every attribute that they do not know."""
+    def write_verilog(self, attributes: str = "init") -> None:
+        """top.v, for a vendor's own tools, with the attributes that match a pattern. They warn of any other."""
         used = set(re.findall(r"(?m)^ *attribute \\(\S+)", (self.folder / "top.il").read_text(encoding="utf-8")))
-        known = re.compile(_VENDORS_ATTRIBUTES.replace(" ", "|"))
-        removals = " ".join(f"-remove {name}" for name in sorted({*used, "src"}) if not known.fullmatch(name))
+        removals = " ".join(f"-remove {name}" for name in sorted({*used, "src"}) if not re.fullmatch(attributes, name))
         run_yosys(_TO_VERILOG.format(removals), self.folder, step="Writing Verilog")
 
     def read_design(self) -> dict[str, Any]:

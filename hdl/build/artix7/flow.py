@@ -63,7 +63,7 @@ class VivadoFlow(Flow):
         return files | {"top.xdc": clock.sub(r"create_clock -name \2 \1 [get_ports \2]", files["top.xdc"])}
 
     def synthesise(self) -> Findings:
-        self.write_verilog()
+        self.write_verilog(r"init|IOB|ASYNC_REG|amaranth\.vivado\..*|ledger")
         run_yosys(_ESTIMATE, self.folder, step="Estimating")
         netlist = Netlist(self.read_design()["modules"]["top"])
         return estimated_from(netlist, len(netlist.of_kind(*_LUTS)), len(netlist.of_kind("DSP48E1")), ("RAMB18E1",))

@@ -62,7 +62,7 @@ class QuartusFlow(Flow):
         return {programmer.IMAGE_HEX: rom.intel_hex(self.image, 8), "top.cof": programmer.conversion(self.board)}
 
     def synthesise(self) -> Findings:
-        self.write_verilog()
+        self.write_verilog("init|useioff")  # a register's first value, and its place in a pin's cell
         result = estimate(self.top)
         has_rom = self.board.has_sensor and not reads_flash(self.board)
         parts = [result, estimate(FlashRom(self.image))] if has_rom else [result]
