@@ -30,6 +30,10 @@ from hdl.top import Top
 from hdl.video.listener import MOST_HELD_SLOTS
 
 
+class NoRoomError(FfpError):
+    """The board file is sound, but its block RAM cannot hold this build's frames."""
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     spec: GatewareSpec
@@ -131,7 +135,7 @@ def _block_ram(
     least = _least_store(board, model, cascade, detector)
     words = board.chosen_frame_words
     if words < least.words:
-        raise FfpError(
+        raise NoRoomError(
             f"the board {board.name} has {2 * words:,} bytes of block RAM for frames, but this build needs "
             f"{2 * least.words:,}: {least.slots} x {2 * least.frame_words:,} for frames, {2 * least.program_words:,} "
             "for the networks, and the rest for the detectors. Leave out a core, the camera or the video"

@@ -27,7 +27,7 @@ from hdl.build.loader import Loader
 from hdl.build.output import prepare_folder
 from hdl.build.pinout import reads_flash
 from hdl.build.report import summary
-from hdl.design import design_for
+from hdl.design import NoRoomError, design_for
 from hdl.tools import ToolError
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
@@ -81,7 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (FfpError, BoardError, OSError) as error:
         warnings.simplefilter("ignore", UnusedElaboratable)  # the error leaves parts unused; that is no news
         print(f"hdl.build: {error}", file=sys.stderr)
-        return FAILED if isinstance(error, ToolError | OSError) else WRONG_CALL
+        return FAILED if isinstance(error, ToolError | NoRoomError | OSError) else WRONG_CALL
     except KeyboardInterrupt:
         return INTERRUPTED
 

@@ -98,6 +98,11 @@ def test_a_part_of_another_family_is_refused_before_anything_is_written(build, t
     assert (status, "named like" in printed, (tmp_path / "build").exists()) == (2, True, False)
 
 
+def test_too_little_block_ram_for_the_frames_is_a_lack_of_room(build):
+    status, printed = build(changes="sdram=None")
+    assert (status, "bytes of block RAM for frames" in printed, "Leave out" in printed) == (1, True, True)
+
+
 def test_a_board_with_no_sdram_is_told_what_else_to_set(build):
     status, printed = build(changes="sdram=None, slot_words=2048")
     assert (status, 'set cores=("network",)' in printed) == (2, True)
