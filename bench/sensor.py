@@ -14,7 +14,6 @@ from tqdm import tqdm
 from bench.data import caltech_photos
 from bench.gateware import MismatchError
 from boards import SHIPPED_BOARDS, Board, load_board
-from ffp import ov7670
 from ffp.camera import CameraSizes
 from ffp.sensor.report import Status
 from ffp.sensor.spec import SensorSpec
@@ -57,9 +56,9 @@ def measure(board: Board, sensor: SensorSpec, photos: Sequence[np.ndarray]) -> t
         times.append(1000 * heard.readable)
         latencies.append(1000 * heard.latency)
     rig.board.close()
-    # A build that falls behind is limited by its own time for a frame, and any other by the camera.
-    keeps_up = len(numbers) == numbers[-1] and max(latencies) < 1000 * ov7670.FRAME_SECONDS
-    rate = 1 / ov7670.FRAME_SECONDS if keeps_up else 1000 * (len(times) - 1) / (times[-1] - times[0])
+    # The rate goes by the searched frames' last pixels, since each photo's latency is its own.
+    ends = np.subtract(times, latencies)
+    rate = 1000 * (len(ends) - 1) / (ends[-1] - ends[0])
     sizes = board.name, f"{spec.clock_mhz:g}", spec.network.lanes
     searched = f"{len(numbers)} of {numbers[-1]}"
     return *sizes, f"{times[0]:.0f}", searched, *(f"{it:.1f}" for it in (rate, np.mean(latencies), max(latencies)))
@@ -99,6 +98,8 @@ def main() -> None:
     parser.add_argument("--faults", action="store_true", help="inject 1,000 faults into a small build instead")
     parser.add_argument("--seed", type=int, default=0, help="of the faults")
     options = parser.parse_args()
+    if options.frames < 2:
+        parser.error("a rate needs two frames or more")
     if options.faults:
         print_faults(options.seed)
         return

@@ -38,6 +38,10 @@ class Source:
         """A file is known by its content. An address goes by its name, as a stream may be there to read only once."""
         return not self.error and not (self.has_image_name if self.address else is_still(self.name))
 
+    @property
+    def may_move(self) -> bool:
+        return self.is_video or self.short_name.lower().endswith(".gif")
+
     def read_image(self) -> np.ndarray:
         if self.error:
             raise FfpError(self.error)
@@ -52,7 +56,7 @@ class Source:
 
     def frames(self) -> Iterator[tuple[np.ndarray, Showing]]:
         """The frames of a video or an animated GIF, or an image as a video of one frame."""
-        if not (self.is_video or self.short_name.lower().endswith(".gif")):
+        if not self.may_move:
             yield self.read_image(), Showing.of_still()
             return
         # FFmpeg takes a tenth of a second to load, which photos need not wait for.

@@ -12,7 +12,7 @@ from host.media.inputs import Source
 
 def camera_pictures(source: Source, *, endless: bool) -> Iterator[np.ndarray]:
     """What is on show in each of the camera's frames. Played once, an image lasts one frame."""
-    if not source.is_video:
+    if not source.may_move:
         yield from itertools.repeat(source.read_image(), *([] if endless else [1]))
         return
     while True:

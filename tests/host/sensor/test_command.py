@@ -53,6 +53,12 @@ def test_a_video_plays_once_at_the_camera_s_rate_or_repeats_for_more_frames(run,
     assert [len(reading["faces"]) for reading in run(video, "--frames", 9)] == [*once, 1, 1]
 
 
+def test_an_animated_gif_plays(run, tmp_path):
+    photo = Image.open(PHOTO)
+    photo.save(tmp_path / "wave.gif", save_all=True, append_images=[Image.new("RGB", photo.size)], duration=50)
+    assert [len(reading["faces"]) for reading in run(tmp_path / "wave.gif")] == [1, 1, 0, 0]
+
+
 def test_the_simulation_equals_the_model_frame_for_frame(run, write_video, tmp_path, small_board, own_networks):
     pictures = [np.dstack([grey] * 3) for grey in itertools.islice(noise_pictures(0), 12)]
     video = write_video(tmp_path / "clip.mkv", pictures, "ffv1", rate=30, pixels="bgr0")
