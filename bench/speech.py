@@ -1,5 +1,6 @@
 """Speech emotion on EmoDB, leaving one speaker out: in full band, by telephone, and beside the paper's classifiers."""
 
+import argparse
 import io
 import time
 from pathlib import Path
@@ -16,10 +17,10 @@ from sklearn.tree import DecisionTreeClassifier
 from bench.data import data_folder
 from host.speech.audio import find_recordings, read_audio
 from host.speech.measures import RATE
-from host.speech.model import SpeechModel
+from host.speech.model import SPEECH, SpeechModel
 from training.budget import Budget
 from training.session import Session
-from training.speech.corpus import read_corpus
+from training.speech.corpus import Corpus, read_corpus
 from training.speech.network import train_speech
 
 DEVELOPMENT_SPEAKERS = ("03", "08", "09", "10", "11")  # the recipe was chosen on their folds
@@ -28,12 +29,14 @@ RIVALS = {
     "SVM": SVC(class_weight="balanced"),
     "decision tree": DecisionTreeClassifier(criterion="entropy", random_state=0),
 }
-NETWORK = "FFP network"
+FULL_BAND = "full band"
 LINES = {  # the order of a band-pass filter, then the rate and the coding of the file
     "300 to 3,400 Hz": (4, RATE, "PCM_16"),
     "steeper, at 8 kHz": (12, 8000, "PCM_16"),
     "at 8 kHz in mu-law": (6, 8000, "ULAW"),
 }
+
+Measured = tuple[bool, np.ndarray | None]  # whether a clip goes to the telephone network, and its features
 
 
 def through_line(samples: np.ndarray, order: int, rate: int, coding: str) -> np.ndarray:
@@ -45,16 +48,41 @@ def through_line(samples: np.ndarray, order: int, rate: int, coding: str) -> np.
     return soxr.resample(soundfile.read(file, dtype="float32")[0], rate, RATE)
 
 
-def emotion(model: SpeechModel, samples: np.ndarray) -> str:
+def measured(model: SpeechModel, samples: np.ndarray) -> Measured:
     classifier, features = model.prepare(samples)
-    if features is None:
+    return classifier is model.telephone, features
+
+
+def emotion(model: SpeechModel, by_telephone: bool, features: np.ndarray | None) -> str:
+    classifier = model.telephone if by_telephone else model.full_band
+    if features is None or classifier is None:
         return ""
     return classifier.class_names[classifier.network.run(classifier.scaling.apply(features[None])).argmax()]
 
 
+def leave_each_out(
+    corpus: Corpus, speakers: np.ndarray, sounds: dict[str, list[Measured]], seed: int
+) -> dict[str, np.ndarray]:
+    """What each clip is called, in each of `sounds` and, for the first seed, by each rival."""
+    rivals = {} if seed else RIVALS
+    answers = {name: np.empty_like(corpus.classes) for name in (*sounds, *rivals)}
+    for speaker in np.unique(speakers):
+        held = speakers == speaker
+        known = corpus[~held]
+        model = train_speech(known, Session(seed=seed))
+        for name, clips in sounds.items():
+            answers[name][held] = [emotion(model, *clips[row]) for row in np.flatnonzero(held)]
+        scaling = model.full_band.scaling
+        examples = scaling.apply(np.concatenate(known.full_band)).astype(float)
+        for name, rival in rivals.items():
+            rival.fit(examples, known.classes.repeat(known.full_band.shape[1]))
+            answers[name][held] = rival.predict(scaling.apply(corpus.full_band[held, 0]).astype(float))
+    return answers
+
+
 def show_costs(model: SpeechModel, clips: list[np.ndarray]) -> None:
     calls = [through_line(clip, *LINES["at 8 kHz in mu-law"]) for clip in clips]
-    for name, sounds in (("full band", clips), ("telephone", calls)):
+    for name, sounds in ((FULL_BAND, clips), ("telephone", calls)):
         start = time.process_time()
         classifier = [model.prepare(sound)[0] for sound in sounds][-1]
         milliseconds = 1000 * (time.process_time() - start) * RATE / sum(map(len, sounds))
@@ -65,32 +93,27 @@ def show_costs(model: SpeechModel, clips: list[np.ndarray]) -> None:
 
 
 def main() -> None:
-    folder, session = data_folder("emodb"), Session()
-    corpus = read_corpus(folder, session.rng("variation"))
-    clips = {Path(source.name).name: read_audio(source.name) for source in find_recordings([str(folder)])}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=3, help="how many times each fold is trained")
+    seeds, folder, shipped = parser.parse_args().seeds, data_folder("emodb"), SpeechModel.load(SPEECH)
+    corpus = read_corpus(folder, Session().rng("variation"))
+    paths = {Path(source.name).name: source.name for source in find_recordings([str(folder)])}
+    clips = [read_audio(paths[name]) for name in corpus.names]
+    sounds = {FULL_BAND: [measured(shipped, clip) for clip in clips]}
+    sounds |= {name: [measured(shipped, through_line(clip, *line)) for clip in clips] for name, line in LINES.items()}
     speakers = np.array([name[:2] for name in corpus.names])
-    answers = {name: np.empty_like(corpus.classes) for name in (NETWORK, *LINES, *RIVALS)}
-    for speaker in np.unique(speakers):
-        held = speakers == speaker
-        known, heard = corpus[~held], [clips[name] for name in corpus.names[held]]
-        model = train_speech(known, session)
-        answers[NETWORK][held] = [emotion(model, clip) for clip in heard]
-        for name, line in LINES.items():
-            answers[name][held] = [emotion(model, through_line(clip, *line)) for clip in heard]
-        scaling = model.full_band.scaling
-        examples = scaling.apply(np.concatenate(known.full_band)).astype(float)
-        for name, rival in RIVALS.items():
-            rival.fit(examples, known.classes.repeat(known.full_band.shape[1]))
-            answers[name][held] = rival.predict(scaling.apply(corpus.full_band[held, 0]).astype(float))
+    runs = [leave_each_out(corpus, speakers, sounds, seed) for seed in range(seeds)]
 
-    unseen, classes = ~np.isin(speakers, DEVELOPMENT_SPEAKERS), model.full_band.class_names
+    unseen, classes = ~np.isin(speakers, DEVELOPMENT_SPEAKERS), np.unique(corpus.classes)
     print(f"{len(speakers)} clips; {unseen.sum()} are by speakers whose folds chose nothing")
-    for name, said in answers.items():
-        right = said == corpus.classes
-        recall = np.mean([right[corpus.classes == label].mean() for label in classes])
-        print(f"{name:20} {right.mean():.1%}  those {right[unseen].mean():.1%}  recall {recall:.1%}")
-    print(classes, confusion_matrix(corpus.classes, answers[NETWORK]), sep="\n")
-    show_costs(model, list(clips.values())[:50])
+    for name in runs[0]:
+        right = np.array([run[name] == corpus.classes for run in runs if name in run])
+        recall = np.mean([right[:, corpus.classes == label].mean() for label in classes])
+        each = " ".join(f"{share:.1%}" for share in right.mean(axis=1))
+        print(f"{name:20} {right.mean():.1%}  those {right[:, unseen].mean():.1%}  recall {recall:.1%}  seeds {each}")
+    said = np.concatenate([run[FULL_BAND] for run in runs])
+    print(classes, confusion_matrix(np.tile(corpus.classes, seeds), said, labels=classes), sep="\n")
+    show_costs(shipped, clips[:50])
 
 
 if __name__ == "__main__":

@@ -1,17 +1,17 @@
 """From a recording to one vector: statistics of each frame's measures. Loudness, and silence at the ends, drop out."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 
-from host.speech import measures, telephone
+from host.speech import measures, prosody, telephone
 from host.speech.measures import RATE, decibels
 
-FEATURES, TELEPHONE_FEATURES = 171, 167
+FEATURES, TELEPHONE_FEATURES = 171, 207
 FEATURES_VERSION = 2  # a model is good only for the features that it was trained on. Version 1 had no telephone ones
 
-_FRAME, _HOP = 40 * RATE // 1000, 10 * RATE // 1000
+_FRAME, _HOP = 40 * RATE // 1000, RATE // prosody.FRAME_RATE
 _SPECTRAL = slice(120, 521)  # the middle 25 ms of a frame; pitch needs all of it
 _CHUNK = 512  # frames at a time
 _CEPSTRA, _LPC_ORDER, _FORMANTS = 12, 16, 3
@@ -20,6 +20,8 @@ _BANDS = (0, 3, 6, 9, 13, 17, 21)  # the first mel band of each wider one
 
 _TELEPHONE_BANDS, _TELEPHONE_LPC_ORDER = 16, 10
 _TELEPHONE_NOISE = 1e-3  # of a frame's power; anything fainter may be the line's own
+_TELEPHONE_WIDE_BANDS = slice(-11, -3)  # among the columns of timbre
+_TELEPHONE_APERIODICITY = 0.5  # a voice's pitch is less clear without its fundamental
 
 _SILENT_DB = -70  # below full scale
 _PAUSE_DB = 30  # below the loud frames
@@ -32,17 +34,49 @@ _SHORTEST = _FRAME + _MIN_VOICED * _HOP
 Spectrum = Callable[[np.ndarray], tuple[list[np.ndarray], np.ndarray]]
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Frames:
+    level: np.ndarray  # in dB, against the loud voiced frames
+    semitones: np.ndarray
+    aperiodicity: np.ndarray
+    timbre: np.ndarray
+    formants: np.ndarray
+    active: np.ndarray  # not a pause
+    voiced: np.ndarray
+
+    def summary(self) -> np.ndarray:
+        voice = np.column_stack([self.level, self.aperiodicity, self.timbre, self.formants])
+        sound = np.column_stack([self.level, self.timbre])
+        return np.concatenate(
+            [
+                voice[self.voiced].mean(axis=0),
+                voice[self.voiced].std(axis=0),
+                sound[self.active].mean(axis=0),
+                np.abs(prosody.steps(sound, self.active)).mean(axis=0),
+                prosody.melody(self.semitones, self.voiced, self.level),
+                prosody.rhythm(self.active, self.voiced),
+            ]
+        )
+
+
 def describe(samples: np.ndarray) -> np.ndarray | None:
     """The features of mono samples at 16 kHz, or None if no voice is heard."""
-    return _summarise(samples, samples, _spectrum) if len(samples) >= _SHORTEST else None
+    if len(samples) < _SHORTEST or not (frames := _frames(samples, samples, _spectrum)):
+        return None
+    return frames.summary()
 
 
 def describe_telephone(samples: np.ndarray) -> np.ndarray | None:
-    """Like `describe`, from the band alone that every telephone carries."""
-    return _summarise(*telephone.common_band(samples), _telephone_spectrum) if len(samples) >= _SHORTEST else None
+    """Like `describe`, from the band alone that every telephone carries. More of the prosody makes up for the rest."""
+    if len(samples) < _SHORTEST or not (frames := _frames(*telephone.common_band(samples), _telephone_spectrum)):
+        return None
+    pitched = frames.active & (frames.aperiodicity < _TELEPHONE_APERIODICITY)
+    melody = prosody.melody(prosody.without_octave_jumps(frames.semitones, pitched), pitched, frames.level)
+    bands = frames.level[:, None] + frames.timbre[:, _TELEPHONE_WIDE_BANDS].reshape(-1, 4, 2).max(axis=2)
+    return np.concatenate([frames.summary(), melody, prosody.modulation(bands, frames.active)])
 
 
-def _summarise(samples: np.ndarray, pitched: np.ndarray, spectrum: Spectrum) -> np.ndarray | None:
+def _frames(samples: np.ndarray, pitched: np.ndarray, spectrum: Spectrum) -> _Frames | None:
     frames = [np.lib.stride_tricks.sliding_window_view(signal, _FRAME)[::_HOP] for signal in (samples, pitched)]
     starts = range(0, len(frames[0]), _CHUNK)
     chunks = [_measure(frames[0][at : at + _CHUNK], frames[1][at : at + _CHUNK], spectrum) for at in starts]
@@ -57,18 +91,14 @@ def _summarise(samples: np.ndarray, pitched: np.ndarray, spectrum: Spectrum) -> 
     if voiced.sum() < _MIN_VOICED or np.ptp(np.percentile(level[voiced], (5, 95))) < _MIN_SWING_DB:
         return None
 
-    level = level - np.percentile(level[voiced], 90)
-    voice = np.column_stack([level, aperiodicity, timbre, formants])
-    sound = np.column_stack([level, timbre])
-    return np.concatenate(
-        [
-            voice[voiced].mean(axis=0),
-            voice[voiced].std(axis=0),
-            sound[active].mean(axis=0),
-            np.abs(_steps(sound, active)).mean(axis=0),
-            _melody(12 * np.log2(hertz / 100), voiced, level),
-            _rhythm(active, voiced),
-        ]
+    return _Frames(
+        level=level - np.percentile(level[voiced], 90),
+        semitones=12 * np.log2(hertz / 100),
+        aperiodicity=aperiodicity,
+        timbre=timbre,
+        formants=formants,
+        active=active,
+        voiced=voiced,
     )
 
 
@@ -101,27 +131,3 @@ def _telephone_spectrum(windowed: np.ndarray) -> tuple[list[np.ndarray], np.ndar
     bands = decibels(np.add.reduceat(power, range(0, _TELEPHONE_BANDS, 2), axis=1))
     timbre = [measures.mfcc(power, _CEPSTRA + 1), measures.lpcc(tract, _TELEPHONE_LPC_ORDER), bands]
     return timbre, measures.formants(tract, _FORMANTS) / 2
-
-
-def _steps(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    """The changes between neighbouring frames that are both chosen."""
-    steps = np.diff(values, axis=0)[chosen[1:] & chosen[:-1]]
-    return steps if len(steps) else np.zeros_like(values[:1])
-
-
-def _melody(semitones: np.ndarray, voiced: np.ndarray, level: np.ndarray) -> list[float]:
-    """The pitch's height, range, movement and overall shape."""
-    tune, steps = semitones[voiced], _steps(semitones, voiced)
-    glides = steps.clip(-1.5, 1.5)  # a larger step is the tracker's error
-    low, middle, high = np.percentile(tune, (10, 50, 90))
-    tune = tune.clip(low - 2, high + 2)
-    shape = scipy.fft.dct(np.stack([tune, level[voiced]]))[:, 1:4] / len(tune)
-    ending = np.median(tune[-max(len(tune) // 8, 1) :]) - middle
-    movement = [glides.mean(), np.abs(glides).mean(), np.median(np.abs(glides)), (glides > 0).mean()]
-    return [low, middle, high, high - low, tune.std(), ending, *movement, *shape.ravel()]
-
-
-def _rhythm(active: np.ndarray, voiced: np.ndarray) -> list[float]:
-    """The share of the sound that is voiced, and how often voice and sound start."""
-    starts = [np.diff(marks, prepend=False)[marks].sum() / active.sum() for marks in (voiced, active)]
-    return [voiced.sum() / active.sum(), *starts]

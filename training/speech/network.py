@@ -17,7 +17,8 @@ from training.speech.corpus import Corpus
 
 _HIDDEN = 64
 _DRAWS = 8  # noisy copies of each feature vector, since a few voices are otherwise learnt by heart
-_NOISE = 0.8  # in each feature's deviations
+_NOISE = 1.0  # in each feature's deviations
+_SMOOTHING = 0.2  # the share of each target that is spread over all classes
 
 
 def _blank(heads: tuple[Head, ...], features: int) -> Network:
@@ -27,7 +28,7 @@ def _blank(heads: tuple[Head, ...], features: int) -> Network:
 _PRESET = replace(
     PRESETS["small"],
     objective=Objective(balance=1.0),
-    seeding=Descent(epochs=2, min_steps=300, shards=1),
+    seeding=Descent(epochs=2, min_steps=300, shards=1, matrix_rate=0.008),
     rounding=Descent(epochs=0, min_steps=30, shards=1, rate=1e-4),
     refinement=Evolution(generations=30, population=64, parents=16, mutation=(1, 0.5), layers=1),
 )
@@ -48,5 +49,6 @@ def _train(versions: np.ndarray, classes: np.ndarray, session: Session) -> Class
     inputs = np.concatenate([scaling.apply(rng.normal(features, deviation * _NOISE)) for _ in range(_DRAWS)])
     labels = np.tile(labels.repeat(versions.shape[1]), _DRAWS)
     examples = Dataset.of_classes(inputs[:, None, None], labels, class_names.tolist())
+    examples = replace(examples, targets=examples.targets * (1 - _SMOOTHING) + _SMOOTHING / len(class_names))
     network = train(_blank(examples.heads, features.shape[1]), False, examples, examples[:0], _PRESET, session)
     return Classifier(network, scaling)
