@@ -10,7 +10,7 @@ import numpy as np
 from ffp.crop import normalise
 from ffp.detector.grouping import Candidate, Candidates
 from ffp.detector.proposer import MIN_SIDE, Proposer
-from ffp.detector.square import SHARE_BITS, Framing, Point, Square
+from ffp.detector.square import SHARE_BITS, SUBPIXEL_BITS, Framing, Point, Square, in_pixels
 from ffp.errors import FfpError, require_range
 from ffp.network import Head, Network
 
@@ -45,6 +45,15 @@ class Detection:
     square: Square
     size: Point  # the box's width and height
     eyes: tuple[Point, Point]  # first the one on the left of the upright face, as it is seen
+
+    @property
+    def centre_in_pixels(self) -> complex:
+        return in_pixels(self.square.centre)
+
+    @property
+    def side_in_pixels(self) -> float:
+        """The box's longer one."""
+        return max(self.size) / (1 << SUBPIXEL_BITS)
 
     @classmethod
     def of(cls, candidate: Candidate, outputs: np.ndarray) -> "Detection":

@@ -13,6 +13,11 @@ SHARE_BITS = 7  # a share of a square's side is a numerator over 128
 Point = tuple[int, int]
 
 
+def in_pixels(point: Point) -> complex:
+    """As x + iy."""
+    return complex(*point) / (1 << SUBPIXEL_BITS)
+
+
 @dataclass(frozen=True)
 class Square:
     """A tilted square about a face. `axis` runs along its top side, from left to right as the upright face is seen."""

@@ -9,7 +9,6 @@ import numpy as np
 from ffp.detector import Detection, Detector, Square
 from ffp.detector.detector import check_limit
 from ffp.detector.proposer import MIN_SIDE
-from ffp.detector.square import SUBPIXEL_BITS
 from training.detector.photos import Mark, Photo
 
 CHECKS_A_FACE = 200
@@ -79,15 +78,11 @@ def count_faces(pictures: Sequence[Picture]) -> int:
     return sum(len(picture.wanted) for picture in pictures)
 
 
-def _place(face: Detection) -> tuple[complex, float]:
-    return complex(*face.square.centre) / (1 << SUBPIXEL_BITS), max(face.size) / (1 << SUBPIXEL_BITS)
-
-
 def _is_on(face: Detection, mark: Mark) -> bool:
-    centre, side = _place(face)
+    centre, side = face.centre_in_pixels, face.side_in_pixels
     return abs(centre - mark.centre) < 0.35 * mark.side and 0.55 < side / mark.side < 1.8
 
 
 def _is_within(face: Detection, mark: Mark) -> bool:
-    centre, side = _place(face)
+    centre, side = face.centre_in_pixels, face.side_in_pixels
     return abs(centre - mark.centre) < 0.7 * mark.side and side < 2.5 * mark.side

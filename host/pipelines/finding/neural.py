@@ -11,7 +11,7 @@ import cv2
 from ffp.crop import Box, Crop, Preprocessing
 from ffp.detector import Detection, Detector
 from ffp.detector.portrait import PORTRAIT_SHARE, portrait_crop
-from ffp.detector.square import SUBPIXEL_BITS, Point
+from ffp.detector.square import in_pixels
 from ffp.errors import FfpError
 from ffp.heads import EYES
 from ffp.network import Network
@@ -76,8 +76,8 @@ class NeuralFinder:
             self._face(detection, tile, size)
             for tile, detections in searched
             for detection in detections
-            if tile.answers_for(_pixels(detection.square.centre), _side(detection))
-            and _side(detection) * tile.scale >= self.min_size
+            if tile.answers_for(detection.centre_in_pixels, detection.side_in_pixels)
+            and detection.side_in_pixels * tile.scale >= self.min_size
         ]
         return sorted(_distinct(faces), key=lambda face: largest_first(face.box))
 
@@ -93,20 +93,20 @@ class NeuralFinder:
         central = [
             face
             for face in analysis.record("detect", device.find_faces(Frame(padded), self.detector, threshold))
-            if abs(_pixels(face.square.centre) - complex(side, side) / 2) < _side(face) / 2
-            and _side(face) >= _LEAST_CROPPED_SHARE * _CROPPED_SIDE
+            if abs(face.centre_in_pixels - complex(side, side) / 2) < face.side_in_pixels / 2
+            and face.side_in_pixels >= _LEAST_CROPPED_SHARE * _CROPPED_SIDE
         ]
         found = Found(box=(0, 0, *frame.size), whole=True, confidence=0.0, has_eyes=False)
         if best := max(central, key=lambda face: face.score, default=None):
             found = replace(found, confidence=self.detector.confidence(best.score))
             if best.score >= self.threshold and self.detector.finds_eyes:
-                eyes = Eyes(*((_pixels(eye) - complex(left, top)) / scale for eye in best.eyes))
+                eyes = Eyes(*((in_pixels(eye) - complex(left, top)) / scale for eye in best.eyes))
                 found = replace(found, has_eyes=True, facing=best.facing, eyes=eyes)
         return found
 
     def _face(self, detection: Detection, tile: Tile, size: Size) -> NeuralFace:
-        centre = tile.to_picture(_pixels(detection.square.centre))
-        extent, axis = (_pixels(point) * tile.scale for point in (detection.size, detection.square.axis))
+        centre = tile.to_picture(detection.centre_in_pixels)
+        extent, axis = (in_pixels(point) * tile.scale for point in (detection.size, detection.square.axis))
         box, side = box_about(centre, extent.real, extent.imag), abs(axis) * PORTRAIT_SHARE
         face = NeuralFace(
             box=_clipped(box, size),
@@ -118,17 +118,9 @@ class NeuralFinder:
         )
         if not self.detector.finds_eyes:
             return face
-        eyes = Eyes(*(tile.to_picture(_pixels(eye)) for eye in detection.eyes))
+        eyes = Eyes(*(tile.to_picture(in_pixels(eye)) for eye in detection.eyes))
         square = box_about(centre, side, side)
         return replace(face, square=square, roll=cmath.phase(axis), facing=detection.facing, eyes=eyes)
-
-
-def _pixels(point: Point) -> complex:
-    return complex(*point) / (1 << SUBPIXEL_BITS)
-
-
-def _side(detection: Detection) -> float:
-    return max(detection.size) / (1 << SUBPIXEL_BITS)
 
 
 def _clipped(box: Box, size: Size) -> PixelBox:
