@@ -4,6 +4,7 @@ import cmath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import cv2
@@ -89,10 +90,10 @@ class NeuralFinder:
         side = _CROPPED_SIDE + 2 * _CROPPED_MARGIN
         small = cv2.resize(frame.grey, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
         padded = cv2.copyMakeBorder(small, top, side - top - height, left, side - left - width, cv2.BORDER_REPLICATE)
-        threshold = min(self.detector.least_score(_DOUBTFUL), self.threshold)
+        detections = analysis.record("detect", device.find_faces(Frame(padded), self.detector, self._doubtful_score))
         central = [
             face
-            for face in analysis.record("detect", device.find_faces(Frame(padded), self.detector, threshold))
+            for face in detections
             if abs(face.centre_in_pixels - complex(side, side) / 2) < face.side_in_pixels / 2
             and face.side_in_pixels >= _LEAST_CROPPED_SHARE * _CROPPED_SIDE
         ]
@@ -103,6 +104,10 @@ class NeuralFinder:
                 eyes = Eyes(*((in_pixels(eye) - complex(left, top)) / scale for eye in best.eyes))
                 found = replace(found, has_eyes=True, facing=best.facing, eyes=eyes)
         return found
+
+    @cached_property
+    def _doubtful_score(self) -> int:
+        return min(self.detector.least_score(_DOUBTFUL), self.threshold)
 
     def _face(self, detection: Detection, tile: Tile, size: Size) -> NeuralFace:
         centre = tile.to_picture(detection.centre_in_pixels)
