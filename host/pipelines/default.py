@@ -47,7 +47,7 @@ class Pipeline:
         if cropped:
             found = [self.finder.judge(device, frame, analysis)]
         elif given is not None:
-            found = [Found.of_box(box, is_face=EYES in self.model.classifier.heads) for box in given]
+            found = [Found(box=box, any_shape=True) for box in given]
         else:
             found = self.finder.find(device, frame, analysis)
         outputs = self.classify(device, frame, found, analysis)
@@ -81,7 +81,7 @@ class Pipeline:
                 if EYES in heads:
                     seen = eyes_in_view(scores[EYES.name][row], one.view(self.model.classifier))
                     eyes = seen.towards(eyes, _DETECTOR_SHARE) if eyes else seen
-                eyes = refine_eyes(one.square or one.box, eyes, one.roll)
+                eyes = refine_eyes(one.square_for(self.model.classifier), eyes, one.roll)
             frontal = one.frontal(eyes)
             if self.rangefinder.wants_face(frontal, size):
                 named = {

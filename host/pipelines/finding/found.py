@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ffp.crop import Box, Crop, Preprocessing
+from ffp.heads import EYES
 from ffp.network import Network
 from host.devices.device import Device, Frame
 from host.pipelines.cutouts import stored_crop
@@ -19,16 +20,17 @@ class Found:
     box: PixelBox
     square: Box | None = None  # framed as a Haar cascade frames a face, if `box` is not; networks are trained on that
     roll: float = 0.0  # of `square`, in radians
+    any_shape: bool = False  # the box is a user's, or from a detector that learned from boxes alone
     whole: bool = False  # the box is a ready crop, of which the network takes all
     confidence: float | None = None
     facing: bool | None = None
     eyes: Eyes | None = None
     has_eyes: bool = True  # False for what is no face, where a search would still find the likeliest pair
 
-    @classmethod
-    def of_box(cls, box: PixelBox, is_face: bool) -> "Found":
-        """From some other detector."""
-        return cls(box=box, square=square_like(box) if is_face else None)
+    def square_for(self, network: Network) -> Box:
+        """A box of any shape may hold a face, or anything else. A network that finds eyes is one for faces."""
+        square = self.square or self.box
+        return square_like(square) if self.any_shape and EYES in network.heads else square
 
     def frontal(self, eyes: Eyes | None) -> Eyes | None:
         """As far apart as they would be from the front. Those of a turned head would make it seem farther away."""
@@ -41,7 +43,7 @@ class Found:
     def view(self, network: Network) -> View:
         """What `network` sees of the picture."""
         height, width, _ = network.input_shape
-        square = self.square or self.box
+        square = self.square_for(network)
         region = square if self.whole else (network.preprocessing or Preprocessing()).region_of(square)
         return View(square, width, height, self.roll).part(region)
 

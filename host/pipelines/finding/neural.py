@@ -14,11 +14,10 @@ from ffp.detector import Detection, Detector
 from ffp.detector.portrait import PORTRAIT_SHARE, portrait_crop
 from ffp.detector.square import in_pixels
 from ffp.errors import FfpError
-from ffp.heads import EYES
 from ffp.network import Network
 from host.devices.device import Device, Frame
 from host.pipelines.eyes.distance import Size
-from host.pipelines.eyes.geometry import Eyes, View, box_about, square_like
+from host.pipelines.eyes.geometry import Eyes, box_about
 from host.pipelines.finding.found import Found
 from host.pipelines.finding.pyramid import Tile, tiles
 from host.pipelines.grouping import PixelBox, largest_first
@@ -38,12 +37,6 @@ class NeuralFace(Found):
 
     detection: Detection
     frame: Frame
-
-    def view(self, network: Network) -> View:
-        """A detector that learned from boxes alone may find faces, or anything else. The network tells which."""
-        if not self.has_eyes and EYES in network.heads:
-            return Found(box=self.box, square=square_like(self.square or self.box)).view(network)
-        return super().view(network)
 
     def cut(self, picture: Frame, network: Network) -> tuple[Frame, Crop]:
         if not self.has_eyes:  # nor has it a tilt
@@ -116,6 +109,7 @@ class NeuralFinder:
         face = NeuralFace(
             box=_clipped(box, size),
             square=box,
+            any_shape=not self.detector.finds_eyes,
             confidence=self.detector.confidence(detection.score),
             has_eyes=self.detector.finds_eyes,
             detection=detection,
