@@ -4,12 +4,15 @@ import pytest
 import torch
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from ffp.crop import Preprocessing
 from ffp.errors import FfpError
 from ffp.model_file import load_model
+from ffp.network import Head
 from host.identity.portrait import SIDE, network_inputs
+from training.architectures import Sketch
 from training.detector.photos import Mark, Photo
 from training.identity import edges
-from training.identity.contrast import contrastive_loss, look_alikes
+from training.identity.contrast import contrasted, contrastive_loss, look_alikes
 from training.identity.crowd import MIN_FACES, Crowd
 from training.identity.fit import discriminants, features, fit_networks
 from training.identity.portraits import crowd_portraits
@@ -82,6 +85,18 @@ def test_the_loss_is_least_when_partners_agree_and_all_others_differ():
     rows = torch.eye(64)
     paired, swapped, collapsed = (torch.cat([rows, other]) for other in (rows, rows.roll(1, 0), rows[[0] * 64]))
     assert contrastive_loss(paired) + 5 < min(contrastive_loss(swapped), contrastive_loss(collapsed))
+
+
+def test_training_brings_two_retakes_of_a_face_together():
+    crowd = Crowd.of(photos(MIN_FACES))
+    sketch = Sketch((48, 48, 1), Preprocessing(normalise=False)).convolution(8, 6, stride=6)
+    blank = sketch.network([Head(name="identity", labels=tuple(map(str, range(32))), kind="linear")])
+    pairs = retakes(crowd[:200], 2, np.random.default_rng(1)).astype(np.int16).reshape(-1, 48, 48, 1)
+    losses = []
+    for steps in (1, 60):
+        outputs = contrasted(blank, crowd, steps, Session()).run(pairs)
+        losses.append(contrastive_loss(torch.tensor(outputs - outputs.mean(axis=0))))
+    assert losses[1] < 0.8 * losses[0], losses
 
 
 def test_turned_heads_do_not_count_towards_a_crowd():
