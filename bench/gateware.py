@@ -63,7 +63,7 @@ def rosetta_cycles(board: str, frames: Sequence[np.ndarray]) -> list[int]:
 
 def build_report(board: str, *options: str) -> dict[str, Any]:
     """A build that misses its clock still has a report. One that is up to date is not run again."""
-    folder = Path("build", Path(board).stem + "-camera" * ("--camera" in options))
+    folder = Path("build", Path(board).stem + "".join(option[1:] for option in options if option != "--estimate"))
     subprocess.run([sys.executable, "-m", "hdl.build", "--board", board, "--out", folder, *options], check=False)
     return json.loads((folder / "report.json").read_bytes())
 

@@ -160,7 +160,7 @@ class Board:
     @cached_property
     def _sizer(self) -> Sizer:
         parts = [*self.cores, *[SENSOR] * self.has_sensor, *[VIDEO] * self.has_video]
-        return Sizer(self.fpga, parts, self.sizes, frames_on_chip=not (self.sdram or self.slot_words))
+        return Sizer(self.fpga, parts, self.sizes)
 
     @property
     def chosen_sizes(self) -> dict[str, dict[str, int]]:

@@ -38,7 +38,6 @@ _SCRATCH_WORDS = (16_384, 8_192)  # every shipped network fits the smaller, in m
 _DEFAULT_ROWS = 1024
 _LANES_PER_BANK = 4
 _ONE_DRAIN_LANES = 8  # more lanes need a second drain, which takes a multiplier
-_FRAME_BLOCKS = 190  # of 18 kbit, for the frames and the networks where there is no SDRAM
 _SPARE_BLOCKS = 2  # that the frames leave, for a larger cascade's buffers
 
 
@@ -51,9 +50,8 @@ class _Choice(NamedTuple):
 class Sizer:
     """`parts` names a build's cores, and its sensor and video. `given` holds the sizes that its board file sets."""
 
-    def __init__(self, fpga: Fpga, parts: Collection[str], given: Sizes, *, frames_on_chip: bool) -> None:
+    def __init__(self, fpga: Fpga, parts: Collection[str], given: Sizes) -> None:
         self.fpga, self.parts, self.given = fpga, parts, given
-        self._frame_blocks = _FRAME_BLOCKS * 1024 // fpga.family.block_words if frames_on_chip else 0
         self._choice = self._choose()
 
     def sizes(self) -> dict[str, dict[str, int]]:
@@ -86,7 +84,7 @@ class Sizer:
         resources = self.fpga.resources
         excess = (
             self._multipliers(choice) / resources["multipliers"],
-            (self._blocks(choice) + self._frame_blocks) / resources["ram_blocks"],
+            self._blocks(choice) / resources["ram_blocks"],
             self._logic(choice) / (resources["logic"] * self.fpga.family.fill),
         )
         lanes = choice.lanes if "network" in self.parts else choice.banks

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -50,7 +51,12 @@ class _Catalogue:
     """The pins of an Amaranth platform."""
 
     def __init__(self, platform_class: type) -> None:
-        self.platform = platform = platform_class()
+        try:
+            self.platform = platform = platform_class()
+        except TypeError as error:
+            raise BoardError(
+                f"derive a class from {platform_class.__name__} that needs no arguments: {error}"
+            ) from None
         self.connectors = {name: pin for connector in platform.connectors.values() for name, pin in connector}
         self.signals = {
             (*key, *path): pins
@@ -69,8 +75,11 @@ class _Catalogue:
             if isinstance(part, Subsignal):
                 yield from (((part.name, *path), pins) for path, pins in self._signals_in(part, settings))
                 continue
-            values = {name: value(self.platform) if callable(value) else value for name, value in settings.items()}
-            values = {name: value for name, value in values.items() if value is not None}
+            values = {
+                name: partial(value, self.platform) if callable(value) else value
+                for name, value in settings.items()
+                if value is not None
+            }
             pairs = list(part) if isinstance(part, DiffPairs) else [(name, "") for name in part]
             yield (), [Pin(self.location(p), values, part.invert, self.location(n)) for p, n in pairs]
 
@@ -131,7 +140,7 @@ def _known_settings(board: Board) -> Mapping[str, Mapping[str, Any]]:
             continue
         members = importlib.import_module(f"amaranth_boards.{module.name}")
         for name in getattr(members, "__all__", ()):
-            with suppress(BoardError, TypeError):  # of an unknown family, or it needs arguments
+            with suppress(BoardError):  # of an unknown family, or it needs arguments
                 if _same_package(getattr(members, name), board.fpga):
                     catalogue = _Catalogue(getattr(members, name))
                     same_board = [pin.location for pin in catalogue.oscillator] == [board.pins.get("oscillator")]
@@ -143,7 +152,7 @@ def _known_settings(board: Board) -> Mapping[str, Mapping[str, Any]]:
 def oscillator_mhz(board: Board) -> float:
     if board.oscillator_mhz:
         return board.oscillator_mhz
-    catalogue = _own_catalogue(board)
+    catalogue = _Catalogue(board.platform_class) if board.platform_class else None
     if not (catalogue and catalogue.oscillator and catalogue.platform.default_clk_constraint):
         raise BoardError(f"{board.name}: set oscillator_mhz, since no platform gives it")
     return catalogue.platform.default_clk_frequency / 1e6
@@ -188,4 +197,15 @@ def pinout(board: Board) -> dict[str, list[Pin]]:
     uses = Counter(place for pins in found.values() for each in pins for place in (each.location, each.negative))
     if repeated := sorted(place for place, count in uses.items() if place and count > 1):
         raise BoardError(f"{board.name}: pins used twice: {', '.join(repeated)}")
-    return {port: pins for port, pins in found.items() if pins}
+    return {port: [*map(_settled, pins)] for port, pins in found.items() if pins}
+
+
+def _settled(pin: Pin) -> Pin:
+    """Some settings depend on how the board is set up. An unused pin's may be unknown, so they are read last."""
+    try:
+        values = {name: value() if callable(value) else value for name, value in pin.settings.items()}
+    except AssertionError:
+        raise BoardError(
+            f"the platform must be told the voltage of pin {pin.location}: derive a class that does"
+        ) from None
+    return replace(pin, settings={name: value for name, value in values.items() if value is not None})

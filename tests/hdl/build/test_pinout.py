@@ -1,6 +1,10 @@
+import importlib
+import pkgutil
 import re
+from contextlib import suppress
 from dataclasses import replace
 
+import amaranth_boards
 import pytest
 from amaranth_boards.de0nano import DE0NanoPlatform
 from amaranth_boards.de10_lite import DE10LitePlatform
@@ -89,3 +93,22 @@ def test_a_board_with_only_its_part_and_pins_gets_its_own_io_standards_and_no_ot
     assert places(board) == ORANGECRAB
     standards = {port: {pin.settings.get("IO_TYPE") for pin in pins} for port, pins in pinout(board).items()}
     assert (standards["reset_n"], standards["leds"], standards["uart_rx"]) == ({"SSTL135_I"}, {"LVCMOS33"}, {None})
+
+
+def test_a_file_of_the_first_release_that_states_everything_has_the_same_pins():
+    shipped = load_board("ulx3s-85f")
+    budget = {"logic": 83_640, "ram_blocks": 208, "multipliers": 156}
+    stated = {"family": "ecp5", "part": "LFE5U-85F-6BG381C", "budget": budget, "oscillator_mhz": 25}
+    board = Board(name="mine", pins=places(shipped), sdram=shipped.sdram, **stated)
+    assert pinout(board) == pinout(shipped)
+
+
+@pytest.mark.slow
+def test_every_platform_of_amaranth_boards_gives_its_pins_or_a_message():
+    built = []
+    for module in pkgutil.iter_modules(amaranth_boards.__path__):
+        for name in getattr(importlib.import_module(f"amaranth_boards.{module.name}"), "__all__", ()):
+            with suppress(BoardError):
+                board = Board(name=name, platform=f"amaranth_boards.{module.name}.{name}")
+                built.append((name, len(pinout(board)), oscillator_mhz(board)))
+    assert ("ArtyA7_100Platform", 5, 100) in built and len(built) > 15
