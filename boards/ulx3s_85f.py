@@ -38,7 +38,6 @@ BOARD = Board(
         "siod": "C10",
         "data": "A7 A8 C8 B8 C6 C7 A6 B6",  # GP4, GN4, and so on to GN7
     },
-    seed=3,  # 1 and 2 each leave a multiplier far from its operands, and miss the clock
     sizes={
         "scratch": {"banks": 32, "rows": 1024},
         "haar": {
