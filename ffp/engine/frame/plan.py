@@ -19,6 +19,7 @@ from ffp.scratch import ScratchSizes
 
 _BAND_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _HEIGHTS_TRIED = 8  # of the tallest strips that fit: a lower one may fill its tiles better
+_UNEVEN_STRIPS = 2  # at the top: the first may only fill a buffer, and the next be short
 
 
 @dataclass(frozen=True)
@@ -92,30 +93,36 @@ class Planner:
         cleared = band.lasting_end + sum(each.words for each in band.buffers if each.padded and not each.lasts)
         clearing = cleared / self._scratch.banks + 4 * self._overhead
         working = sum(map(self._working, band.buffers))
-        return clearing + self._loading(band.buffers[0], working) + working
+        return clearing + self._loading(band, working) + working
 
-    def _loading(self, buffer: Buffer, working: float) -> float:
-        link = buffer.link
+    def _loading(self, band: Band, working: float) -> float:
+        buffer = band.buffers[0]
+        link, row_words = buffer.link, buffer.link.planes * len(buffer.columns)
         pieces = link.planes * (len(buffer.columns) < link.columns.size)
         instructions = link.rows.size if link.planes > 1 else len(buffer.strips)
-        row = link.planes * len(buffer.columns) * CLOCKS_A_WORD + pieces * PIECE_CLOCKS
-        # Words that are loaded two a clock save time if they reach the ring while the strip before is being worked on.
-        heights = [len(clipped(buffer.new_rows(strip), link.rows.size)) for strip in buffer.strips]
-        hidden = sum(
-            count
-            * min(
-                rows * link.planes * len(buffer.columns) / 2,
-                working * before / link.rows.size,
-                2 * self._sizes.ring_words,
-            )
-            for (before, rows), count in Counter(pairwise(heights)).items()
+        cycles = link.rows.size * (row_words * CLOCKS_A_WORD + pieces * PIECE_CLOCKS) + instructions * self._overhead
+        return cycles - self._read_ahead(band, working, row_words) if buffer.written_in_pairs else cycles
+
+    def _read_ahead(self, band: Band, working: float, row_words: int) -> float:
+        """The clocks saved by loading two words on each, which must reach the ring during the strip before.
+
+        That strip's own weights and stores take the SDRAM first.
+        """
+        buffer, last = band.buffers[0], band.buffers[-1]
+        rows, (stored_rows, _, channels) = buffer.link.rows.size, last.link.stage.output_shape
+        spare_a_row = (working - stored_rows * len(last.outputs) * channels / 2) / rows
+        weights = sum(_program_words(each.link) for each in band.buffers)
+        heights = [len(clipped(buffer.new_rows(strip), rows)) for strip in buffer.strips]
+        return sum(
+            count * min(height * row_words / 2, max(before * spare_a_row - weights, 0), 2 * self._sizes.ring_words)
+            for (before, height), count in Counter(pairwise(heights)).items()
         )
-        return link.rows.size * row + instructions * self._overhead - hidden * buffer.written_in_pairs
 
     def _working(self, buffer: Buffer) -> float:
         link, strips, gap = buffer.link, buffer.strips, buffer.pitch - len(buffer.outputs)
-        heights = Counter(len(buffer.output_rows(strip)) for strip in {strips[0], strips[-1]})
-        heights[buffer.strip_rows] += max(len(strips) - 2, 0)
+        ends = {*strips[:_UNEVEN_STRIPS], strips[-1]}
+        heights = Counter(len(buffer.output_rows(strip)) for strip in ends)
+        heights[buffer.strip_rows] += len(strips) - len(ends)
         runs = {rows * buffer.pitch - gap: count for rows, count in heights.items() if rows}
         cycles = sum(count * self._run(link, positions, buffer.drain) for positions, count in runs.items())
         if link.head:
@@ -126,10 +133,16 @@ class Planner:
         return cycles
 
     def _run(self, link: Link, positions: int, drain: Drain = Drain.SINGLE) -> float:
-        bundles, steps, words = link.stage.work
-        streaming = 2 * (words + 3 * bundles) * CLOCKS_A_WORD - self._sizes.ring_words
+        bundles, steps, _ = link.stage.work
+        streaming = _program_words(link) * CLOCKS_A_WORD - self._sizes.ring_words
         clocks, _, width = tiling(positions, steps, link.lanes, drain)
         return self._overhead + width // drain.words + max(bundles * (clocks + timing.BUNDLE_OVERHEAD), streaming)
+
+
+def _program_words(link: Link) -> int:
+    """In the SDRAM."""
+    bundles, _, words = link.stage.work
+    return 2 * (words + timing.BUNDLE_OVERHEAD * bundles)
 
 
 def _columns(links: Sequence[Link], count: int) -> list[range]:
