@@ -140,7 +140,7 @@ def _link(instructions: list[Instruction], sizes: NetworkSizes, scratch: Scratch
     lengths = [-(-instruction.region_words // scratch.banks) * scratch.banks for instruction in instructions]
     spans = [scratch.region_words * bool(length) for length in lengths] if scratch.split else lengths
     starts = accumulate(spans[:-1], initial=-sum(spans[:-1]))
-    source, words = -sum(spans[:-1]), []
+    source, placed = -sum(spans[:-1]), []
     for instruction, following, length, target in zip(
         instructions, [*instructions[1:], None], lengths, starts, strict=True
     ):
@@ -151,7 +151,10 @@ def _link(instructions: list[Instruction], sizes: NetworkSizes, scratch: Scratch
             _require_room(f"the input and output of {instruction.name}", end - source, scratch)
         next_source = target if length else source
         next_read = next_source + int(following.read_starts[0]) if following else 0
-        words.append(instruction.field_words(sizes, scratch, end=end, last=not following))
-        words.append(instruction.bundle_words(scratch, source, target, next_read))
+        placed.append((instruction, end, (source, target, next_read)))
         source = next_source
+    words = []
+    for instruction, end, indices in placed:  # only now, since a lack of room explains more than a counter's limit
+        words.append(instruction.field_words(sizes, scratch, end=end, last=instruction is instructions[-1]))
+        words.append(instruction.bundle_words(scratch, *indices))
     return np.concatenate(words)

@@ -80,6 +80,10 @@ def test_narrow_and_depthwise_weights_are_packed():
             lambda: compiled(RandomNetwork(0, (1, 17, 130)).weighted(2, (1, 1)), NetworkSizes(ring_words=128)),
             "layer 1 have 260 bytes of weights, but this build's ring buffer can repeat 256",
         ),
+        (
+            lambda: compiled(face(92).weighted(2, (3, 3), stride=(3, 3)), NetworkSizes(), ScratchSizes()),
+            "input and output of scale take 34,",
+        ),
         (lambda: NetworkSizes(drain_words=3), "drain_words"),
         (lambda: NetworkSizes(logic_lanes=68), "logic_lanes must be an integer from 0 to 64"),
         (lambda: NetworkSizes(logic_lanes=6), "logic_lanes must be a multiple of 4"),

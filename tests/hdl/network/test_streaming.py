@@ -9,19 +9,27 @@ import numpy as np
 import pytest
 
 from ffp import frame_store
-from ffp.crop import Preprocessing
+from ffp.crop import Crop, Preprocessing
 from ffp.detector.file import load_detector
 from ffp.engine import JOB, NetworkSizes, compile_network, compile_proposer
 from ffp.engine.frame.plan import Planner
 from ffp.engine.layout import Drain
 from ffp.errors import FfpError
-from ffp.layers import Pool
+from ffp.layers import Pool, Weighted
 from ffp.model_file import load_model
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
 from sim.testbenches.compiled import simulate_compiled
 from sim.testbenches.core_bench import CoreHarness
-from sim.testbenches.network_cases import RandomNetwork, any_network, check, check_frame, install, random_proposer
+from sim.testbenches.network_cases import (
+    RandomNetwork,
+    any_network,
+    check,
+    check_crop,
+    check_frame,
+    install,
+    random_proposer,
+)
 from training.budget import Budget
 
 SMALL = NetworkSizes(lanes=16, ring_words=128, watchdog_bits=18, drain_words=1), ScratchSizes(banks=4, rows=128)
@@ -134,6 +142,25 @@ def test_a_first_layer_of_even_stride_reads_pixel_pairs(build):
     for program, (stride, window, left) in zip(check_networks(sketches, build), cases, strict=True):
         pairs = stride == 2 or build is ROOMY
         assert program.instructions[-1].steps == 2 * (-(-(window + left % 2) // 2) if pairs else window)
+
+
+@pytest.mark.parametrize(("side", "stride"), [(30, 1), (42, 2)])
+def test_normalises_the_largest_flat_faint_and_extreme_crops_two_pixels_a_clock(side, stride):
+    """The layer shows every seventh row. With a stride of 1, each word holds one pixel twice."""
+    weights, zeros = np.eye(stride, dtype=int).reshape(stride, 1, stride, 1), np.zeros(stride, int)
+    layer = Weighted(weights=weights, bias=zeros, shift=zeros, stride=(7, stride), clamp=(-128, 127))
+    program = compile_network(RandomNetwork(0, (side, side, 1), Preprocessing()).add(layer).network(), *ROOMY)
+    rng, spike = np.random.default_rng(0), np.eye(1, side * side, 3, dtype=int).reshape(side, side) * 255
+    pictures = [spike, 255 - spike, spike * 0 + 255, rng.integers(2, size=spike.shape) * 255]
+    pictures += [rng.integers(100, 100 + span, spike.shape) for span in (3, 8, 9, 40)]
+    whole = Crop(width=side, height=side, taps=1, origin=(0, 0), across=(4096, 0), down=(0, 4096))
+
+    async def test(bench):
+        await install(bench, program)
+        for picture in pictures:
+            await check_crop(bench, program, picture.astype(np.uint8), whole)
+
+    run(test, ROOMY)
 
 
 def test_random_networks():
