@@ -86,7 +86,10 @@ class Chip(Elaboratable):
         pins = self.pins.get(name) or [Pin("")] * width  # inside the package, where the tools know its place
         if len(pins) != width:
             raise FfpError(f"{self.board.name}: {name} needs {width} pin{'s' * (width > 1)}, not {len(pins)}")
-        pulled_up = name in _PULLED_UP or name.startswith(PULL_UP) or (name == "reset_n" and not pins[0].settings)
+        pulled_up = name in _PULLED_UP or name.startswith(PULL_UP)
+        if name == "reset_n":  # unless the key drives it high, or its I/O standard may have no resistor
+            plain = self._platform.plain_pin
+            pulled_up = not pins[0].inverted and {**plain, **pins[0].settings}.items() >= plain.items()
 
         def io_port(name: str, side: str) -> IOPort:
             settings = [self._platform.pin_settings(name, pin.settings, pulled_up=pulled_up) for pin in pins]

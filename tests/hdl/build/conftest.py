@@ -1,17 +1,24 @@
+import json
+import random
 from dataclasses import replace
 
 import pytest
 from amaranth import Cat, Module, Signal
 from amaranth.lib import wiring
+from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
 from boards import load_board
 from ffp.sdram import SdramSpec
+from hdl.build.netlist import Netlist
+from hdl.build.ram_tiling import BLOCK_18K
 from hdl.camera.ports import CAMERA_PINS
 from hdl.memory.ports import sdram_pins
 from hdl.pipeline import register
 from hdl.ram import Ram
 from hdl.sensor import SENSOR_PINS
+from hdl.tools import run_yosys
+from hdl.verilog import to_rtlil
 
 
 class SmallTop(wiring.Component):
@@ -76,3 +83,28 @@ def small_top():
 @pytest.fixture(scope="session")
 def board_with():
     return lambda name, **changes: replace(load_board(name), **changes)
+
+
+@pytest.fixture
+def roms_both_ways(tmp_path):
+    """The netlist of one full block of each width from `platform`, as `oursN`, and one that Yosys infers, `theirsN`."""
+
+    def netlist(platform, synthesis, widths):
+        m, ports, rng = Module(), [], random.Random(0)
+        for width in widths:
+            depth = BLOCK_18K[width]
+            init = [rng.getrandbits(width) for _ in range(depth)]
+            ram = Ram(width, depth, name="ours", latency=1, init=init)
+            memory = Memory(shape=width, depth=depth, init=init)
+            m.submodules += [ram, memory]
+            read, address = memory.read_port(), Signal(range(depth), name=f"address{width}")
+            ours, theirs = Signal(width, name=f"ours{width}"), Signal(width, name=f"theirs{width}")
+            m.d.comb += [ram.read[0].address.eq(address), read.addr.eq(address)]
+            m.d.comb += [ours.eq(ram.read[0].data), theirs.eq(read.data)]
+            ports += [address, ours, theirs]
+        (tmp_path / "x.il").write_text(to_rtlil(m, platform=platform, ports=ports))
+        mapping = f"{synthesis} -top top -run :map_ffram; opt_clean; blackbox =A:whitebox"
+        run_yosys(f"read_rtlil x.il; {mapping}; write_json x.json", tmp_path)
+        return Netlist(json.loads((tmp_path / "x.json").read_text())["modules"]["top"])
+
+    return netlist

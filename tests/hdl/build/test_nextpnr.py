@@ -1,14 +1,11 @@
 """The ECP5 flow, on a small design."""
 
 import json
-import random
 import re
 import sys
 from importlib import resources
 
 import pytest
-from amaranth import Module, Signal
-from amaranth.lib.memory import Memory
 
 from boards import load_board
 from boards.fpgas import fpga_named
@@ -16,30 +13,11 @@ from hdl.build.ecp5.bootloader import is_bootloader
 from hdl.build.ecp5.cells import Ecp5Platform
 from hdl.build.ecp5.flow import Ecp5Flow
 from hdl.build.flow import build
-from hdl.build.netlist import Netlist
 from hdl.build.report import Findings
-from hdl.ram import Ram
-from hdl.tools import run_yosys
-from hdl.verilog import to_rtlil
 
 
-def test_blocks_are_wired_and_filled_as_yosys_would(tmp_path):
-    m, ports, rng = Module(), [], random.Random(0)
-    for width, depth in ((2, 8192), (4, 4096), (9, 2048), (18, 1024), (36, 512)):
-        init = [rng.getrandbits(width) for _ in range(depth)]
-        ram, memory = Ram(width, depth, name="ours", latency=1, init=init), Memory(shape=width, depth=depth, init=init)
-        m.submodules += [ram, memory]
-        read, address = memory.read_port(), Signal(range(depth), name=f"address{width}")
-        ours, theirs = Signal(width, name=f"ours{width}"), Signal(width, name=f"theirs{width}")
-        m.d.comb += [ram.read[0].address.eq(address), read.addr.eq(address)]
-        m.d.comb += [ours.eq(ram.read[0].data), theirs.eq(read.data)]
-        ports += [address, ours, theirs]
-    (tmp_path / "x.il").write_text(to_rtlil(m, platform=Ecp5Platform(fpga_named("LFE5U-25F-6BG381C")), ports=ports))
-    run_yosys(
-        "read_rtlil x.il; synth_ecp5 -top top -run :map_ffram; opt_clean; blackbox =A:whitebox; write_json x.json",
-        tmp_path,
-    )
-    netlist = Netlist(json.loads((tmp_path / "x.json").read_text())["modules"]["top"])
+def test_blocks_are_wired_and_filled_as_yosys_would(roms_both_ways):
+    netlist = roms_both_ways(Ecp5Platform(fpga_named("LFE5U-25F-6BG381C")), "synth_ecp5", (2, 4, 9, 18, 36))
 
     def described(name):
         nets = netlist.outside.inputs[name]

@@ -6,8 +6,6 @@ import sys
 from dataclasses import replace
 
 import pytest
-from amaranth import Module, Signal
-from amaranth.lib.memory import Memory
 
 from boards import load_board
 from ffp.errors import FfpError
@@ -16,9 +14,6 @@ from hdl.build.artix7.flow import VivadoFlow
 from hdl.build.flow import build
 from hdl.build.netlist import Netlist
 from hdl.build.report import Findings
-from hdl.ram import Ram
-from hdl.tools import run_yosys
-from hdl.verilog import to_rtlil
 
 BOARD = load_board("nexys-a7").with_video()
 USE = """\
@@ -136,21 +131,9 @@ def test_a_dvi_socket_is_refused(tmp_path):
 
 
 @pytest.mark.slow
-def test_blocks_are_wired_and_filled_as_yosys_would(tmp_path):
-    m, ports, widths = Module(), [], {2: 8192, 9: 2048, 18: 1024, 36: 512}
-    for width, depth in widths.items():
-        init = [pow(address + 2, 29, (1 << 61) - 1) % (1 << width) for address in range(depth)]
-        ram, memory = Ram(width, depth, name="ours", latency=1, init=init), Memory(shape=width, depth=depth, init=init)
-        m.submodules += [ram, memory]
-        read, address = memory.read_port(), Signal(range(depth), name=f"address{width}")
-        ours, theirs = Signal(width, name=f"ours{width}"), Signal(width, name=f"theirs{width}")
-        m.d.comb += [ram.read[0].address.eq(address), read.addr.eq(address)]
-        m.d.comb += [ours.eq(ram.read[0].data), theirs.eq(read.data)]
-        ports += [address, ours, theirs]
-    (tmp_path / "x.il").write_text(to_rtlil(m, platform=Artix7Platform(BOARD.fpga), ports=ports))
-    synthesis = "synth_xilinx -top top -flatten -run :map_ffram"
-    run_yosys(f"read_rtlil x.il; {synthesis}; opt_clean; blackbox =A:whitebox; write_json x.json", tmp_path)
-    netlist = Netlist(json.loads((tmp_path / "x.json").read_text())["modules"]["top"])
+def test_blocks_are_wired_and_filled_as_yosys_would(roms_both_ways):
+    widths = (2, 9, 18, 36)
+    netlist = roms_both_ways(Artix7Platform(BOARD.fpga), "synth_xilinx -flatten", widths)
 
     def described(name):
         nets = netlist.outside.inputs[name]
