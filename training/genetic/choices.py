@@ -11,6 +11,7 @@ from training.genetic.individuals import Individual, drawing_from, individuals
 from training.session import Arrays, Stage
 
 POPULATION = 24  # a multiple of four, for the tournaments
+UNFIT = 1e9  # values from this size mark a choice that breaks a limit, and stay out of the history
 
 _CROSSED_SHARE = 0.6
 _MUTATED_GENES = 2  # of a child, on average
@@ -58,7 +59,7 @@ def best_choices(choices: Choices, stage: Stage) -> list[Individual]:
         known = {tuple(individual) for individual in population}
         children = np.unique(rounded(offspring(rng) if population else choices.founders), axis=0)
         population = toolbox.select(population + evaluate(children[[tuple(genes) not in known for genes in children]]))
-        history.record(population)
+        history.record([each for each in population if abs(each.fitness.values[0]) < UNFIT])
         best = max(individual.fitness for individual in population)
         stage.status = f"{next(iter(choices.objectives))} {best.values[0]:.4g}"
 

@@ -12,7 +12,7 @@ from ffp.model_file import CLASSES
 from ffp.network import Network
 from training.budget import Budget
 from training.dataset import Dataset, prepare
-from training.genetic.choices import Choices, best_choices
+from training.genetic.choices import UNFIT, Choices, best_choices
 from training.genetic.shrinking import Shrinker
 from training.session import Session, Stage
 
@@ -20,7 +20,6 @@ _STAGE = "NSGA-II"
 _REPAIR_EXAMPLES, _JUDGING_EXAMPLES = 512, 1024  # the first and the last of the data set
 _OBJECTIVES = {"divergence": -1.0, "cycles": -1.0, "bytes": -1.0}
 _LEAST_SHARE_OF_LIMIT = 0.85  # or the population spreads down to the smallest forms, and few compete near the limit
-_DOES_NOT_FIT = 1e9  # times its weights' number, on every count: any network that fits wins, and then the smallest
 
 
 def weight_bytes(program: Program) -> int:
@@ -57,7 +56,7 @@ class _Judge:
         if self.fitting(genes) and (program := self._compiled(self.shrinker.decode(genes))):
             return divergence(program.network, self.prepared, self.wanted), program.cycles, program.words.nbytes
         bits = sum(layer.weights.size * layer.weight_bits for layer in self.shrinker.shape(genes).weighted_layers)
-        return (_DOES_NOT_FIT * bits,) * len(_OBJECTIVES)
+        return (UNFIT * bits,) * len(_OBJECTIVES)  # any network that fits beats this, and then the smallest
 
 
 def search(
@@ -94,7 +93,7 @@ def search(
     ):
         saved["settings"] = repr(settings)  # version 1 also listed the engine's sizes; its genes are judged anew
     front = best_choices(choices, Stage(session, _STAGE, generations, settings))
-    if front[0].fitness.values[0] >= _DOES_NOT_FIT:
+    if front[0].fitness.values[0] >= UNFIT:
         limit = f" in {max_weight_bytes:,} bytes of weights" if max_weight_bytes else ""
         raise FfpError(f"no smaller form of the model that the search tried fits the {budget.board} board{limit}")
     return [shrinker.decode(np.asarray(genes)) for genes in front]

@@ -11,7 +11,7 @@ from ffp.heads import ACTION_UNITS
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
 from host.pipelines.paper.parts import EXPRESSION, PARTS, PRESENCE, UNITS, WINDOW, Part
-from training.architectures import RECTIFIED, Sketch
+from training.architectures import RECTIFIED, SIGNED, Sketch
 from training.dataset import Dataset
 from training.genetic.evolution import evolve
 from training.genetic.fitness import network_loss
@@ -59,7 +59,7 @@ SCHEDULES = {
     "genetic": Schedule(
         seeding=None,
         pyramids=Evolution(generations=30_000, batch=2048, mutation=(8, 0.7), decay=5e-5),
-        expression=Evolution(generations=1500, batch=8192, mutation=(8, 8)),
+        expression=Evolution(generations=1500, batch=8192, mutation=(4, 4)),
     ),
 }
 
@@ -76,9 +76,9 @@ def blank_pyramid(part: Part) -> Network:
 
 
 def blank_expression(class_names: Sequence[str]) -> Network:
-    return (
-        Sketch((1, 1, len(UNITS)), None).dense(HIDDEN_NEURONS).network([Head(name=CLASSES, labels=tuple(class_names))])
-    )
+    """The hidden neurons are signed. Evolution tends to silence rectified ones for good, and there are only five."""
+    sketch = Sketch((1, 1, len(UNITS)), None).dense(HIDDEN_NEURONS, SIGNED)
+    return sketch.network([Head(name=CLASSES, labels=tuple(class_names))])
 
 
 def train_networks(faces: Dataset, schedule: Schedule, session: Session) -> dict[str, Network]:

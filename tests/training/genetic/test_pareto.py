@@ -76,9 +76,10 @@ def test_the_front_fits_the_board_and_no_member_beats_another(teacher):
 
 
 def test_a_limit_counts_narrow_weights_as_half_a_byte(teacher):
-    budget = Budget.of_board("de0nano")
-    front = search(*teacher, budget, 2, Session(), max_weight_bytes=3000)
-    assert all(weight_bytes(budget.compile(network)) <= 3000 for network in front)
+    budget, session = Budget.of_board("de0nano"), Session()
+    front = search(*teacher, budget, 2, session, max_weight_bytes=3000)
+    assert all(2400 < weight_bytes(budget.compile(network)) <= 3000 for network in front)
+    assert 3000 < max(session.histories["NSGA-II"]()["bytes"]["max"]) < 6000
     assert sum(layer.weights.size for layer in front[0].weighted_layers) > 3000
 
 

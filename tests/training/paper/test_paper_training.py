@@ -10,6 +10,7 @@ from host.images import read_image, to_grey
 from host.pipelines.eyes.geometry import Eyes
 from host.sample import PHOTO
 from training.dataset import Dataset
+from training.genetic.history import load_histories
 from training.paper.cli import main
 from training.paper.template import fit_template
 from training.paper.units import unit_targets
@@ -64,6 +65,8 @@ def test_the_genetic_algorithm_learns_facs_codes_from_a_csv(tmp_path, capsys):
 
     assert main(["networks", *data, "--out", str(out), "--method", "genetic", "--generations", "40"]) == 0
     assert load_model(out).notes["derived_units"] == []
+    assert load_model(out).notes["generations"] == {"pyramids": 40, "expression": 40}
+    assert len(load_histories(tmp_path / "own.ffp.history.json")) == 4
     analyzer = Analyzer(pipeline="paper", model=out)
     shut, opened = (analyzer.analyze(tmp_path / "faces" / name / "0.png", cropped=True)[0] for name in ("shut", "open"))
     assert (shut.emotion, opened.emotion) == ("shut", "open")
