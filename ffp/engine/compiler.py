@@ -69,6 +69,8 @@ def _program(
     layouts += [_output_layout(writer, reader, copies) for writer, reader in pairwise([*stages, None]) if writer]
     for name, layout in zip(["the input", *(stage.name for stage in stages)], layouts, strict=True):
         _require_room(f"the activations of {name}", layout.words, scratch)
+        if (size := 2 * layout.words) > (most := 2 * formats.HEADER_REACH):
+            raise FfpError(f"the activations of {name} take {size:,} bytes, but a layer can have {most:,}")
 
     if network.preprocessing:
         instructions = crop_instructions(height, width, layouts[0], network.preprocessing.normalise, sizes)
@@ -135,26 +137,32 @@ def _require_room(what: str, words: int, scratch: ScratchSizes) -> None:
 def _link(instructions: list[Instruction], sizes: NetworkSizes, scratch: ScratchSizes) -> np.ndarray:
     """Regions follow one another round the scratch memory, so that the last begins at index 0.
 
-    In a split memory each takes a half, so that no instruction writes the half that it reads.
+    In a split memory each takes a half, so that no instruction writes the half that it reads. A core that streams
+    finds a region by the instruction's bases, and any other by its bundles' headers.
     """
     lengths = [-(-instruction.region_words // scratch.banks) * scratch.banks for instruction in instructions]
     spans = [scratch.region_words * bool(length) for length in lengths] if scratch.split else lengths
     starts = accumulate(spans[:-1], initial=-sum(spans[:-1]))
     source, placed = -sum(spans[:-1]), []
-    for instruction, following, length, target in zip(
-        instructions, [*instructions[1:], None], lengths, starts, strict=True
-    ):
+    for instruction, length, target in zip(instructions, lengths, starts, strict=True):
         end = target + length
         if scratch.split:
             _require_room(f"the results of {instruction.name}", length, scratch)
         else:
             _require_room(f"the input and output of {instruction.name}", end - source, scratch)
-        next_source = target if length else source
-        next_read = next_source + int(following.read_starts[0]) if following else 0
-        placed.append((instruction, end, (source, target, next_read)))
-        source = next_source
+        placed.append((source, target, end))
+        source = target if length else source
+
+    # Only now are they encoded, since a lack of room explains more than a counter's limit does.
+    offsets = [(0, 0) if sizes.streams else (source, target) for source, target, _ in placed]
+    first_reads = [source + int(each.read_starts[0]) for each, (source, _) in zip(instructions, offsets, strict=True)]
     words = []
-    for instruction, end, indices in placed:  # only now, since a lack of room explains more than a counter's limit
-        words.append(instruction.field_words(sizes, scratch, end=end, last=instruction is instructions[-1]))
-        words.append(instruction.bundle_words(scratch, *indices))
+    for instruction, (source, target, end), offset, next_read in zip(
+        instructions, placed, offsets, [*first_reads[1:], 0], strict=True
+    ):
+        bases = (source % scratch.words, target % scratch.words) if sizes.streams else (0, 0)
+        words.append(
+            instruction.field_words(sizes, scratch, end=end, last=instruction is instructions[-1], bases=bases)
+        )
+        words.append(instruction.bundle_words(scratch, *offset, next_read))
     return np.concatenate(words)

@@ -11,7 +11,7 @@ from enum import IntEnum
 
 from ffp import frame_store
 from ffp.crop import FRACTION_BITS
-from ffp.engine.sizes import MAX_INDEX_BITS, MAX_TABLE_BITS, NetworkSizes
+from ffp.engine.sizes import HEADER_INDEX_BITS, MAX_TABLE_BITS, NetworkSizes
 from ffp.layers import BIAS_BITS, MAX_SHIFT
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
@@ -47,7 +47,8 @@ JOB = Record(
     next_row_y=-POSITION_BITS,
 )
 
-HEADER = Record(next_read=MAX_INDEX_BITS, write=MAX_INDEX_BITS, last=1)  # `next_read` is the next bundle's
+HEADER = Record(next_read=HEADER_INDEX_BITS, write=HEADER_INDEX_BITS, last=1)  # `next_read` is the next bundle's
+HEADER_REACH = 1 << HEADER_INDEX_BITS  # so no region or buffer can have more words
 BIAS = Record(value=-(BIAS_BITS + 1), shift=MAX_SHIFT.bit_length())  # the value includes the rounding
 PIECE = Record(address=HALF_SLOT_BITS, source=2, length=10)  # in SDRAM words
 SHUFFLED_WORDS = 4

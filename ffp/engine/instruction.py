@@ -6,7 +6,16 @@ from functools import lru_cache
 import numpy as np
 
 from ffp.engine import timing
-from ffp.engine.formats import BIAS, COUNT_OFFSET, HEADER, Operation, Packing, instruction_record, instruction_words
+from ffp.engine.formats import (
+    BIAS,
+    COUNT_OFFSET,
+    HEADER,
+    HEADER_REACH,
+    Operation,
+    Packing,
+    instruction_record,
+    instruction_words,
+)
 from ffp.engine.layout import ONCE, Drain, Walk
 from ffp.engine.sizes import NetworkSizes
 from ffp.errors import FfpError, require_range
@@ -99,9 +108,10 @@ class Instruction:
 
     def bundle_words(self, scratch: ScratchSizes, source: int = 0, target: int = 0, next_read: int = 0) -> np.ndarray:
         """Given the indices of the regions that are read and written, and of the next instruction's first read."""
-        next_reads = np.append(source + self.read_starts[1:], next_read) % scratch.words
+        reach = min(scratch.words, HEADER_REACH)
+        next_reads = np.append(source + self.read_starts[1:], next_read) % reach
         words = []
-        for bundle, write in enumerate((target + self.write_starts) % scratch.words):
+        for bundle, write in enumerate((target + self.write_starts) % reach):
             last = int(bundle == len(self.weights) - 1)
             words += [HEADER.pack(next_read=next_reads[bundle], write=write, last=last), *self.weights[bundle].tolist()]
             words += [BIAS.pack(value=self.biases[bundle, out], shift=self.shifts[bundle, out]) for out in range(2)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ffp.errors import FfpError, require_power_of_two, require_range
 from ffp.scratch import ScratchSizes
 
-MAX_INDEX_BITS = 15  # of the scratch memory: a bundle's header holds two indices
+HEADER_INDEX_BITS = 15  # a bundle's header holds two indices of the scratch memory
 MAX_TABLE_BITS = 14
 USUAL_TABLE_WORDS = 7168  # holds the default model
 
@@ -73,11 +73,11 @@ class NetworkSizes:
         return [self.wide_sum_bits, *(min(self.sum_bits + bits, self.wide_sum_bits) for bits in extra)]
 
     def usable_scratch(self, scratch: ScratchSizes) -> ScratchSizes:
-        """The part of the scratch memory that the core can address."""
+        """The part of the scratch memory that the core can address. Streaming adds a base to a header's indices."""
         if self.positions > scratch.banks:
             raise FfpError(f"{self.lanes} lanes need {self.positions} scratch banks or more, not {scratch.banks}")
         if self.streams and scratch.split:
             raise FfpError("with one scratch bank, the network core needs table_words to hold its programs")
         if self.logic_lanes and scratch.split:
             raise FfpError("with one scratch bank, the network core can have no logic_lanes")
-        return replace(scratch, rows=min(scratch.words, 1 << MAX_INDEX_BITS) // scratch.banks)
+        return replace(scratch, rows=min(scratch.words, 1 << HEADER_INDEX_BITS + self.streams) // scratch.banks)

@@ -84,6 +84,10 @@ def test_narrow_and_depthwise_weights_are_packed():
             lambda: compiled(face(92).weighted(2, (3, 3), stride=(3, 3)), NetworkSizes(), ScratchSizes()),
             "input and output of scale take 34,",
         ),
+        (
+            lambda: compiled(face().weighted(30, (1, 1)), NetworkSizes(), ScratchSizes(rows=4096)),
+            "layer 1 take 69,120 bytes, but a layer can have 65,536",
+        ),
         (lambda: NetworkSizes(drain_words=3), "drain_words"),
         (lambda: NetworkSizes(logic_lanes=68), "logic_lanes must be an integer from 0 to 64"),
         (lambda: NetworkSizes(logic_lanes=6), "logic_lanes must be a multiple of 4"),

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ffp.engine.formats import ROW_BITS, SHUFFLED_WORDS
+from ffp.engine.formats import HEADER_REACH, ROW_BITS, SHUFFLED_WORDS
 from ffp.engine.frame.trunk import Link, clipped
 from ffp.engine.layout import Axis, Drain, Layout, Pairing, aligned_pitch, phases
 from ffp.scratch import ScratchSizes
@@ -159,7 +159,7 @@ def lay_out(
         drain = buffers[0].filling if buffers else Drain.SINGLE
         first_rows = range(first_row, first_row + rows)
         buffer = Buffer(link, writer, columns, first_rows, drifts=bool(strip_rows), drain=drain)
-        if len(buffer.window(0)) > 1 << ROW_BITS:
+        if len(buffer.window(0)) > 1 << ROW_BITS or buffer.words > HEADER_REACH:
             return None
         buffers.insert(0, buffer)
         columns = buffer.columns
@@ -219,5 +219,6 @@ def _share_out(spare: int, buffers: Sequence[Buffer]) -> None:
     while waiting:
         claims = [math.sqrt(each.rewind_words * each.place_words) for each in waiting]
         buffer = waiting.pop()
-        buffer.places += min(int(spare * claims[-1] / sum(claims)) // buffer.place_words, len(buffer.strips) - 1)
+        share = min(int(spare * claims[-1] / sum(claims)), HEADER_REACH - buffer.words)
+        buffer.places += min(share // buffer.place_words, len(buffer.strips) - 1)
         spare -= (buffer.places - 1) * buffer.place_words

@@ -12,6 +12,7 @@ from ffp import frame_store
 from ffp.crop import Crop, Preprocessing
 from ffp.detector.file import load_detector
 from ffp.engine import JOB, NetworkSizes, compile_network, compile_proposer
+from ffp.engine.formats import HEADER_REACH
 from ffp.engine.frame.plan import Planner
 from ffp.engine.layout import Drain
 from ffp.errors import FfpError
@@ -165,6 +166,16 @@ def test_normalises_the_largest_flat_faint_and_extreme_crops_two_pixels_a_clock(
 
 def test_random_networks():
     check_networks([any_network(seed)[0] for seed in range(40, 64)], ROOMY)
+
+
+def test_a_scratch_memory_that_is_larger_than_a_header_can_reach():
+    build = ROOMY[0], replace(ROOMY[1], rows=8192)
+    sketch = RandomNetwork(0, (40, 40, 2)).weighted(30, (1, 1)).weighted(30, (2, 2), groups=30, padding=(1, 1, 0, 0))
+    check_networks([sketch.weighted(2, (1, 1), stride=(8, 8))], build)
+    wide = [{"channels": 24, "window": (2, 1), "stride": (2, 1)}, {"channels": 24, "groups": 24, **SAME}]
+    proposer, grey = random_proposer(0, wide), noise(150, 80)
+    assert max(step.read_base for step in compile_proposer(proposer, grey.shape, *build).steps) > HEADER_REACH
+    check_proposers([(proposer, grey)], build)
 
 
 def test_random_proposers():
