@@ -44,14 +44,19 @@ def caltech_frames() -> list[Picture]:
     return frames
 
 
-def coco_frames(name: str) -> Iterator[tuple[np.ndarray, dict, list[float]]]:
-    """Each picture of a set whose pictures fit the frame, its entry, and its first box in its own pixels."""
+def coco_photos(name: str) -> Iterator[tuple[np.ndarray, dict, list[float]]]:
+    """Each picture of a set, its entry, and its first box."""
     with zipfile.ZipFile(data_folder("detection") / f"{name}.zip") as archive:
         coco = json.loads(archive.read(f"{name}/annotations.json"))
         boxes = {note["image_id"]: note["bbox"] for note in reversed(coco["annotations"])}
         for image in coco["images"]:
             content = np.frombuffer(archive.read(f"{name}/{image['file_name']}"), np.uint8)
-            yield framed(cv2.imdecode(content, cv2.IMREAD_GRAYSCALE))[0], image, boxes.get(image["id"], [])
+            yield cv2.imdecode(content, cv2.IMREAD_GRAYSCALE), image, boxes.get(image["id"], [])
+
+
+def coco_frames(name: str) -> Iterator[tuple[np.ndarray, dict, list[float]]]:
+    """The same for a set whose pictures fit the frame, each in its frame. The box stays in its own pixels."""
+    return ((framed(grey)[0], image, box) for grey, image, box in coco_photos(name))
 
 
 def tilted(pictures: Iterable[Picture], degrees: float) -> Iterator[Picture]:

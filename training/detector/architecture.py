@@ -18,7 +18,7 @@ def blank_detector() -> Detector:
 def blank_proposer() -> Proposer:
     """Heads at strides of 8, 16 and 32 pixels."""
     sketch = Sketch((256, 128, PIXELS_A_WORD), None)
-    sketch.add(blank_layer((24, 6, 3, PIXELS_A_WORD), stride=(4, 2), padding=(2, 1, 2, 1)))  # 6x6 pixels, every 4
+    sketch.add(blank_layer((20, 6, 3, PIXELS_A_WORD), stride=(4, 2), padding=(2, 1, 2, 1)))  # 6x6 pixels, every 4
     return Proposer(
         (
             _branch(sketch.convolution(32, 3, stride=2, padding=1).separable(48).separable(48)),
