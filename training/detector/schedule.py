@@ -29,16 +29,16 @@ def _steps(count: int, **settings: float) -> Descent:
 
 
 PROPOSER = Plan(
-    seeding=_steps(60_000, rate=0.008, matrix_rate=0.015, decay=0.02),
+    seeding=_steps(90_000, rate=0.008, matrix_rate=0.015, decay=0.02),
     rounding=_steps(1500, rate=5e-5),
     tuning=_steps(3000, rate=3e-4),
-    share_of_time=0.55,
+    share_of_time=0.7,
 )
 CHECK = Plan(
-    seeding=_steps(60_000, rate=0.008, matrix_rate=0.015, decay=0.02),
+    seeding=_steps(45_000, rate=0.008, matrix_rate=0.015, decay=0.02),
     rounding=_steps(1500, rate=5e-5),
     tuning=_steps(3000, rate=3e-4),
-    share_of_time=0.45,
+    share_of_time=0.3,
 )
 _ROUNDING_SHARE = 0.05  # of a network's time
 

@@ -13,7 +13,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al. 2024
 
 
 class Optimiser:
-    """It moves all parameters into one vector, so that Adam is a few operations however many layers there are."""
+    """It keeps all parameters in one vector, so that Adam is a few operations however many layers there are."""
 
     def __init__(
         self, parameters: dict[str, Tensor], matrices: Collection[str], settings: Descent, saved: Arrays
@@ -25,10 +25,10 @@ class Optimiser:
         self.state = {"steps": self._values.new_zeros(())}
         for suffix, vector in (("", self._values), (".mean", self._mean), (".square", self._square)):
             self.state |= {name + suffix: part for name, part in self._parts(vector).items()}
-        for name, tensor in parameters.items():
-            tensor.data = self.state[name]
+        self._parameters = {name: tensor.detach() for name, tensor in parameters.items()}
         for name, array in saved.items():
             self.state[name].copy_(torch.tensor(array))
+        self._publish()
 
         last_layer = list(parameters)[-2:]  # its weights and bias
         rates, decays = self._parts(self._rates), self._parts(self._decays)
@@ -58,6 +58,11 @@ class Optimiser:
             size = values.norm()
             values -= direction * (angle * size / (direction.norm() + 1e-12))
             values *= size / values.norm()
+        self._publish()
+
+    def _publish(self) -> None:
+        """The network cannot use parts of the vector as they are, since a GPU's convolutions need aligned weights."""
+        torch._foreach_copy_(list(self._parameters.values()), [self.state[name] for name in self._parameters])
 
 
 def _joined(tensors: Sequence[Tensor]) -> Tensor:
