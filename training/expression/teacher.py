@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import AutoConfig, AutoModel, PreTrainedModel
+from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedModel
 
 from ffp.crop import normalise
 from ffp.errors import FfpError
@@ -28,6 +28,7 @@ TEACHER_VERSION = 1
 TEACHER_KIND = model_kind("a teacher's file", "teacher")
 BATCH = 256  # faces that it answers at once
 
+_LAST_LAYER = ("last.weights", "last.bias")
 _SIDE = 168  # pixels, to which a crop is enlarged
 _INPUT_UNIT = 40  # of a normalised crop, whose deviation is then about 1, as in pretraining
 
@@ -42,10 +43,9 @@ class Teacher:
             width = self._features(torch.zeros(1, 8, 8, device=device())).shape[1]
         outputs = sum(len(head.labels) for head in heads)
         self.matrices: set[str] = set()
-        self.parameters: dict[str, Tensor] = dict(self._base.named_parameters()) | {
-            "last.weights": torch.zeros(outputs, width, device=device(), requires_grad=True),
-            "last.bias": torch.zeros(outputs, device=device(), requires_grad=True),
-        }
+        self.parameters: dict[str, Tensor] = dict(self._base.named_parameters())
+        for name, shape in zip(_LAST_LAYER, ((outputs, width), (outputs,)), strict=True):
+            self.parameters[name] = torch.zeros(shape, device=device(), requires_grad=True)
         self._classes = head_columns(heads)[CLASSES]
         self._happy = matching_class("happy", next(head.labels for head in heads if head.name == CLASSES))
 
@@ -66,10 +66,17 @@ class Teacher:
             if description["version"] != TEACHER_VERSION:
                 raise FfpError(f"{path}: a later release wrote this teacher: upgrade ffp-vision")
             heads = [Head(**head | {"labels": tuple(head["labels"])}) for head in description["heads"]]
-            base = AutoModel.from_config(AutoConfig.for_model(**description["base"]), trust_remote_code=False)
+            last = {name: tensors.pop(name) for name in _LAST_LAYER}
+            config = AutoConfig.for_model(**description["base"])
+            # The library renames its layers from one release to the next, and only this way of loading follows that.
+            base, report = MODEL_MAPPING[type(config)].from_pretrained(
+                None, config=config, state_dict=tensors, output_loading_info=True
+            )
+            if report["missing_keys"]:
+                raise KeyError(min(report["missing_keys"]))
             teacher = cls(base, heads, description["notes"])
-            for name, tensor in teacher._tensors().items():
-                tensor.copy_(tensors[name])
+            for name, tensor in last.items():
+                teacher.parameters[name].detach().copy_(tensor)
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise FfpError(f"{path}: not a teacher's file, or a damaged one ({error})") from None
         return teacher
@@ -79,13 +86,13 @@ class Teacher:
         heads = [asdict(head) for head in self.heads]
         description = json.dumps({"version": TEACHER_VERSION, "base": base, "heads": heads, "notes": self.notes})
         tensors = {
-            f"teacher/{name}": (tensor.half() if tensor.is_floating_point() else tensor.clone()).cpu().contiguous()
-            for name, tensor in self._tensors().items()
+            f"teacher/{name}": (tensor.half() if tensor.is_floating_point() else tensor.clone())
+            .detach()
+            .cpu()
+            .contiguous()
+            for name, tensor in (self._base.state_dict() | self.parameters).items()
         }
         write_result(path, TEACHER_KIND, safetensors.torch.save(tensors, {"description": description}))
-
-    def _tensors(self) -> dict[str, Tensor]:
-        return self._base.state_dict() | {name: tensor.detach() for name, tensor in self.parameters.items()}
 
     def _features(self, inputs: Tensor) -> Tensor:
         pictures = functional.interpolate(inputs[:, None].float() / _INPUT_UNIT, (_SIDE, _SIDE), mode="bicubic")
@@ -94,7 +101,7 @@ class Teacher:
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """The outputs for normalised crops."""
-        outputs = functional.linear(self._features(inputs), *list(self.parameters.values())[-2:])
+        outputs = functional.linear(self._features(inputs), *(self.parameters[name] for name in _LAST_LAYER))
         classes, happy = outputs[:, self._classes], self._happy
         if happy is None:
             return functional.pad(outputs, (0, 1))
