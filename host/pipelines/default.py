@@ -18,7 +18,7 @@ from host.pipelines.finding.found import Finder, Found
 from host.pipelines.grouping import PixelBox
 from host.results import Analysis, Face
 
-_DETECTOR_SHARE = 0.5  # in the estimate of the eyes, beside the expression network's
+_DETECTOR_SHARE = 0.25  # in the estimate of the eyes, beside the expression network's
 
 
 @dataclass(frozen=True, kw_only=True)

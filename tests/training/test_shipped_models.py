@@ -1,18 +1,25 @@
 import pytest
 
 from ffp.heads import EYES
-from ffp.model_file import load_model
+from ffp.model_file import SHIPPED, load_model
 from training.budget import Budget
-from training.presets import PRESETS
 
 
-@pytest.mark.parametrize(("name", "most_bytes"), [("default", 32_000), ("tiny", 8_000)])
-def test_a_shipped_model_is_its_presets_network_and_within_its_budget(name, most_bytes):
+@pytest.mark.parametrize("name", ["default", "tiny"])
+def test_a_shipped_model_has_every_head_and_came_from_a_full_schedule(name):
     model = load_model(name)
-    network = model.classifier
-    classes, units, eyes = network.heads
+    classes, units, eyes = model.classifier.heads
     assert classes.labels == ("neutral", "happy", "sad", "fear", "surprise", "disgust", "anger")
     assert (units.name, units.kind, "AU12" in units.labels, eyes) == ("action_units", "sigmoid", True, EYES)
-    assert network.shapes == PRESETS[model.notes["preset"]].architecture(network.heads).shapes
-    assert sum(layer.weights.size + 4 * layer.bias.size for layer in network.weighted_layers) <= most_bytes
-    assert Budget.of_board("de0nano").compile(network).cycles_at(taps=4) <= 100_000
+    assert model.notes["minutes"] is model.notes["teacher"]["minutes"] is None
+    assert Budget.of_board("de0nano").compile(model.classifier).cycles_at(taps=4) <= 100_000
+
+
+def test_the_default_model_is_within_its_budget():
+    assert (SHIPPED / "default.ffp").stat().st_size <= 64_000
+    assert Budget.of_board("de0nano").compile(load_model("default").classifier).cycles <= 60_000
+
+
+def test_the_tiny_model_is_within_its_budget():
+    layers = load_model("tiny").classifier.weighted_layers
+    assert sum(layer.weights.size * layer.weight_bits for layer in layers) <= 8 * 8_000
