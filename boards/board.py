@@ -67,6 +67,7 @@ class Board:
     cores: Sequence[str] = CORES
     sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by section; the others are chosen
     model: str = "default"  # in the ROM, and used with this board, unless another is named
+    sensor_model: str = ""  # in place of `model` in a sensor build
     seed: int = 1  # for the placer, unless --seed gives another
     loader: str = ""  # openFPGALoader's name for the board, or else its options for the cable
     flash_offset: int | None = None  # of the sensor's image in the flash; None puts the image in the bitstream
@@ -185,7 +186,8 @@ class Board:
 
     def with_sensor(self) -> "Board":
         """The build that runs by itself, and has only the cores that it needs."""
-        return replace(self.with_camera(), cores=("network", CAMERA), has_sensor=True)
+        model = self.sensor_model or self.model
+        return replace(self.with_camera(), cores=("network", CAMERA), has_sensor=True, model=model, sensor_model="")
 
     def with_video(self) -> "Board":
         """The sensor build, with its picture on a monitor."""

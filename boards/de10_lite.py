@@ -8,6 +8,7 @@ BOARD = Board(
     platform="amaranth_boards.de10_lite.DE10LitePlatform",
     sdram=sdrams.IS42S16320,
     sdram_phase_ns=-3,  # as in Intel's own designs for its DE boards
+    sensor_model="tiny",  # its image is in block RAM, which cannot hold the default model beside the detector
     monitor="vga",
     # The header's pins go by their balls, since the platform's numbers skip the power pins.
     pins={

@@ -8,7 +8,6 @@ BOARD = replace(
     ulx3s_85f.BOARD,
     name="ulx3s-25f",
     platform="amaranth_boards.ulx3s.ULX3S_25F_Platform",
-    seed=1,
     # Multipliers are the limit. The Gabor core's two would halve the Haar core's lanes, so the host refines the eyes.
     cores=("skin", "haar", "network"),
     sizes={},

@@ -96,9 +96,10 @@ def _warn_if_the_detector_does_not_fit(spec: GatewareSpec) -> None:
 
 
 def _board(options: argparse.Namespace) -> Board:
+    board = load_board(options.board)
+    board = sensor_options.board_for(board.with_camera() if options.camera else board, options)
     changes = {"model": options.model, "clock_mhz": options.clock, "sdram_phase_ns": options.sdram_phase}
-    board = replace(load_board(options.board), **{name: value for name, value in changes.items() if value is not None})
-    return sensor_options.board_for(board.with_camera() if options.camera else board, options)
+    return replace(board, **{name: value for name, value in changes.items() if value is not None})
 
 
 def _loader(board: Board, options: argparse.Namespace) -> Loader | None:

@@ -76,7 +76,8 @@ class FlashRom(wiring.Component):
         """The image's next byte, within nine clocks of `advance`. A byte takes at least sixteen to send."""
         starts = range(0, len(self.pool), _WORD_BYTES)
         words = [int.from_bytes(self.pool[start : start + _WORD_BYTES], "little") for start in starts]
-        place = data.StructLayout({"word": range(len(words) + 1), "byte": range(_WORD_BYTES), "more": 24})
+        longest = max((extent.length for extent in self.extents), default=1)
+        place = data.StructLayout({"word": range(len(words) + 1), "byte": range(_WORD_BYTES), "more": range(longest)})
         places = [
             place.const({"word": start // _WORD_BYTES, "byte": start % _WORD_BYTES, "more": length - 1}).as_bits()
             for start, length in self.extents

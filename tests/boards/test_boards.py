@@ -103,3 +103,9 @@ def test_loading_a_board_imports_nothing_heavy():
 def test_the_sensor_s_sizes_outlast_a_build_that_has_none():
     board = replace(load_board("de0nano"), sizes={"sensor": {"i2c_address": 0x20}})
     assert board.with_camera().with_video().sizes["sensor"] == {"i2c_address": 0x20}
+
+
+def test_a_sensor_may_have_a_smaller_model_than_the_board_s_other_builds():
+    board = load_board("de10-lite")
+    assert (board.model, board.with_video().model) == ("default", "tiny")
+    assert replace(board.with_sensor(), model="mine.ffp").with_video().model == "mine.ffp"
