@@ -11,6 +11,9 @@ PACKET_HEADER = Record(reserved=16, length=16, count=8)
 PACKET_LENGTH = 1 + PACKET_FACES * PACKET_FACE.size  # the count and the faces
 PACKET_BYTES = PACKET_HEADER.size + PACKET_FACES * PACKET_FACE.size + CHECKSUM_BYTES
 
+# The maker's Arduino driver reads this many bytes, which fill Wire's buffer, and the rest after a repeated START.
+PACKET_CHUNK_BYTES = 32
+
 
 def across_view(place: int, extent: int) -> int:
     """A place from 0 to `extent` pixels, as a byte."""

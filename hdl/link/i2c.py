@@ -33,6 +33,7 @@ class I2cTarget(wiring.Component):
         pins: See I2C_PINS.
         enable: While it is low, the address is not acknowledged.
         addressed: A transfer begins. The payload is 1 for a read.
+        follows_read: High from the end of a read until the next STOP, or until the clock after `addressed`.
         received: A byte that was written.
         send: `ready` is high for one clock when a byte is due, and the payload is then sent whatever `valid` is. That
             is at least 1.9 microseconds after `addressed` or the last byte. No byte is taken that is not asked for.
@@ -48,6 +49,7 @@ class I2cTarget(wiring.Component):
                 "pins": Out(I2C_PINS),
                 "enable": In(1),
                 "addressed": Out(strobe(1)),
+                "follows_read": Out(1),
                 "received": Out(strobe(8)),
                 "send": In(BYTES),
             }
@@ -70,6 +72,8 @@ class I2cTarget(wiring.Component):
         timed_out = self._timeout(m, self.pins.pull_sda & ~scl_edge & (scl | ~before_byte))
         m.d.comb += [self.addressed.payload.eq(reading), self.received.payload.eq(shifter)]
         m.d.sync += [self.addressed.valid.eq(0), self.received.valid.eq(0)]
+        with m.If(stop | self.addressed.valid):
+            m.d.sync += self.follows_read.eq(0)
 
         def leave_on_conditions() -> None:
             with m.If(start):
@@ -125,6 +129,7 @@ class I2cTarget(wiring.Component):
                 with m.If(bit_over & ~bit):
                     begin_sending()
                 with m.Elif(bit_over):
+                    m.d.sync += self.follows_read.eq(1)
                     m.next = "IDLE"
                 leave_on_conditions()
 

@@ -79,6 +79,7 @@ class Outlets(wiring.Component):
             dropping.eq(~self.line_enable),
             formatter.line_wanted.eq(register(m, "line_wanted", self.line_enable & (queue.level < MAX_BACKLOG))),
             formatter.free.eq(store.free),
+            registers.follows_read.eq(target.follows_read),
             registers.newest.eq(store.newest),
             store.hold.eq(registers.hold),
             target.enable.eq(store.has_report),

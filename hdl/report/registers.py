@@ -5,6 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ffp.sensor.faces import NAMES, START_SETTINGS
+from ffp.sensor.packet import PACKET_CHUNK_BYTES
 from ffp.sensor.registers import MAX_CLASSES, NAME_BYTES, Register, Settings
 from ffp.sensor.registers import SETTINGS as SETTING_REGISTERS
 from hdl.pipeline import register
@@ -19,8 +20,8 @@ class Registers(wiring.Component):
     """A write's first byte names a register. A second byte is its value; without one, the next read is of it.
 
     Ports:
-        addressed, received, send: An `I2cTarget`'s.
-        read, newest, hold: A `ReportStore`'s. Each read but one of MORE begins by holding the newest page.
+        addressed, follows_read, received, send: An `I2cTarget`'s.
+        read, newest, hold: A `ReportStore`'s. A read begins by holding the newest page, unless it continues the last.
         tables: It takes the settings to start with.
         settings: Change two clocks after their byte is received.
         single_shot: High for one clock when that register is written in standby.
@@ -30,6 +31,7 @@ class Registers(wiring.Component):
         super().__init__(
             {
                 "addressed": In(strobe(1)),
+                "follows_read": In(1),
                 "received": In(strobe(8)),
                 "send": Out(BYTES),
                 "read": Out(STORE_READS),
@@ -73,12 +75,16 @@ class Registers(wiring.Component):
         )
         class_bits = (MAX_CLASSES - 1).bit_length()
         is_name = register(m, "is_name", selected[class_bits:] == Register.NAME >> class_bits)
-        reads = self.addressed.valid & self.addressed.payload
-        m.d.comb += self.hold.eq(reads & ~is_more)
 
         address = self.read.address.payload
         gives_setting = Signal()
         offset = address[: (PAGE_BYTES - 1).bit_length()]
+        in_page = ~gives_setting & (address < PAGES * PAGE_BYTES)
+        after_chunk = in_page & (offset == PACKET_OFFSET + PACKET_CHUNK_BYTES)
+        continues_packet = register(m, "continues_packet", self.follows_read & after_chunk)
+        reads = self.addressed.valid & self.addressed.payload
+        m.d.comb += self.hold.eq(reads & ~is_more & ~continues_packet)
+
         at_end = register(m, "at_end", (offset == PACKET_OFFSET - 1) | (offset == PAGE_BYTES - 1))
         with m.If(self.hold):
             m.d.sync += [gives_setting.eq(0), address.eq(Cat(offset, self.newest))]

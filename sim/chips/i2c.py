@@ -71,14 +71,15 @@ class I2cMaster:
         if stop:
             yield from self.stop()
 
-    def read(self, address: int, count: int, *, pause_ns: int = 0) -> Transfer[bytes]:
+    def read(self, address: int, count: int, *, pause_ns: int = 0, stop: bool = True) -> Transfer[bytes]:
         """SCL stays low for `pause_ns` more before each byte."""
         yield from self.start()
         yield from self._expect_acknowledge(address << 1 | 1)
         content = bytearray()
         for left in reversed(range(count)):
             content.append((yield from self.read_byte(acknowledge=left > 0, pause_ns=pause_ns)))
-        yield from self.stop()
+        if stop:
+            yield from self.stop()
         return bytes(content)
 
     def read_register(self, address: int, register: int, count: int, *, repeated_start: bool = True) -> Transfer[bytes]:

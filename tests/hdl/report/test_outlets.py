@@ -7,7 +7,7 @@ import pytest
 from ffp.errors import FfpError
 from ffp.sensor.faces import START_SETTINGS, TABLE_WORDS
 from ffp.sensor.line import parse_line, to_line
-from ffp.sensor.packet import PACKET_BYTES, to_packet
+from ffp.sensor.packet import PACKET_BYTES, PACKET_CHUNK_BYTES, to_packet
 from ffp.sensor.registers import ADDRESS, NAME_BYTES, PRODUCT, SETTINGS, Register, Settings
 from ffp.sensor.report import Report, Status, with_checksum
 from hdl.link.i2c import I2cTarget
@@ -143,6 +143,29 @@ def test_a_program_for_the_person_sensor_always_reads_the_packet(bench):
     assert bench.run(bench.read(7)) == start
     assert bench.run(bench.read(300)) == to_packet(bench.history[0]).ljust(300, b"\0")
     assert (bench.settings, bench.shots) == (Settings(), 0)
+
+
+def test_the_packet_can_be_read_in_two_chunks_as_the_maker_s_arduino_driver_does(bench):
+    for _ in range(2):
+        expected = to_packet(bench.history[-1])
+        chunk = bench.run(bench.on_bus(bench.master.read(bench.address, PACKET_CHUNK_BYTES, stop=False)))
+        bench.run(bench.publish(random_report(bench.random, 4)))
+        assert chunk + bench.run(bench.read(PACKET_BYTES - PACKET_CHUNK_BYTES)) == expected
+
+
+@pytest.mark.parametrize(
+    ("register", "count", "stop"),
+    [(0, 32, True), (0, 31, False), (0, 33, False), (Register.MIRROR, 32, False), (Register.NAME + 13, 16, False)],
+)
+def test_a_plain_read_after_any_other_begins_the_packet(bench, register, count, stop):
+    bench.run(bench.write(register))
+    bench.run(bench.on_bus(bench.master.read(bench.address, count, stop=stop)))
+    assert bench.run(bench.read(7)) == to_packet(bench.history[0])[:7]
+
+
+def test_a_register_that_is_named_between_the_chunks_is_read(bench):
+    bench.run(bench.on_bus(bench.master.read(bench.address, PACKET_CHUNK_BYTES, stop=False)))
+    assert bench.run(bench.read(8, Register.REPORT)) == bench.history[0].to_bytes()[:8]
 
 
 @pytest.mark.parametrize("name", SETTINGS)
