@@ -89,6 +89,8 @@ def _add_teacher_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     meaning = "the pretrained network to start from: its name on Hugging Face, or a folder (default: %(default)s)"
     add("--base", default="facebook/dinov2-small", metavar="NAME", help=meaning)
+    meaning = "the size to which it enlarges a crop; the time grows with its square (default: %(default)s)"
+    add("--side", type=_number(int, 48, 448), default=168, metavar="PIXELS", help=meaning)
     add("--out", type=Path, required=True, metavar="FILE", help="the teacher's file to write")
     _add_expression_options(parser)
 

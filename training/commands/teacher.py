@@ -25,9 +25,9 @@ def run(options: Namespace) -> None:
     checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
     require_fresh_start(checkpoint, options.resume)
     training, held_out = read_faces(options, architectures.default([Head(name=CLASSES, labels=("any",))]))
-    teacher = Teacher.pretrained(options.base, held_out.heads)
+    teacher = Teacher.pretrained(options.base, held_out.heads, options.side)
 
-    with open_session(options, checkpoint, options.base, training.inputs, training.targets) as session:
+    with open_session(options, checkpoint, f"{options.base} {options.side}", training.inputs, training.targets) as session:
         train_teacher(teacher, training, options.length, session)
         teacher.notes |= notes_of(options, training)
         if (held_out.labels >= 0).any():

@@ -29,15 +29,17 @@ TEACHER_KIND = model_kind("a teacher's file", "teacher")
 BATCH = 256  # faces that it answers at once
 
 _LAST_LAYER = ("last.weights", "last.bias")
-_SIDE = 168  # pixels, to which a crop is enlarged
 _INPUT_UNIT = 40  # of a normalised crop, whose deviation is then about 1, as in pretraining
 
 
 class Teacher:
-    """`heads` are its students'. Its outputs end with one more, SMILE: the odds of `happy` against the rest."""
+    """`heads` are its students'. Its outputs end with one more, SMILE: the odds of `happy` against the rest.
 
-    def __init__(self, base: PreTrainedModel, heads: Sequence[Head], notes: Mapping[str, Any]) -> None:
-        self.heads, self.notes = tuple(heads), dict(notes)
+    It enlarges each crop to `side` pixels.
+    """
+
+    def __init__(self, base: PreTrainedModel, heads: Sequence[Head], side: int, notes: Mapping[str, Any]) -> None:
+        self.heads, self.side, self.notes = tuple(heads), side, dict(notes)
         self._base = base.float().eval().to(device())
         with torch.no_grad():
             width = self._features(torch.zeros(1, 8, 8, device=device())).shape[1]
@@ -50,10 +52,10 @@ class Teacher:
         self._happy = matching_class("happy", next(head.labels for head in heads if head.name == CLASSES))
 
     @classmethod
-    def pretrained(cls, name: str, heads: Sequence[Head]) -> "Teacher":
+    def pretrained(cls, name: str, heads: Sequence[Head], side: int) -> "Teacher":
         try:
             base = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
-            return cls(base, heads, {"base": name if not Path(name).exists() else Path(name).name})
+            return cls(base, heads, side, {"base": name if not Path(name).exists() else Path(name).name})
         except (OSError, ValueError, TypeError, AttributeError) as error:
             raise FfpError(f"{name}: not an image network that can be loaded ({error})") from None
 
@@ -74,7 +76,7 @@ class Teacher:
             )
             if report["missing_keys"]:
                 raise KeyError(min(report["missing_keys"]))
-            teacher = cls(base, heads, description["notes"])
+            teacher = cls(base, heads, description["side"], description["notes"])
             for name, tensor in last.items():
                 teacher.parameters[name].detach().copy_(tensor)
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -84,7 +86,9 @@ class Teacher:
     def save(self, path: Path) -> None:
         base = {key: value for key, value in self._base.config.to_diff_dict().items() if not key.startswith("_")}
         heads = [asdict(head) for head in self.heads]
-        description = json.dumps({"version": TEACHER_VERSION, "base": base, "heads": heads, "notes": self.notes})
+        description = json.dumps(
+            {"version": TEACHER_VERSION, "base": base, "heads": heads, "side": self.side, "notes": self.notes}
+        )
         tensors = {
             f"teacher/{name}": (tensor.half() if tensor.is_floating_point() else tensor.clone())
             .detach()
@@ -95,7 +99,7 @@ class Teacher:
         write_result(path, TEACHER_KIND, safetensors.torch.save(tensors, {"description": description}))
 
     def _features(self, inputs: Tensor) -> Tensor:
-        pictures = functional.interpolate(inputs[:, None].float() / _INPUT_UNIT, (_SIDE, _SIDE), mode="bicubic")
+        pictures = functional.interpolate(inputs[:, None].float() / _INPUT_UNIT, self.side, mode="bicubic")
         with torch.autocast(device().type, torch.bfloat16, enabled=on_gpu(), cache_enabled=False):
             return self._base(pixel_values=pictures.expand(-1, 3, -1, -1)).pooler_output.flatten(1).float()
 
