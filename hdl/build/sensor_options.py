@@ -35,7 +35,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--video", action="store_true", help="also show the picture and its faces on a monitor")
     add("--flash-image", action="store_true", help="write only that image to the flash, as for new weights")
     add("--detector", metavar="neural|FILE", help="ours (default), or one that you trained; also for --core sensor")
-    add("--min-confidence", type=float, metavar="P", help="keep the faces that it is this sure of (default: 0.5)")
+    add("--min-confidence", type=float, metavar="P", help="keep the faces that it is this sure of (default: 2/3)")
     add("--rotate", type=int, choices=(0, 90, 180, 270), metavar="90|180|270", help="turn the picture clockwise")
     add("--mirror", action="store_true", help="then exchange left and right")
     add("--flip", action="store_true", help="then exchange top and bottom")

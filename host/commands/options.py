@@ -77,7 +77,7 @@ def _add_sensor_options(parser: argparse.ArgumentParser) -> None:
     add = group.add_argument
     add("--model", metavar="NAME|FILE", help="a shipped model or a model file (default: the board's)")
     add("--detector", metavar="neural|FILE", help="ours (default), or one that you trained")
-    add("--min-confidence", type=float, metavar="P", help="keep faces that it is this sure of (default: 0.5)")
+    add("--min-confidence", type=float, metavar="P", help="keep faces that it is this sure of (default: 2/3)")
     add("--mirror", action="store_true", help="exchange left and right")
     add("--flip", action="store_true", help="exchange top and bottom")
     _add_rotate_option(group)
@@ -114,7 +114,7 @@ def _add_analyzer_options(parser: argparse.ArgumentParser) -> None:
 def _add_detection_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("detection").add_argument
     add("--detector", metavar="neural|haar|FILE", help="ours (default), an OpenCV cascade, or one that you trained")
-    add("--min-confidence", type=float, metavar="P", help="keep faces that it is this sure of (default: 0.5)")
+    add("--min-confidence", type=float, metavar="P", help="keep faces that it is this sure of (default: 2/3)")
     add("--min-size", type=int, metavar="PIXELS", help="skip smaller faces (default: the smallest that it can read)")
 
     add = parser.add_argument_group("detection with a cascade; each of these chooses --detector haar").add_argument

@@ -2,6 +2,7 @@
 
 import cmath
 import logging
+import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,12 +13,12 @@ import numpy as np
 from ffp.detector import Detector
 from ffp.detector.detector import LOGIT_BITS, MAX_REACH, SCORE_RANGE
 from training.detector.photos import Photo
-from training.detector.tally import Picture, Tally, count_faces, tally
+from training.detector.tally import FALSE_BOX_COST, Picture, Tally, count_faces, tally
 from training.genetic.choices import POPULATION, Choices, best_choices
 from training.progress import progress_of
 from training.session import Session, Stage
 
-DEFAULT_CONFIDENCE = 0.5
+DEFAULT_CONFIDENCE = FALSE_BOX_COST / (FALSE_BOX_COST + 1)  # above this, a box gains more than it risks
 GENERATIONS = 20
 
 _VIEWS = ((0.75 + 0j, 1.0), (1.4 + 0j, 1.0), (cmath.rect(1, 0.5), 1.0), (1 + 0j, 0.2))  # a turn, and a gain
@@ -58,7 +59,7 @@ def calibrated(detector: Detector, photos: Sequence[Photo], session: Session) ->
             comparison[name] = settings | {"unseen": str(tallies[name]), "merit": round(tallies[name].merit, 1)}
             log.info("%s: %s", name.capitalize(), comparison[name])
     is_evolved = comparison["kept"] == "evolved"
-    chosen = _even_at_threshold(rivals["evolved"], pictures) if is_evolved else _by_rule(detector, pictures)
+    chosen = _default_at_threshold(rivals["evolved"], pictures) if is_evolved else _by_rule(detector, pictures)
     log.info("Kept: %s", comparison["kept"])
     return chosen, str(tally(chosen, pictures)), comparison
 
@@ -71,14 +72,15 @@ def _with_confidence(detector: Detector, pictures: Sequence[Picture]) -> Detecto
     return replace(detector, calibration=(1.0, 0.0))
 
 
-def _even_at_threshold(detector: Detector, pictures: Sequence[Picture]) -> Detector:
-    """The best threshold lies where true and false boxes are equally likely, so its confidence is the default one."""
+def _default_at_threshold(detector: Detector, pictures: Sequence[Picture]) -> Detector:
+    """The best threshold lies where a box gains as much as it risks, so its confidence is the default one."""
     slope, _ = _with_confidence(detector, pictures).calibration
-    return replace(detector, calibration=(slope, round(-slope * (detector.threshold - 0.5) / (1 << LOGIT_BITS), 4)))
+    intercept = math.log(FALSE_BOX_COST) - slope * (detector.threshold - 0.5) / (1 << LOGIT_BITS)
+    return replace(detector, calibration=(slope, round(intercept, 4)))
 
 
 def _by_rule(detector: Detector, pictures: Sequence[Picture]) -> Detector:
-    """The usual grouping, a threshold at even odds, and the highest score for a candidate that loses hardly a face."""
+    """The usual grouping, the default confidence, and the highest score for a candidate that loses hardly a face."""
     usual = replace(detector, face_reach=Detector.face_reach, miss_reach=Detector.miss_reach)
     detector = _with_confidence(usual, pictures)
     detector = replace(detector, threshold=detector.least_score(DEFAULT_CONFIDENCE))

@@ -11,7 +11,9 @@ from ffp.detector.detector import check_limit
 from ffp.detector.proposer import MIN_SIDE
 from training.detector.photos import Mark, Photo
 
-CHECKS_A_FACE = 200
+# Both are in missed faces. A face that is missed is found in the next frame, but a robot turns to every false box.
+FALSE_BOX_COST = 2
+CHECK_COST = 1 / 200
 
 _LEAST_SIDE = 20  # a face 16 pixels wide; missing a smaller one is no fault
 
@@ -28,8 +30,8 @@ class Tally:
 
     @property
     def merit(self) -> float:
-        """A false box costs a face, as it does at a confidence of one half, and so do CHECKS_A_FACE checks."""
-        return len(self.true) - len(self.false) - self.checks / CHECKS_A_FACE
+        """The faces found, less the cost of the false boxes and of the checks."""
+        return len(self.true) - FALSE_BOX_COST * len(self.false) - CHECK_COST * self.checks
 
     def __str__(self) -> str:
         found = f"{len(self.true)} of {self.faces} found"

@@ -30,7 +30,7 @@ def test_a_picture_gives_what_the_detector_finds_with_any_settings(settings, mon
 def test_a_face_is_true_only_where_it_is_marked():
     counts = tally(DETECTOR, [Picture(photo, DETECTOR) for photo in (MARKED, replace(MARKED, marks=()))])
     assert (len(counts.true), len(counts.false), counts.faces, counts.pictures) == (1, 1, 1, 2)
-    assert counts.merit == -counts.checks / 200 < 0
+    assert counts.merit == pytest.approx(1 - 2 - counts.checks / 200) and counts.checks
 
 
 @pytest.mark.parametrize("evolves_well", [True, False])
@@ -47,7 +47,7 @@ def test_evolved_settings_stay_only_if_they_win_on_the_unseen_half(evolves_well,
     assert (comparison["evolved"]["merit"] > comparison["rule"]["merit"]) == evolves_well
     assert detector.candidate_score > -127
     assert summary.startswith("16 of 16 found, with 0 false boxes")
-    assert detector.least_score(0.5) == detector.threshold
+    assert detector.least_score(2 / 3) == detector.threshold
 
 
 def test_a_few_faces_are_left_to_the_rule():
