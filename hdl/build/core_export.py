@@ -69,7 +69,7 @@ def _setup(options: argparse.Namespace) -> tuple[Setup, dict[str, str]]:
     """Also gives what the page says of where the setup came from."""
     board = load_board(DEFAULT_BOARD if options.board is None else options.board)
     if options.core == "sensor":
-        return _sensor_setup(board, options)
+        return _sensor_setup(board.with_sensor(), options)
     if options.core not in board.cores:
         raise FfpError(f"the board {board.name} has no {options.core} core to take sizes from: leave out --board")
     spec, origins = design_for(board).spec, {"Sizes": board.name}
@@ -94,8 +94,8 @@ def _setup(options: argparse.Namespace) -> tuple[Setup, dict[str, str]]:
 
 
 def _sensor_setup(board: Board, options: argparse.Namespace) -> tuple[Setup, dict[str, str]]:
-    """With the sizes of the board's sensor build."""
-    spec = design_for(board.with_sensor()).spec
+    """With the sizes and the usual model of `board`, which is a sensor build."""
+    spec = design_for(board).spec
     model, detector = options.model or board.model, options.detector or DEFAULT_DETECTOR
     sensor = SensorSpec.chosen(model, detector, options.min_confidence)
     frame = {"frame": options.frame} if options.frame else {}

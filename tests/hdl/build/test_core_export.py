@@ -116,6 +116,11 @@ def test_every_core_passes_verilator_s_lint(core, tmp_path, lint):
     assert re.findall(r"lint_off.*", verilog.read_text()) == ["lint_off UNOPTFLAT"]
 
 
+def test_the_sensor_core_holds_the_model_of_its_board_s_sensor_build(tmp_path):
+    export(tmp_path, "sensor", "--board", "de10-lite", "--frame", "32x32")
+    assert "| Model | `tiny` |" in (tmp_path / "ffp_sensor.md").read_text()
+
+
 def test_it_shares_no_name_with_another_core_and_holds_no_path(exported, pytestconfig):
     modules = re.findall(r"^module (\S+?)\(", (exported / "ffp_mine.v").read_text(), re.MULTILINE)
     assert "ffp_mine" in modules
