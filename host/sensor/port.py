@@ -15,27 +15,28 @@ FIRST_LINE_SECONDS = 5.0  # enough for a host that has just left to lose the boa
 SILENCE_SECONDS = 2.0  # a sensor that is not in standby says something more often than this
 OLDEST_SECONDS = 0.5  # a line that has waited longer for a slow reader is dropped
 _POLL_SECONDS = 0.1
-_BACKLOG_BYTES = 256  # more than comes between two reads, so the system may still hold more
+_BACKLOG_BYTES = 256  # a longer read was of bytes that had piled up, and more of those may follow
 _LONGEST_LINE = 4096  # far more than eight faces take
 
 
 class PortListener:
     """Iterating gives a reading for each whole line, and the host's own status whenever none has come for a while.
 
-    A damaged line is dropped with a warning, but for the first after the port was opened, which may have been joined
-    in the middle. It is an error if no sensor is ever heard. A reader that falls behind skips to the newest line.
+    A damaged line is dropped with a warning. The first line gets no warning, since listening may have begun in its
+    middle. It is an error if no sensor is ever heard. A reader that falls behind skips to the next line that comes.
     """
 
     def __init__(self, transport: Transport, name: str) -> None:
         self._transport, self._name = transport, name
         self._rest, self._joining = b"", True
         self._received = 0  # bytes
-        self._status: str | None = None  # the latest
+        self._status: str | None = None  # the latest that the reader was given
         self._read_at = time.monotonic()
 
     def __iter__(self) -> Iterator[Reading]:
         while True:
             for reading in self._next_readings():
+                self._status = reading["status"]
                 yield reading
                 if self._is_behind():
                     break
@@ -71,12 +72,10 @@ class PortListener:
                 continue
             unplugged = False
             if readings := self._parse(content):
-                self._status = readings[-1]["status"]
                 return readings
         if not self._status:
             raise FfpError(self._nothing_heard())
-        self._status = UNPLUGGED if unplugged else SILENT
-        return [Reading(frame=None, latency_ms=None, status=self._status, faces=[])]
+        return [Reading(frame=None, latency_ms=None, status=UNPLUGGED if unplugged else SILENT, faces=[])]
 
     def _parse(self, content: bytes) -> list[Reading]:
         *lines, rest = (self._rest + content).split(b"\n")

@@ -105,6 +105,14 @@ def test_a_reader_that_falls_behind_is_given_no_old_faces(plug):
     assert frames == [1, 2, 30]
 
 
+def test_a_slow_reader_that_misses_standby_is_not_left_with_the_last_faces(plug):
+    script, statuses = plug(line(1) + line(2, Status.STANDBY), 3, line(9)), []
+    for reading in Sensor("a port", frames=2):
+        statuses.append(reading["status"])
+        script.sleep(1)
+    assert statuses == ["ok", "silent"]
+
+
 def test_a_board_that_starts_again_says_so(plug):
     plug(*[line(0, Status.STARTING), line(1)] * 2)
     assert heard(3) == [(1, "ok", 1), (0, "starting", 0), (1, "ok", 1)]
