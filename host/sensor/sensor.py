@@ -20,11 +20,11 @@ MODEL, SIM = "model", "sim"
 
 
 class Sensor(AbstractContextManager["Sensor"]):
-    """Iterating gives a `Reading` for each of the sensor's reports, but for a first one that says it is starting.
+    """Iterating gives a `Reading` for each of the sensor's reports. If the first says "starting", it is left out.
 
     `device` is a serial port, "sim" for the sensor build of `board`, or "model". The last two look at `scene`, an image
-    or a video, and take the `settings` of `ffp.sensor.spec.SensorSpec.chosen`. They give `frames` readings, for which
-    the scene repeats, or else play it once. A port is only listened to, for `frames` readings or without end.
+    or a video, and their `settings` are the options of `ffp sensor`. They give `frames` readings, for which the scene
+    repeats, or else play it once. A port is only listened to, for `frames` readings or without end.
     With `video`, the build has a monitor, whose picture `screen` gives.
     """
 
@@ -42,7 +42,7 @@ class Sensor(AbstractContextManager["Sensor"]):
             require_range("the number of frames", frames, 1, 1 << 62)
         chosen_board, self._has_video = load_board(board), video
         if device in (MODEL, SIM):
-            from host.sensor import virtual  # which loads the networks' libraries, as a port need not
+            from host.sensor import virtual  # slow to load, and a port does not need it
 
             kind = virtual.SimulatedSensor if device == SIM else virtual.ModelSensor
             build = with_video if video else with_sensor

@@ -9,6 +9,7 @@ import numpy as np
 
 from boards import Board
 from ffp.camera import CameraSizes
+from ffp.errors import FfpError
 from ffp.sensor.report import FRAME_NUMBERS, Report, Status
 from ffp.sensor.spec import SensorSpec, oriented
 from ffp.video import Screen
@@ -20,6 +21,8 @@ from host.sensor.reading import Reading, reading_of
 
 class _VirtualSensor:
     def __init__(self, board: Board, scene: str | Path | None, settings: Mapping[str, Any], *, endless: bool) -> None:
+        if "exposure" in settings:
+            raise FfpError("a scene has been exposed already, so an exposure is only for a real sensor's build")
         self.board, self.spec = board, SensorSpec.chosen(**{"model": board.model, **settings})
         pictures = camera_pictures(Source.named(PHOTO if scene is None else scene), endless=endless)
         self.pictures = itertools.chain([next(pictures)], pictures)  # a bad file is refused before any long step
@@ -51,7 +54,8 @@ class SimulatedSensor(_VirtualSensor):
         from sim.board.sensor_rig import SensorRig
 
         super().__init__(board, scene, settings, endless=endless)
-        self.rig = SensorRig(design_for(board, model=self.spec.model), self.spec, self.pictures)
+        design = design_for(board, model=self.spec.model, detector=self.spec.detector)
+        self.rig = SensorRig(design, self.spec, self.pictures)
         self._reported: float | None = None  # the board's time at the latest reading, unless that was a fault
 
     def __iter__(self) -> Iterator[Reading]:

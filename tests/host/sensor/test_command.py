@@ -2,13 +2,15 @@
 
 import itertools
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from ffp.detector.file import model_of
-from ffp.model_file import save_model
+from ffp.errors import FfpError
+from ffp.model_file import load_model, save_model
 from host import Analyzer, Sensor
 from host.cli import main
 from host.images import read_image, to_grey
@@ -78,6 +80,26 @@ def test_the_de0nano_equals_the_model_within_its_time(run):
     [simulated], [modelled] = run("--device", "sim"), run()
     assert simulated["faces"] == modelled["faces"] != []
     assert 0 < simulated["latency_ms"] < 12
+
+
+@pytest.mark.parametrize("device", ["model", "sim"])
+def test_a_board_s_own_sensor_model_is_the_default(monkeypatch, device):
+    monkeypatch.setattr("sim.board.sensor_rig.SensorRig", Mock())
+    notes = Sensor(device, board="de10-lite").listener.spec.model.notes
+    assert notes == load_model("tiny").notes != load_model("default").notes
+
+
+def test_the_simulated_block_ram_is_shared_out_for_the_chosen_detector(monkeypatch, own_networks):
+    monkeypatch.setattr("sim.board.sensor_rig.SensorRig", rig := Mock())
+    for settings in ({}, {"detector": own_networks[-1]}):
+        Sensor("sim", board="nexys-a7", **settings)
+    shipped, own = (call.args[0].spec.store for call in rig.call_args_list)
+    assert own.map_words != shipped.map_words
+
+
+def test_an_exposure_is_refused_since_the_model_would_not_follow_it():
+    with pytest.raises(FfpError, match="only for a real sensor"):
+        Sensor(exposure=5)
 
 
 def test_readings_do_not_share_their_lists():
