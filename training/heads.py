@@ -12,7 +12,8 @@ from ffp.network import Head, Network
 from training.architectures import SIGNED
 from training.data.names import matching_class
 from training.dataset import Dataset, head_columns, prepare
-from training.quantise import dequantise, input_fraction_bits, quantise_layer
+from training.gradient.graph import Graph
+from training.quantise import dequantise_layer, quantise_layer
 
 _SHARPNESS_CHOICES = np.geomspace(0.25, 4, 81)
 
@@ -66,10 +67,11 @@ def calibrated(network: Network, dataset: Dataset) -> Network:
         return float(np.mean(np.logaddexp.reduce(clamped, axis=1) - (wanted * clamped).sum(axis=1)))
 
     sharpness = min(_SHARPNESS_CHOICES, key=loss)
-    weights, bias = dequantise(network)[-1]
+    input_bits = Graph.chain(network.layers).input_fraction_bits(len(network.layers) - 1)
+    weights, bias = dequantise_layer(last, input_bits)
     weights[columns] = (weights[columns] - weights[columns].mean(axis=0)) * sharpness
     bias[columns] = (bias[columns] - bias[columns].mean()) * sharpness + offset_for(sharpness)
-    last = quantise_layer(last, (weights, bias), input_fraction_bits(network)[-1])
+    last = quantise_layer(last, (weights, bias), input_bits)
     return replace(network, layers=(*network.layers[:-1], last))
 
 

@@ -13,9 +13,9 @@ from training.evaluation import evaluate
 from training.genetic.evolution import evolve
 from training.genetic.fitness import network_loss
 from training.genetic.genome import randomised
+from training.gradient.graph import Graph
 from training.heads import calibrated, has_dense_outputs, with_heads
 from training.presets import Preset
-from training.quantise import dequantise
 from training.session import Session
 
 MIN_UNIT_AUC = 0.8
@@ -72,7 +72,7 @@ def with_own_answers(dataset: Dataset, network: Network) -> Dataset:
 
 
 def _share(session: Session, *stages: str) -> Session:
-    return replace(session, seconds=session.seconds and session.seconds * sum(_SHARES_OF_TIME[name] for name in stages))
+    return session.with_share_of_time(sum(_SHARES_OF_TIME[name] for name in stages))
 
 
 def _better(network: Network, evolved: Network, judge: Dataset, preset: Preset) -> Network:
@@ -85,8 +85,8 @@ def _descended(network: Network, trained: bool, training: Dataset, preset: Prese
     from training.gradient.descent import train_real, train_rounded
 
     if trained:
-        session = _share(session, "seeding", "rounding")
-        return train_rounded(network, dequantise(network), training, preset.tuning, preset.objective, session)
+        session, reals = _share(session, "seeding", "rounding"), Graph.chain(network.layers).reals()
+        return train_rounded(network, reals, training, preset.tuning, preset.objective, session)
     blank, reals = train_real(network, training, preset.seeding, preset.objective, _share(session, "seeding"))
     return train_rounded(blank, reals, training, preset.rounding, preset.objective, _share(session, "rounding"))
 

@@ -1,4 +1,4 @@
-"""Between real-valued weights and FFP's integer numerators."""
+"""Between a layer's real-valued weights and FFP's integer numerators. `Graph` converts a whole network."""
 
 import math
 from dataclasses import replace
@@ -13,11 +13,6 @@ from ffp.network import Network
 INPUT_FRACTION_BITS = 5  # makes the deviation of a normalised crop 1
 
 RealLayer = tuple[np.ndarray, np.ndarray]  # weights and bias, in the shapes of a Weighted layer's
-
-
-def input_fraction_bits(network: Network) -> list[int]:
-    """For each weighted layer, the fraction bits of what it reads."""
-    return [INPUT_FRACTION_BITS, *(layer.fraction_bits for layer in network.weighted_layers[:-1])]
 
 
 def with_weighted_layers(network: Network, layers: list[Weighted]) -> Network:
@@ -69,15 +64,6 @@ def quantise_layer(layer: Weighted, real: RealLayer, input_bits: int, exponents:
     return replace(layer, weights=weights.astype(int), bias=bias.astype(int), shift=shift)
 
 
-def quantise(network: Network, reals: list[RealLayer]) -> Network:
-    layers = map(quantise_layer, network.weighted_layers, reals, input_fraction_bits(network))
-    return with_weighted_layers(network, list(layers))
-
-
 def dequantise_layer(layer: Weighted, input_bits: int) -> RealLayer:
     unit = 2.0 ** -(layer.shift.astype(int) + layer.fraction_bits)
     return layer.weights * unit[:, None, None, None] * 2.0**input_bits, layer.bias * unit
-
-
-def dequantise(network: Network) -> list[RealLayer]:
-    return list(map(dequantise_layer, network.weighted_layers, input_fraction_bits(network)))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +94,9 @@ class Session:
     def rng(self, purpose: str, step: int = 0) -> np.random.Generator:
         """Randomness that depends on nothing before it, so that a resumed run draws what an unbroken one does."""
         return np.random.default_rng([self.seed, step, *purpose.encode()])
+
+    def with_share_of_time(self, share: float) -> "Session":
+        return replace(self, seconds=self.seconds and self.seconds * share)
 
 
 class Stage:

@@ -8,13 +8,12 @@ from ffp.network import Head
 from tests.ffp.plain_network import random_network
 from training import architectures
 from training.genetic.fitness import losses
-from training.quantise import dequantise, quantise
+from training.gradient.graph import Graph
 from training.settings import Objective
 
 torch = pytest.importorskip("torch")
 
 from training.gradient.descent import loss  # noqa: E402
-from training.gradient.graph import Graph  # noqa: E402
 from training.gradient.layers import as_input, as_rows  # noqa: E402
 from training.gradient.real import RealNetwork  # noqa: E402
 from training.gradient.rounded import RoundedNetwork  # noqa: E402
@@ -33,7 +32,8 @@ def test_the_quantisation_aware_network_computes_the_integer_one(seed):
     network = random_network(rng)
     layers = tuple(replace(layer, kind="max") if isinstance(layer, Pool) else layer for layer in network.layers)
     network, inputs = replace(network, layers=layers), rng.integers(-128, 128, (8, *network.input_shape))
-    rounded = RoundedNetwork(Graph.chain(network.layers), dequantise(network), CPU)
+    graph = Graph.chain(network.layers)
+    rounded = RoundedNetwork(graph, graph.reals(), CPU)
     (outputs,) = rounded(as_input(network.input_shape, torch.from_numpy(inputs)))
     outputs = as_rows(outputs) * 2 ** network.weighted_layers[-1].fraction_bits
     assert outputs.tolist() == replace(network, layers=rounded.quantised().layers).run(inputs).tolist()
@@ -53,7 +53,7 @@ def test_folding_and_quantising_keep_the_outputs(architecture):
     inputs = rng.integers(-64, 64, (64, *blank.input_shape))
     values = as_input(blank.input_shape, torch.from_numpy(inputs))
     ranged, reals = real.folded(values)
-    network = quantise(replace(blank, layers=ranged.layers), reals)
+    network = replace(blank, layers=ranged.quantised(reals).layers)
     expected = as_rows(real(values)[0]).detach().numpy()
     assert np.abs(network.run(inputs) / 16 - expected).mean() < 0.1 * expected.std(axis=0).mean()
 

@@ -6,7 +6,8 @@ import pytest
 from ffp.network import Head
 from tests.ffp.plain_network import random_network
 from training.architectures import Sketch
-from training.quantise import dequantise, quantise, quantise_layer
+from training.gradient.graph import Graph
+from training.quantise import quantise_layer
 
 LAYER = Sketch((1, 1, 2), None).network([Head(name="values", labels=tuple("abc"), kind="linear")]).layers[0]
 WEIGHTS = np.array([[0.99, -0.5], [0.01, 0.002], [0, 0]]).reshape(3, 1, 1, 2)
@@ -29,4 +30,6 @@ def test_real_weights_of_an_integer_network_quantise_back_to_it(seed):
     rng = np.random.default_rng(seed)
     network = random_network(rng)
     inputs = rng.integers(-128, 128, (8, *network.input_shape))
-    assert np.array_equal(quantise(network, dequantise(network)).run(inputs), network.run(inputs))
+    graph = Graph.chain(network.layers)
+    again = replace(network, layers=graph.quantised(graph.reals()).layers)
+    assert np.array_equal(again.run(inputs), network.run(inputs))

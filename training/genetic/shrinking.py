@@ -13,14 +13,8 @@ import numpy as np
 from ffp.layers import Layer, Pool, Weighted
 from ffp.network import Network
 from training.genetic.population import windows_of
-from training.quantise import (
-    RealLayer,
-    dequantise,
-    input_fraction_bits,
-    quantise_layer,
-    weight_exponents,
-    with_weighted_layers,
-)
+from training.gradient.graph import Graph
+from training.quantise import RealLayer, quantise_layer, weight_exponents, with_weighted_layers
 
 CHANNEL_STEP = 2  # the engine works on pairs of channels
 NARROW_BITS = 4  # the engine packs weights of this width two to a byte; other widths save nothing
@@ -47,10 +41,12 @@ class Shrinker:
     """
 
     def __init__(self, network: Network, prepared: np.ndarray) -> None:
-        self.network, self._reals, self._input_bits = network, dequantise(network), input_fraction_bits(network)
+        graph = Graph.chain(network.layers)
+        self.network, self._reals = network, graph.reals()
+        self._input_bits = list(map(graph.input_fraction_bits, graph.weighted))
         self._inputs = prepared.reshape(-1, *network.input_shape)
         layers = network.weighted_layers
-        depths = [network.layers.index(layer) for layer in layers]
+        depths = list(graph.weighted)
         reads = [network.run(prepared, depth).reshape(-1, *network.shapes[depth]) for depth in depths]
         self._sums = {
             place: _sampled_windows(layer, reads[place], self._input_bits[place]) @ _matrix(weights).T + bias

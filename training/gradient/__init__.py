@@ -1,1 +1,1 @@
-"""Gradient descent, which seeds the genetic algorithm. The modules here need PyTorch."""
+"""Gradient descent, which seeds the genetic algorithm. Every module here but `graph` needs PyTorch."""

@@ -1,4 +1,4 @@
-"""The layers that gradient descent trains together, and which reads which."""
+"""The layers that are trained together, which reads which, and their weights as real numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,10 +1,13 @@
 """FFP layers in real numbers. Tensors are (batch, channels, height, width); weights keep FFP's shapes."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ffp.layers import Pool, Shape, Weighted
+from training.gradient.graph import INPUT, Graph
 from training.quantise import INPUT_FRACTION_BITS
 
 
@@ -31,3 +34,12 @@ def weigh(layer: Weighted, values: Tensor, weights: Tensor, bias: Tensor | None 
 
 def pool(layer: Pool, values: Tensor) -> Tensor:
     return (functional.max_pool2d if layer.kind == "max" else functional.avg_pool2d)(values, layer.window, layer.stride)
+
+
+def forward(graph: Graph, inputs: Tensor, weighted: Callable[[int, Weighted, Tensor], Tensor]) -> list[Tensor]:
+    """The graph's outputs. `weighted` computes a weighted layer, given its number and what it reads."""
+    values = {INPUT: inputs}
+    for number, (layer, source) in enumerate(zip(graph.layers, graph.sources, strict=True)):
+        read = values[source]
+        values[number] = pool(layer, read) if isinstance(layer, Pool) else weighted(number, layer, read)
+    return [values[number] for number in graph.outputs]

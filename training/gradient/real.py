@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from ffp.layers import Pool, Weighted
 from training.gradient.graph import INPUT, Graph
-from training.gradient.layers import as_rows, pool, weigh
+from training.gradient.layers import as_rows, forward, pool, weigh
 from training.quantise import RealLayer, fraction_bits_for
 
 _SATURATION = 127 / 64  # where a signed hidden layer clamps, which is all the non-linearity that it has
@@ -45,18 +45,13 @@ class RealNetwork:
         return {"weights": weights}
 
     def __call__(self, inputs: Tensor) -> list[Tensor]:
-        """The graph's outputs."""
-        values = {INPUT: inputs}
-        for number, (layer, source) in enumerate(zip(self.blank.layers, self.blank.sources, strict=True)):
-            if isinstance(layer, Pool):
-                values[number] = pool(layer, values[source])
-                continue
-            weights, gain, bias = self._tensors(number)
-            if gain is None or bias is None:
-                values[number] = weigh(layer, values[source], weights, bias)
-            else:
-                values[number] = _activate(layer, _normalise(layer, weigh(layer, values[source], weights), gain, bias))
-        return [values[number] for number in self.blank.outputs]
+        return forward(self.blank, inputs, self._layer)
+
+    def _layer(self, number: int, layer: Weighted, values: Tensor) -> Tensor:
+        weights, gain, bias = self._tensors(number)
+        if gain is None or bias is None:
+            return weigh(layer, values, weights, bias)
+        return _activate(layer, _normalise(layer, weigh(layer, values, weights), gain, bias))
 
     def _tensors(self, number: int) -> tuple[Tensor, Tensor | None, Tensor | None]:
         """Narrow weights are rounded already, with gradients passing straight through: later would be too late."""

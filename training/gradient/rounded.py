@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from ffp.layers import Pool
-from training.gradient.graph import INPUT, Graph
-from training.gradient.layers import pool, weigh
+from ffp.layers import Weighted
+from training.gradient.graph import Graph
+from training.gradient.layers import forward, weigh
 from training.quantise import RealLayer, nearest_reals
 
 
@@ -29,19 +29,16 @@ class RoundedNetwork:
         return weights.numpy(force=True), bias.numpy(force=True)
 
     def __call__(self, inputs: Tensor) -> list[Tensor]:
-        """The graph's outputs."""
-        values = {INPUT: inputs}
-        for number, (layer, source) in enumerate(zip(self.blank.layers, self.blank.sources, strict=True)):
-            if isinstance(layer, Pool):
-                values[number] = pool(layer, values[source])
-                continue
-            (weights, bias), input_bits = self._tensors(number), self.blank.input_fraction_bits(number)
-            exact_weights, exact_bias = nearest_reals(layer, (weights.detach(), bias.detach()), input_bits, torch)
-            weights, bias = weights - weights.detach() + exact_weights, bias - bias.detach() + exact_bias
-            sums, step = weigh(layer, values[source], weights, bias), 2.0**-layer.fraction_bits
-            values[number] = torch.nn.functional.hardtanh(sums, layer.clamp[0] * step, layer.clamp[1] * step)
-            values[number].detach().div_(step).add_(0.5).floor_().mul_(step)
-        return [values[number] for number in self.blank.outputs]
+        return forward(self.blank, inputs, self._layer)
+
+    def _layer(self, number: int, layer: Weighted, values: Tensor) -> Tensor:
+        (weights, bias), input_bits = self._tensors(number), self.blank.input_fraction_bits(number)
+        exact_weights, exact_bias = nearest_reals(layer, (weights.detach(), bias.detach()), input_bits, torch)
+        weights, bias = weights - weights.detach() + exact_weights, bias - bias.detach() + exact_bias
+        sums, step = weigh(layer, values, weights, bias), 2.0**-layer.fraction_bits
+        outputs = torch.nn.functional.hardtanh(sums, layer.clamp[0] * step, layer.clamp[1] * step)
+        outputs.detach().div_(step).add_(0.5).floor_().mul_(step)  # in place, so that no gradient sees it
+        return outputs
 
     def quantised(self) -> Graph:
         return self.blank.quantised([self._real(number) for number in self.blank.weighted])

@@ -16,7 +16,6 @@ from training.gradient.optimiser import Optimiser
 from training.gradient.real import RealNetwork
 from training.identity.crowd import Crowd
 from training.identity.retakes import retakes
-from training.quantise import quantise
 from training.session import Session, Stage
 from training.settings import Descent
 
@@ -31,10 +30,8 @@ _FOLDING_FACES = 2048
 def contrasted(blank: Network, crowd: Crowd, steps: int, session: Session) -> Network:
     """`blank`, trained. Its last layer served only the loss, and is for the caller to fit again."""
     network = RealNetwork(Graph.chain(blank.layers), session.rng("initial weights"), device())
-    matrices = {
-        *network.matrices,
-        f"{len(blank.layers) - 1}.weights",
-    }  # under Adam, the outputs lose most of their rank
+    # The last layer is orthogonalised too, since under Adam its outputs lose most of their rank.
+    matrices = {*network.matrices, f"{len(blank.layers) - 1}.weights"}
     optimiser = Optimiser(network.parameters, matrices, _DESCENT, {})
     latest = session.rng("look-alikes").normal(0, 0.01, (len(crowd), blank.shapes[-1][2])).astype(np.float32)
     # Each step's faces depend on the steps before, so they cannot be drawn ahead, as `minimise` does.
@@ -49,7 +46,7 @@ def contrasted(blank: Network, crowd: Crowd, steps: int, session: Session) -> Ne
     rng = session.rng("folding")
     typical = retakes(crowd.draw(_FOLDING_FACES, rng), 1, rng)
     ranged, reals = network.folded(as_input(blank.input_shape, as_tensor(typical)))
-    return quantise(replace(blank, layers=ranged.layers), reals)
+    return replace(blank, layers=ranged.quantised(reals).layers)
 
 
 def look_alikes(crowd: Crowd, descriptions: np.ndarray, rng: np.random.Generator) -> np.ndarray:

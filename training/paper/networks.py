@@ -17,10 +17,10 @@ from training.genetic.evolution import evolve
 from training.genetic.fitness import network_loss
 from training.genetic.genome import randomised
 from training.genetic.strategies import Breeder, CovarianceAdaptation
+from training.gradient.graph import Graph
 from training.paper.faces import marked_eyes, matched_eyes, read_part
 from training.paper.units import unit_targets
 from training.paper.windows import part_windows
-from training.quantise import quantise
 from training.session import Checkpoint, Session
 from training.settings import Descent, Evolution, Objective
 
@@ -103,7 +103,8 @@ def _train(name: str, blank: Network, examples: Dataset, schedule: Schedule, ses
         from training.gradient.descent import train_real
 
         unsaved = replace(session, checkpoint=Checkpoint())  # the four descents have one name, and are quick to repeat
-        start = quantise(*train_real(blank, examples, schedule.seeding, _OBJECTIVE, unsaved))
+        ranged, reals = train_real(blank, examples, schedule.seeding, _OBJECTIVE, unsaved)
+        start = replace(ranged, layers=Graph.chain(ranged.layers).quantised(reals).layers)
     else:
         rng = session.rng(f"initial {name}")
         start = randomised(blank, rng.choice(examples.inputs, _RANGE_EXAMPLES), rng)

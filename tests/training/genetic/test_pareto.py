@@ -16,7 +16,7 @@ from training.dataset import prepare
 from training.genetic.genome import randomised
 from training.genetic.pareto import divergence, search, weight_bytes
 from training.genetic.shrinking import Shrinker
-from training.quantise import dequantise, quantise
+from training.gradient.graph import Graph
 from training.session import Session
 from training.workers import Workers
 
@@ -88,7 +88,8 @@ def test_the_repair_makes_up_for_much_of_the_rounding_where_inputs_are_alike(tea
     inputs = coarse.repeat(6, axis=1).repeat(6, axis=2)
     shrinker = Shrinker(network, inputs)
     genes = shrinker.uniformly(0, narrow_from=0)
-    forms = shrinker.decode(genes), quantise(shrinker.shape(genes), dequantise(network))
+    nearest = Graph.chain(shrinker.shape(genes).layers).quantised(Graph.chain(network.layers).reals())
+    forms = shrinker.decode(genes), replace(network, layers=nearest.layers)
     repaired, rounded = (np.abs(form.run(inputs, 2) - network.run(inputs, 2)).mean() for form in forms)
     assert repaired < 0.7 * rounded
 
