@@ -17,7 +17,7 @@ from training.genetic.shrinking import Shrinker
 from training.session import Session, Stage
 
 _STAGE = "NSGA-II"
-_REPAIR_EXAMPLES, _JUDGING_EXAMPLES = 512, 1024  # the first and the last of the data set
+_REPAIR_EXAMPLES, _JUDGING_EXAMPLES = 512, 1024  # at most
 _OBJECTIVES = {"divergence": -1.0, "cycles": -1.0, "bytes": -1.0}
 _LEAST_SHARE_OF_LIMIT = 0.85  # or the population spreads down to the smallest forms, and few compete near the limit
 
@@ -31,6 +31,12 @@ def divergence(network: Network, prepared: np.ndarray, wanted: np.ndarray) -> fl
     """The mean Kullback-Leibler divergence of the class scores from `wanted`. It is far less noisy than accuracy."""
     scores = network.scores(network.run(prepared))[CLASSES]
     return float(np.mean((wanted * np.log(wanted.clip(1e-30) / scores.clip(1e-30))).sum(axis=1)))
+
+
+def repairing_and_judging(prepared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The examples that forms are fitted on, and others to judge them by: on a few, even the worst form fits well."""
+    count = min(_REPAIR_EXAMPLES, len(prepared) // 2)
+    return prepared[: max(count, 1)], prepared[count:][-_JUDGING_EXAMPLES:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +74,12 @@ def search(
     max_weight_bytes: int | None = None,
 ) -> list[Network]:
     """The forms of `network` that fit and that no other beats on all counts, the most faithful to it first."""
-    prepared = prepare(network, dataset.inputs)
-    shrinker, judged = Shrinker(network, prepared[:_REPAIR_EXAMPLES]), prepared[-_JUDGING_EXAMPLES:]
-    wanted = network.scores(network.run(judged))[CLASSES]
+    repairing, judged = repairing_and_judging(prepare(network, dataset.inputs))
+    shrinker, wanted = Shrinker(network, repairing), network.scores(network.run(judged))[CLASSES]
     judge = _Judge(shrinker, budget, (0, max_weight_bytes or math.inf), judged, wanted)
+    limit = f" in {max_weight_bytes:,} bytes of weights" if max_weight_bytes else ""
+    if not judge.fitting(shrinker.high):
+        raise FfpError(f"not even the smallest form of the model fits the {budget.board} board{limit}")
     founders = _founders(judge)
     if max_weight_bytes:
         most = max((weight_bytes(program) for program in map(judge.fitting, founders) if program), default=0)
@@ -85,16 +93,12 @@ def search(
         founders=founders,
     )
     settings = (generations, budget.board, max_weight_bytes)
-    saved = session.checkpoint.stages.get(_STAGE)
-    if (
-        saved
-        and not max_weight_bytes
-        and saved["settings"].startswith(f"({generations}, Budget(board={budget.board!r}")
-    ):
-        saved["settings"] = repr(settings)  # version 1 also listed the engine's sizes; its genes are judged anew
+    # A checkpoint of release 0.1.0 names the board with its sizes, which have changed. Its genes are judged anew.
+    saved, released = session.checkpoint.stages.get(_STAGE), f"({generations}, Budget(board={budget.board!r}"
+    if saved and not max_weight_bytes and saved["settings"].startswith(released):
+        saved["settings"] = repr(settings)
     front = best_choices(choices, Stage(session, _STAGE, generations, settings))
     if front[0].fitness.values[0] >= UNFIT:
-        limit = f" in {max_weight_bytes:,} bytes of weights" if max_weight_bytes else ""
         raise FfpError(f"no smaller form of the model that the search tried fits the {budget.board} board{limit}")
     return [shrinker.decode(np.asarray(genes)) for genes in front]
 

@@ -14,10 +14,10 @@ from training.architectures import SIGNED, Sketch
 from training.budget import Budget
 from training.dataset import prepare
 from training.genetic.genome import randomised
-from training.genetic.pareto import divergence, search, weight_bytes
+from training.genetic.pareto import divergence, repairing_and_judging, search, weight_bytes
 from training.genetic.shrinking import Shrinker
 from training.gradient.graph import Graph
-from training.session import Session
+from training.session import Checkpoint, Session
 from training.workers import Workers
 
 HEADS = [Head(name="classes", labels=("band", "blob", "pillar"))]
@@ -59,7 +59,7 @@ def test_the_front_fits_the_board_and_no_member_beats_another(teacher):
     with pytest.raises(FfpError, match="too large for the cramped board"):
         budget.compile(network)
 
-    inputs = prepare(network, dataset.inputs)
+    _, inputs = repairing_and_judging(prepare(network, dataset.inputs))
     wanted = network.scores(network.run(inputs))["classes"]
 
     def costs(**session):
@@ -80,7 +80,7 @@ def test_a_limit_counts_narrow_weights_as_half_a_byte(teacher):
     front = search(*teacher, budget, 2, session, max_weight_bytes=3000)
     assert all(2400 < weight_bytes(budget.compile(network)) <= 3000 for network in front)
     assert 3000 < max(session.histories["NSGA-II"]()["bytes"]["max"]) < 6000
-    assert sum(layer.weights.size for layer in front[0].weighted_layers) > 3000
+    assert max(sum(layer.weights.size for layer in form.weighted_layers) for form in front) > 3000
 
 
 def test_the_repair_makes_up_for_much_of_the_rounding_where_inputs_are_alike(teacher):
@@ -94,6 +94,18 @@ def test_the_repair_makes_up_for_much_of_the_rounding_where_inputs_are_alike(tea
     assert repaired < 0.7 * rounded
 
 
-def test_a_board_that_nothing_fits_is_named(teacher):
-    with pytest.raises(FfpError, match="fits the speck board"):
-        search(*teacher, Budget("speck", NetworkSizes(table_words=64), ScratchSizes()), 1, Session())
+def test_few_examples_do_not_make_a_ruined_form_look_faithful(teacher, shapes):
+    network, dataset = teacher
+    session, unseen = Session(), prepare(network, shapes(90, 24, 24, seed=1).inputs)
+    front = search(network, dataset[:8], Budget.of_board("de0nano"), 1, session)
+    wanted = network.scores(network.run(unseen))["classes"]
+    claimed = session.histories["NSGA-II"]()["divergence"]["max"][0]
+    assert claimed > divergence(front[-1], unseen, wanted) / 4
+
+
+@pytest.mark.parametrize(("words", "limit", "cause"), [(64, None, "board$"), (9000, 10, "board in 10 bytes")])
+def test_a_limit_that_nothing_meets_is_named_and_leaves_no_checkpoint(words, limit, cause, teacher, tmp_path):
+    budget = Budget("speck", NetworkSizes(table_words=words), ScratchSizes())
+    with pytest.raises(FfpError, match=f"fits the speck {cause}"):
+        search(*teacher, budget, 1, Session(checkpoint=Checkpoint(tmp_path / "checkpoint")), limit)
+    assert not list(tmp_path.iterdir())
