@@ -28,11 +28,10 @@ log = logging.getLogger(__name__)
 
 def _is_plot(path: Path) -> bool:
     """A document that only includes a plot may carry its mark too, but does not start as Matplotlib's files do."""
-    start, content = start_of(path), start_of(path, _MAX_PLOT_BYTES)
+    start = start_of(path)
     if start.startswith(b"%PDF-1.4\n%\xac\xdc \xab\xba"):  # a PDF's metadata is at its end
-        return _CREATOR.encode() in content
-    is_unmarked_matrix = b"<dc:title>Matplotlib" in start and b"<!-- right class -->" in content
-    return _CREATOR.encode() in start or is_unmarked_matrix
+        return _CREATOR.encode() in start_of(path, _MAX_PLOT_BYTES)
+    return _CREATOR.encode() in start
 
 
 PLOT_KIND = Kind("an earlier plot", _is_plot)
@@ -52,7 +51,8 @@ def require_plotting(path: Path) -> None:
 
 def plot_report(report: Report, path: Path) -> None:
     count = len(report.classes)
-    figure, axes = _figure(*[min(3 + count / 2, 20)] * 2)
+    inches = min(3 + count / 2, 20)
+    figure, axes = _figure(inches, inches)
     shares = report.confusion / np.maximum(report.confusion.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     if count <= _MAX_NUMBERED_CLASSES:

@@ -45,10 +45,3 @@ def test_a_plot_replaces_our_own_and_no_other_figure(tmp_path, suffix):
     matplotlib.figure.Figure((1, 1)).savefig(theirs)
     with pytest.raises(FfpError, match="not an earlier plot"):
         plots.require_plotting(theirs)
-
-
-def test_a_matrix_from_before_plots_were_marked_is_known_as_svg(tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(plots, "_CREATOR", "Matplotlib v3.9.0, https://matplotlib.org/")
-        plot("other", tmp_path / "plot.svg")
-    assert plots.PLOT_KIND.may_replace(tmp_path / "plot.svg")
