@@ -7,7 +7,7 @@ from ffp.scratch import ScratchSizes
 
 HEADER_INDEX_BITS = 15  # a bundle's header holds two indices of the scratch memory
 MAX_TABLE_BITS = 14
-USUAL_TABLE_WORDS = 7168  # holds the default model
+USUAL_TABLE_WORDS = 7168  # holds a network of the `default` preset
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,7 @@ from ffp.layers import Pool, Weighted
 from ffp.model_file import load_model
 from ffp.scratch import ScratchSizes
 from sim.testbenches.network_cases import RandomNetwork
+from training import architectures
 
 SIZES, SCRATCH = NetworkSizes(table_words=7168), ScratchSizes(rows=512)
 
@@ -26,9 +27,9 @@ def test_the_job_fits_the_link():
     assert JOB.size <= 32
 
 
-def test_the_default_model_is_as_quick_from_the_sdram_as_from_a_table():
-    networks = load_model("default").networks.values()
-    streamed, from_a_table = (compile_network(*networks, sizes, SCRATCH).cycles for sizes in (NetworkSizes(), SIZES))
+def test_the_default_preset_is_as_quick_from_the_sdram_as_from_a_table():
+    network = architectures.default(load_model("default").classifier.heads)
+    streamed, from_a_table = (compile_network(network, sizes, SCRATCH).cycles for sizes in (NetworkSizes(), SIZES))
     assert 0 < streamed <= from_a_table < 52_000
 
 
