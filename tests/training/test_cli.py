@@ -63,6 +63,11 @@ def test_fine_tuning_learns_new_classes_and_keeps_the_other_heads(shape_folders,
     pytest.importorskip("torch")
     assert train(shape_folders, tmp_path / "m.ffp", "--init", "default", "--epochs", 50, "--method", "gradient") == 0
     assert load_model(tmp_path / "m.ffp").classifier.heads[1:] == load_model("default").classifier.heads[1:]
+    notes = load_model(tmp_path / "m.ffp").notes
+    assert (notes["epochs"], notes["fine_tuned_from"]) == (
+        50,
+        {"model": "default", "notes": load_model("default").notes},
+    )
     assert accuracy(tmp_path / "m.ffp", shape_folders, capsys) > 0.8
 
 
@@ -159,11 +164,11 @@ def test_a_network_too_large_for_the_board_is_refused_before_training(shape_fold
     assert "too large for the speck board" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("extension", rom.FORMATS)
-def test_export_writes_the_engines_table_and_the_plain_numbers(extension, tmp_path):
-    assert run("export", "default", "--format", extension, "--out", tmp_path) == 0
-    network, write = load_model("default").classifier, rom.FORMATS[extension]
-    table = compile_network(network, NetworkSizes(table_words=7168), ScratchSizes()).words.tolist()
+@pytest.mark.parametrize(("model", "extension"), [("default", "mem"), *(("tiny", each) for each in rom.FORMATS)])
+def test_export_writes_the_engines_table_and_the_plain_numbers(model, extension, tmp_path):
+    assert run("export", model, "--format", extension, "--out", tmp_path) == 0
+    network, write = load_model(model).classifier, rom.FORMATS[extension]
+    table = compile_network(network, NetworkSizes(table_words=1 << 14), ScratchSizes()).words.tolist()
     weights = [weight for layer in network.layers for weight in layer.weights.ravel().tolist()]
     roms = json.loads((tmp_path / "roms.json").read_text())["networks"]["classifier"]["roms"]
     table += [0] * (7168 - len(table))

@@ -16,17 +16,25 @@ COMMANDS = {
     "training.cli search default --data none": "folder",
     "training.cli export default --format hex": "folder",
     "training.cli import none.onnx --data none": "file",
+    "training.cli detector --data none": "file",
+    "training.cli teacher --data none": "file",
+    "training.cli distil --data none --teacher none": "file",
     "training.paper.cli networks --data none": "file",
     "training.speech.__main__ --data none": "file",
     "training.identity.__main__ --data none": "file",
     "training.skin none.txt": "file",
 }
+NEEDS = {"import": "onnxruntime", "detector": "torch", "teacher": "transformers", "distil": "transformers"}
+
+
+def skip_without_its_extra(command):
+    if package := NEEDS.get(command.split()[1]):
+        pytest.importorskip(package)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_an_unusable_out_is_named_before_any_work(command, tmp_path, monkeypatch, capsys):
-    if " import " in command:
-        pytest.importorskip("onnxruntime")
+    skip_without_its_extra(command)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "taken").write_text("mine")
     (tmp_path / "folder").mkdir()
@@ -42,7 +50,7 @@ def test_an_unusable_out_is_named_before_any_work(command, tmp_path, monkeypatch
     assert sorted(path.name for path in tmp_path.iterdir()) == ["folder", "taken"]
 
 
-OWN_KINDS = {"train": "default", "import": "default", "networks": "paper", "eyes": "eyes", "speech": "speech"}
+OWN_KINDS = {"train": "default", "import": "default", "distil": "default", "networks": "paper"}
 
 
 @pytest.mark.parametrize(
@@ -50,10 +58,10 @@ OWN_KINDS = {"train": "default", "import": "default", "networks": "paper", "eyes
     [name for name in COMMANDS if COMMANDS[name] == "file"] + ["training.paper.cli eyes --data none --labels none"],
 )
 def test_only_an_earlier_result_of_its_own_kind_may_be_replaced(command, tmp_path, monkeypatch, capsys):
-    if " import " in command:
-        pytest.importorskip("onnxruntime")
+    skip_without_its_extra(command)
     monkeypatch.chdir(tmp_path)
-    files = {name: (SHIPPED / f"{name}.ffp").read_bytes() for name in OWN_KINDS.values()}
+    files = {name: (SHIPPED / f"{name}.ffp").read_bytes() for name in ("default", "paper", "eyes", "speech")}
+    files["detector"] = (SHIPPED / "detectors/neural.ffp").read_bytes()
     files["skin"] = (SHIPPED.parent / "skin/fitted.txt").read_bytes()
     files["identity"] = (SHIPPED / "identity.ffp").read_bytes()
     files["gallery"] = gzip.decompress((Path(__file__).parents[1] / "stored/version-1/people.gallery.gz").read_bytes())
@@ -73,6 +81,7 @@ def test_only_an_earlier_result_of_its_own_kind_may_be_replaced(command, tmp_pat
     [
         ("train --data none --preset pyramid --out m.ffp", "m.ffp.checkpoint"),
         ("train --data none --preset pyramid --out m.ffp --resume", "m.ffp.checkpoint"),
+        ("search default --data none --out .", "search.history.json"),
         ("evaluate default --data none --plot photo.png", "photo.png"),
         ("search default --data none --out .", "front.png"),
         ("search default --data none --out .", "front-03.ffp"),

@@ -11,7 +11,7 @@ import numpy as np
 from ffp.errors import FfpError
 from ffp.model_file import CLASSIFIER, Model, encode_model
 from ffp.network import Network
-from ffp.outputs import require_output_file
+from ffp.outputs import Kind, require_output_file
 from training.dataset import Dataset
 from training.genetic.history import HISTORY_KIND, save_histories
 from training.session import CHECKPOINT_KIND, Checkpoint, Session, fingerprint
@@ -20,8 +20,16 @@ from training.workers import Cluster, Workers
 log = logging.getLogger(__name__)
 
 
+def checkpoint_beside_result(options: Namespace, kind: Kind) -> Path:
+    """For a run that writes one file, `--out`. Fails now, and not after hours, if that could not be written."""
+    require_output_file(options.out, kind)
+    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
+    require_fresh_start(checkpoint, options.resume)
+    return checkpoint
+
+
 def require_fresh_start(checkpoint: Path, resume: bool) -> None:
-    """Fails now, and not after hours, if the result could not be written or would cost an earlier run its work."""
+    """Fails if the run's own files would replace others, or cost an earlier run its work."""
     require_output_file(checkpoint, CHECKPOINT_KIND)
     require_output_file(_history_beside(checkpoint), HISTORY_KIND)
     if checkpoint.exists() and not resume:
@@ -46,6 +54,9 @@ def open_session(options: Namespace, checkpoint: Path, *identity: np.ndarray | b
         seconds = options.minutes and options.minutes * 60
         session = Session(seed=options.seed, workers=workers, checkpoint=Checkpoint(checkpoint, run), seconds=seconds)
         yield session
+    history = _history_beside(checkpoint)
     if session.histories:
-        save_histories(session.histories, _history_beside(checkpoint))
+        save_histories(session.histories, history)
+    elif HISTORY_KIND.may_replace(history):  # it is of the result that has just been replaced
+        history.unlink(missing_ok=True)
     checkpoint.unlink(missing_ok=True)

@@ -3,14 +3,14 @@
 import logging
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES, CLASSIFIER, CLASSIFIER_KIND, Model, save_model
 from ffp.network import Head
-from ffp.outputs import require_output_file
 from host.analyzer import load_classifying_model
 from training.budget import Budget
-from training.commands.long_run import identity_of, open_session, require_fresh_start
+from training.commands.long_run import checkpoint_beside_result, identity_of, open_session
 from training.data.sources import Source
 from training.data.split import people_of, split
 from training.evaluation import evaluate
@@ -26,11 +26,10 @@ def run(options: Namespace) -> None:
     preset = _preset(options)
     if preset.method != "genetic":
         require_pytorch("--preset pyramid")
-    require_output_file(options.out, CLASSIFIER_KIND)
-    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
-    require_fresh_start(checkpoint, options.resume)
+    checkpoint = checkpoint_beside_result(options, CLASSIFIER_KIND)
     budget = Budget.of_board(options.board) if options.board else None
-    initial = load_classifying_model(options.init).classifier if options.init else None
+    original = load_classifying_model(options.init) if options.init else None
+    initial = original.classifier if original else None
 
     reader = initial or preset.architecture([Head(name=CLASSES, labels=("any",))])  # its input size is all that counts
     dataset = Source.of(options).training(reader)
@@ -52,6 +51,9 @@ def run(options: Namespace) -> None:
             start = with_heads(with_class_names(initial, dataset.class_names), dataset.heads)
         network = train(start, initial is not None, training, held_out, preset, session)
         notes = {"preset": options.preset, "method": preset.method, "seed": options.seed, "examples": len(training)}
+        notes |= {name: value for name in ("epochs", "generations", "minutes") if (value := getattr(options, name))}
+        if original:
+            notes["fine_tuned_from"] = {"model": Path(options.init).name, "notes": dict(original.notes)}
         if (held_out.labels >= 0).any():
             notes["held_out"] = evaluate(network, held_out).summary()
             log.info("Held out: %s", notes["held_out"])

@@ -8,11 +8,11 @@ from pathlib import Path
 from ffp.arguments import ArgumentParser
 from ffp.errors import FfpError, require_range
 from ffp.model_file import Model, save_model
-from ffp.outputs import Kind, model_kind, require_output_file
+from ffp.outputs import model_kind, require_output_file
 from host.pipelines.eyes.template import TEMPLATE_KIND
 from host.pipelines.paper.parts import EXPRESSION, UNITS, load_paper_model
 from training.cli import add_data_options, exit_status
-from training.commands.long_run import open_session, require_fresh_start
+from training.commands.long_run import checkpoint_beside_result, open_session
 from training.data.sources import Source
 from training.data.split import hold_out, near_copies
 from training.paper.evaluation import evaluate_networks
@@ -56,13 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _prepare_output(options: argparse.Namespace, kind: Kind) -> None:
-    require_range("the seed", options.seed, 0, 2**63)
-    require_output_file(options.out, kind)
-
-
 def _networks(options: argparse.Namespace) -> None:
-    _prepare_output(options, model_kind("a model of the paper pipeline", EXPRESSION))
+    require_range("the seed", options.seed, 0, 2**63)
+    checkpoint = checkpoint_beside_result(options, model_kind("a model of the paper pipeline", EXPRESSION))
     require_range("the number of workers", options.workers, 1, 1024)
     schedule = SCHEDULES[options.method]
     if options.generations is not None:
@@ -70,8 +66,6 @@ def _networks(options: argparse.Namespace) -> None:
         schedule = schedule.with_generations(options.generations)
     if schedule.seeding:
         require_pytorch("--method genetic")
-    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
-    require_fresh_start(checkpoint, options.resume)
     faces = Source.of(options).training(READER)
     held = hold_out(faces, _HOLD_OUT, Session(seed=options.seed).rng("hold-out"))
     training, held_out = faces[~held], faces[held]
@@ -94,7 +88,8 @@ def _evaluate(options: argparse.Namespace) -> None:
 
 
 def _eyes(options: argparse.Namespace) -> None:
-    _prepare_output(options, TEMPLATE_KIND)
+    require_range("the seed", options.seed, 0, 2**63)
+    require_output_file(options.out, TEMPLATE_KIND)
     faces = Source.of(options).training(READER)
     marked = {row: eyes for row, eyes in enumerate(marked_eyes(faces)) if eyes}
     if len(marked) < _MIN_MARKED_FACES:

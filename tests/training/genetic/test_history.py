@@ -53,6 +53,15 @@ def test_another_file_in_the_history_s_place_stops_the_run_and_is_kept(shape_fol
     assert (tmp_path / "m.ffp.history.json").read_text() == '{"mine": 1}'
 
 
+def test_a_model_that_was_not_evolved_keeps_no_history_of_the_one_that_it_replaces(shape_folders, tmp_path):
+    pytest.importorskip("torch")
+    train = "train", "--data", shape_folders, "--out", tmp_path / "m.ffp", "--preset", "pyramid"
+    assert run(*train, "--generations", 1) == 0
+    assert (tmp_path / "m.ffp.history.json").exists()
+    assert run(*train, "--method", "gradient", "--epochs", 1) == 0
+    assert not (tmp_path / "m.ffp.history.json").exists()
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
