@@ -99,7 +99,7 @@ class FrameStore:
 
     @cached_property
     def window_starts(self) -> dict[int, int]:
-        """For each window that is there, where in the memory its first word lies, or would lie if it were whole."""
+        """The memory address at which each window of the map starts. Of some windows, only the end is in use."""
         if not self.packed:
             return {window: window * WINDOW for window in range(1 << ADDRESS_BITS - WINDOW_BITS)}
         starts: dict[int, int] = {}

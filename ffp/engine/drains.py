@@ -11,9 +11,11 @@ from ffp.engine.sizes import NetworkSizes
 
 
 def with_quickest_drains(stages: Sequence[Stage], sizes: NetworkSizes) -> list[Stage]:
-    """Doubling speeds up a layer of few steps, but its alignment can widen the rows of that layer and of the next.
+    """The stages, each with the drain that makes the whole network quickest.
 
-    So the quickest way is kept both to a layer that doubles and to one that does not, until the next has been costed.
+    Two words a clock speed up a layer of few steps, but need aligned rows, which can slow that layer and the next.
+    So this is dynamic programming: `ways` holds the quickest choices so far that end in a doubled drain, and those
+    that end in a single one.
     """
     ways: dict[bool, tuple[int, list[Stage]]] = {False: (0, [])}
     for stage, reader in pairwise([*stages, None]):
@@ -33,7 +35,7 @@ def with_quickest_drains(stages: Sequence[Stage], sizes: NetworkSizes) -> list[S
 
 
 def _clocks(stage: Stage, variant: Stage, sizes: NetworkSizes) -> int:
-    """Those that depend on the variant."""
+    """The clocks of `stage` that its `variant` can change."""
     if not stage.is_planar:
         return 0
     (bundles, steps, _), (rows, columns, _) = stage.work, stage.output_shape

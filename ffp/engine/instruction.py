@@ -74,7 +74,7 @@ class Instruction:
         return instruction_words(sizes, scratch) + self.weights.size + 3 * len(self.weights)
 
     def _tile_cycles(self, scratch: ScratchSizes) -> int:
-        """A tile lasts while the one before drains, and while the rows of the one after are worked out."""
+        """At least its steps, the time that the tile before takes to drain, and its share of the shortest bundle."""
         shortest = -(-(timing.shortest_bundle(scratch) - timing.BUNDLE_OVERHEAD) // self.tiles)
         return max(self.steps, self.drain_clocks + bool(self.gather_width), shortest)
 

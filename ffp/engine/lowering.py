@@ -40,9 +40,9 @@ class Stage:
     shape: Shape  # of the input
     signed: bool
     slid: bool = False
-    in_strips: bool = False  # of a whole frame, which is always planar
+    in_strips: bool = False  # whether it runs on strips of a whole frame, which makes it planar
     drain: Drain = Drain.SINGLE
-    written_in_pairs: bool = False  # its input is
+    written_in_pairs: bool = False  # whether its input is written two words a clock
 
     @property
     def pools(self) -> bool:
@@ -54,7 +54,7 @@ class Stage:
 
     @cached_property
     def neurons(self) -> Weighted:
-        """A maximum's neurons pass on what the lanes found."""
+        """The layer as a weighted one. The lanes find a maximum, so its neurons only pass that on."""
         if isinstance(self.layer, Weighted):
             return self.layer
         mean = self.layer.mean_as_weighted(self.shape[2], self.signed)
@@ -93,7 +93,7 @@ class Stage:
         )
 
     def gains_by_doubling(self, sizes: NetworkSizes) -> bool:
-        """Whether the core can drain two of its positions a clock, and a tile would otherwise wait for the last."""
+        """Whether the core can drain two positions a clock, and a tile otherwise takes longer to drain than to sum."""
         if sizes.drains < 2 or self.pools or not self.is_planar:
             return False
         _, steps, _ = self.work

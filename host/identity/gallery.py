@@ -16,7 +16,7 @@ IDENTITY, EDGES = "identity", "edges"
 MAX_PHOTOS = 2000
 
 _VIEWS = {IDENTITY: 48, EDGES: 96}  # edges change more with the pose, so they need more
-_THRESHOLDS = {1: 0.42, 40: 0.44, MAX_PHOTOS: 0.55}  # by people. Past 40, a miss is preferred to more false names
+_THRESHOLDS = {1: 0.42, 40: 0.44, MAX_PHOTOS: 0.55}  # by the number of people; past 40 it is unmeasured, so cautious
 _RISE_PER_DOUBLING, _ENOUGH_PHOTOS = 0.016, 8  # of a person's photos; further ones show little that is new
 
 

@@ -9,10 +9,8 @@ BAND_HZ = (330, 3200)  # inside the nominal 300 to 3,400, since lines differ in 
 
 _TAPS = 201
 _ENVELOPE_GAIN = 4  # with less, the pitch tracker jumps an octave up; with more, down
-_BLOCK, _MARGIN = (
-    30 * RATE,
-    RATE // 4,
-)  # a long recording is filtered in blocks, each with time for the filters to settle
+# A long recording is filtered in blocks, each with a margin in which the filters settle.
+_BLOCK, _MARGIN = 30 * RATE, RATE // 4
 
 _TREBLE_HZ, _MIDDLE_HZ = (5500, 7500), (1500, 3000)
 _FRAME = 320

@@ -14,8 +14,8 @@ from training.genetic.strategies import Breeder, CovarianceAdaptation
 from training.session import Arrays, Session, Stage
 from training.settings import Evolution, Objective
 
-# A batch's best child is mostly the luckiest. So it is the centre of the gene pool that competes for the hall of fame,
-# a number of times in a run, and always on the same large sample.
+# The best child on one batch is mostly the luckiest, so no child enters the hall of fame. The gene pool's centre does:
+# it is scored _CONTESTS times in a run, always on the same sample of _CONTEST_BATCHES batches.
 _CONTESTS = 20
 _CONTEST_BATCHES = 32
 

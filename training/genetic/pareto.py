@@ -19,7 +19,7 @@ from training.session import Session, Stage
 _STAGE = "NSGA-II"
 _REPAIR_EXAMPLES, _JUDGING_EXAMPLES = 512, 1024  # at most
 _OBJECTIVES = {"divergence": -1.0, "cycles": -1.0, "bytes": -1.0}
-_LEAST_SHARE_OF_LIMIT = 0.85  # or the population spreads down to the smallest forms, and few compete near the limit
+_LEAST_SHARE_OF_LIMIT = 0.85  # with no lower limit, few of the population would compete near the upper one
 
 
 def weight_bytes(program: Program) -> int:

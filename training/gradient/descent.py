@@ -88,7 +88,7 @@ def fit(
     objective: Objective,
     session: Session,
 ) -> None:
-    """One stage, for any network. `loss_of` takes prepared inputs and their targets."""
+    """A stage of gradient descent on a data set, for any network. `loss_of` takes prepared inputs and their targets."""
     steps = max(math.ceil(settings.epochs * len(dataset) / (settings.shards * SHARD)), settings.min_steps)
     draw = partial(_draw, dataset, np.cumsum(dataset.chances(objective.balance)), preprocessing, settings)
     task = Task(draw=draw, loss=loss_of, shard=SHARD, round_steps=_ROUND_STEPS)

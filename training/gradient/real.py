@@ -54,7 +54,7 @@ class RealNetwork:
         return _activate(layer, _normalise(layer, weigh(layer, values, weights), gain, bias))
 
     def _tensors(self, number: int) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        """Narrow weights are rounded already, with gradients passing straight through: later would be too late."""
+        """Weights, gain and bias. Narrow weights are rounded from the start, or training could not recover from it."""
         get, weights = self.parameters.get, self.parameters[f"{number}.weights"]
         if narrow := self._narrow(number):
             levels, steps = narrow

@@ -21,7 +21,7 @@ from training.settings import Descent
 
 _DESCENT = Descent(epochs=0, matrix_rate=0.02, decay=0.02)
 _FACES, _GROUP = 128, 8  # in a step, and in each of its groups of look-alikes
-_CHANCE = 0.1  # the noise on the cosines by which look-alikes are chosen
+_CHOICE_NOISE = 0.1  # on the cosines by which look-alikes are chosen
 _TEMPERATURE = 0.07
 _CROWDING_WEIGHT = 60
 _FOLDING_FACES = 2048
@@ -55,7 +55,8 @@ def look_alikes(crowd: Crowd, descriptions: np.ndarray, rng: np.random.Generator
     leaders = rng.choice(len(crowd), _FACES // _GROUP)
     for number, likeness in enumerate(descriptions[leaders] @ descriptions.T):
         # No face comes twice, and every second group is of whole heads, which can be framed loosely.
-        likeness += _CHANCE * rng.standard_normal(len(crowd), np.float32) + 4 * free + 2 * (number % 2) * crowd.whole
+        noise = _CHOICE_NOISE * rng.standard_normal(len(crowd), np.float32)
+        likeness += noise + 4 * free + 2 * (number % 2) * crowd.whole
         groups.append(np.argpartition(likeness, -_GROUP)[-_GROUP:])
         free[groups[-1]] = False
     return np.concatenate(groups)

@@ -47,7 +47,7 @@ def _learnt_network(crowd: Crowd, portraits: np.ndarray, session: Session, steps
     for start in range(0, len(crowd), _BATCH):
         before, after = retakes.retakes(crowd.draw(min(_BATCH, len(crowd) - start), rng), 2, rng)[..., None]
         changes.append(_last_inputs(network, after) - _last_inputs(network, before))
-    # Its steadiest directions are traits that many people share, so without evenness look-alikes would get names.
+    # The steadiest directions are traits that many people share. They are damped, or look-alikes would get names.
     return _with_projection(network, features(network, portraits), _scatter(np.concatenate(changes)) / 2, evenness=0.5)
 
 

@@ -48,9 +48,9 @@ class Buffer:
         self.plane_words = down.stride * self.phase_words
         if self.kept_phases < down.stride:
             self.plane_words -= self.kept_rows * self.pitch
-        self.lasts = drifts and (self.padded or down.overlap > 0)  # from one strip to the next
+        self.lasts = drifts and (self.padded or down.overlap > 0)  # whether the next strip needs its content
         self.start = 0
-        self.places = 1  # that it drifts through between rewinds
+        self.places = 1  # the number of positions that it drifts through between rewinds
 
     def _loads_in_pairs(self) -> bool:
         """Whether the two halves of each table word are neighbours here."""
@@ -83,7 +83,7 @@ class Buffer:
 
     @property
     def skew(self) -> int:
-        """Brings each pair of words to an even index."""
+        """The offset, 0 or 1, that brings each pair of words to an even index."""
         return self._column_axis.offset(self.left) % 2 * self.written_in_pairs
 
     @property

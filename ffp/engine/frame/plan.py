@@ -34,7 +34,7 @@ class Planner:
         self._overhead = instruction_words(sizes, scratch) + timing.TABLE_LATENCY + timing.flush(scratch, 1) + 2
 
     def segments(self, trunk: Sequence[Link]) -> list[Segment]:
-        """The best way to each layer's output is the best to some earlier one, and then one more segment."""
+        """By dynamic programming: the quickest plan up to a layer is that up to an earlier one, plus a segment."""
         best: dict[int, tuple[float, list[tuple[Sequence[Link], int]]]] = {0: (0, [])}
         for end in range(1, len(trunk) + 1):
             if end < len(trunk) and not self._can_store(trunk[end]):

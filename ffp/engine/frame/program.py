@@ -14,7 +14,7 @@ from ffp.engine.stream import RingLevel, Stream
 from ffp.frame_store import CELL_WORDS
 from ffp.layers import Shape
 
-_RESULT_BYTES = 1  # of no meaning, but a job that the watchdog ended has none
+_RESULT_BYTES = 1  # any byte, to tell a finished job from one that the watchdog ended
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,7 +22,7 @@ class FrameProgram(Loadable):
     steps: tuple[Step, ...]
     stream: Stream
     map_shapes: tuple[Shape, ...]
-    segment_words: int  # the most that it keeps at once at the two ends of the room after the heads' maps
+    segment_words: int  # the most SDRAM words that the activations between its segments take at once
 
     def __post_init__(self) -> None:
         self.require_fit(self.cycles)

@@ -134,7 +134,8 @@ class SelfTest:
             raise _Explained(f"the detector does not fit this build: {result.fallback}")
         if result.ran_on == MODEL:
             raise _Explained(
-                "the test does not fit this core: give the --board, --model and --cascade that it was built with"
+                f"the test does not fit this core ({result.fallback}): "
+                "give the --board, --model and --cascade that it was built with"
             )
         ours, theirs = _numbers(result.values), _numbers(expected.values)
         if ours.shape != theirs.shape:
