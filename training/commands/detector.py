@@ -11,9 +11,8 @@ import numpy as np
 
 from ffp.detector.file import DETECTOR_KIND, load_detector, model_of
 from ffp.model_file import encode_model, save_model
-from ffp.outputs import require_output_file
 from training.budget import Budget
-from training.commands.long_run import open_session, require_fresh_start
+from training.commands.long_run import checkpoint_beside_result, open_session
 from training.data.split import near_copies
 from training.detector.architecture import blank_detector
 from training.detector.coco import read_coco
@@ -30,9 +29,7 @@ log = logging.getLogger(__name__)
 
 def run(options: Namespace) -> None:
     require_pytorch()
-    require_output_file(options.out, DETECTOR_KIND)
-    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
-    require_fresh_start(checkpoint, options.resume)
+    checkpoint = checkpoint_beside_result(options, DETECTOR_KIND)
     start = load_detector(options.init) if options.init else blank_detector()
     budget = Budget.of_board(options.board) if options.board else None
     if budget:

@@ -6,11 +6,10 @@ from argparse import Namespace
 from ffp.crop import Preprocessing
 from ffp.errors import FfpError
 from ffp.model_file import CLASSIFIER, CLASSIFIER_KIND, Model, save_model
-from ffp.outputs import require_output_file
 from host.analyzer import load_classifying_model
 from host.extras import require_extra
 from training.budget import Budget
-from training.commands.long_run import identity_of, open_session, require_fresh_start
+from training.commands.long_run import checkpoint_beside_result, identity_of, open_session
 from training.evaluation import evaluate
 from training.expression.lessons import lessons_from
 from training.expression.sources import notes_of, read_faces
@@ -25,9 +24,7 @@ def run(options: Namespace) -> None:
     from training.expression.schedule import train_student
     from training.expression.teacher import Teacher
 
-    require_output_file(options.out, CLASSIFIER_KIND)
-    checkpoint = options.out.with_name(f"{options.out.name}.checkpoint")
-    require_fresh_start(checkpoint, options.resume)
+    checkpoint = checkpoint_beside_result(options, CLASSIFIER_KIND)
     teacher = Teacher.load(options.teacher)
     shape = with_heads(load_classifying_model(options.like).classifier, teacher.heads)
     if shape.preprocessing != Preprocessing():

@@ -49,7 +49,7 @@ def train_detector(
     """`start` is blank or, if `trained`, is to be fine-tuned. `length` and `batch` scale every stage."""
 
     def share(plan: Plan, part: float) -> Session:
-        return replace(session, seconds=session.seconds and session.seconds * plan.share_of_time * part)
+        return session.with_share_of_time(plan.share_of_time * part)
 
     last_share = 1 if trained else _ROUNDING_SHARE
     plan, proposer = PROPOSER.scaled(length, batch), start.proposer

@@ -8,9 +8,7 @@ import numpy as np
 
 from ffp.kernels import kernel
 
-_NOISE = np.random.default_rng(0).standard_normal(
-    1 << 18, np.float32
-)  # drawing it afresh would cost more than the rest
+_NOISE = np.random.default_rng(0).standard_normal(1 << 18, np.float32)  # drawing it afresh would cost too much
 _TONES = np.linspace(0, 1, 256)
 _LEAST_CONTRAST = 3  # in grey levels: a fainter face would teach the network to guess
 

@@ -1,6 +1,6 @@
 """How the teacher and its students are trained."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from torch import Tensor
@@ -60,9 +60,7 @@ def train_teacher(teacher: Teacher, faces: Dataset, length: float, session: Sess
 
 
 def train_student(blank: Network, lessons: Lessons, balance: float, length: float, session: Session) -> Network:
-    def share(part: float) -> Session:
-        return replace(session, seconds=session.seconds and session.seconds * part)
-
+    share = session.with_share_of_time
     objective = Objective(head_weights=_STUDENT_WEIGHTS, balance=balance)
     blank, reals = train_real(blank, lessons, SEEDING.scaled(length), objective, share(_SHARE_OF_SEEDING))
     return train_rounded(blank, reals, lessons, ROUNDING.scaled(length), objective, share(1 - _SHARE_OF_SEEDING))

@@ -61,9 +61,13 @@ class Teacher:
 
     @classmethod
     def load(cls, path: Path) -> "Teacher":
+        if not path.is_file():
+            raise FfpError(f"{path}: no such file; `python -m training teacher` makes one")
         try:
             with safetensors.safe_open(path, "pt") as file:
-                description = json.loads(file.metadata()["description"])
+                if "description" not in (metadata := file.metadata() or {}):
+                    raise FfpError(f"{path}: not a teacher's file; `python -m training teacher` makes one")
+                description = json.loads(metadata["description"])
                 tensors = {name.removeprefix("teacher/"): file.get_tensor(name) for name in list(file.keys())}
             if description["version"] != TEACHER_VERSION:
                 raise FfpError(f"{path}: a later release wrote this teacher: upgrade ffp-vision")
