@@ -41,7 +41,7 @@ def crowds(sensor: SensorSpec, faces: int, count: int) -> list[np.ndarray]:
 
 def measure(board: Board, sensor: SensorSpec, photos: Sequence[np.ndarray]) -> tuple[object, ...]:
     """A row under HEADINGS."""
-    design = design_for(board, model=sensor.model)
+    design = design_for(board, model=sensor.model, detector=sensor.detector)
     spec, rig = design.spec, SensorRig(design, sensor, iter(photos))
     assert spec.camera and spec.network
     numbers, times, latencies = [], [], []
@@ -69,12 +69,11 @@ def print_row(cells: Sequence[object]) -> None:
 
 
 def print_builds(boards: Sequence[Board], faces: int, frames: int) -> None:
-    sensor = SensorSpec.chosen()
-    photos = crowds(sensor, faces, frames)
+    photos = crowds(SensorSpec.chosen(), faces, frames)
     print_row(HEADINGS)
     print_row(["---"] * len(HEADINGS))
     for board in boards:
-        print_row(measure(board, sensor, photos))
+        print_row(measure(board, SensorSpec.chosen(board.model), photos))
 
 
 def print_faults(seed: int) -> None:

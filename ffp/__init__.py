@@ -1,3 +1,3 @@
 """Bit-accurate integer specs of every stage, and the formats that the host and the gateware share."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
