@@ -51,13 +51,22 @@ def test_a_video_plays_once_at_the_camera_s_rate_or_repeats_for_more_frames(run,
     photo = read_image(PHOTO)[:240, :320]
     video = write_video(tmp_path / "clip.mp4", [photo, np.zeros_like(photo)], rate=10)
     once = [len(reading["faces"]) for reading in run(video)]
-    assert once == [1, 1, 1, 1, 0, 0, 0]  # a camera's frame is a little shorter than a thirtieth of a second
-    assert [len(reading["faces"]) for reading in run(video, "--frames", 9)] == [*once, 1, 1]
+    assert once == [1, 1, 1, 0, 0, 0]
+    assert [len(reading["faces"]) for reading in run(video, "--frames", 8)] == [*once, 1, 1]
+
+
+@pytest.mark.parametrize(("rate", "faces"), [(30, [1, 0, 1, 0]), (1000, [1])])
+def test_a_video_at_the_camera_s_rate_plays_frame_for_frame_and_a_brief_one_is_seen(
+    run, write_video, tmp_path, rate, faces
+):
+    photo = read_image(PHOTO)
+    video = write_video(tmp_path / "clip.mp4", [photo, np.zeros_like(photo)] * 2, rate=rate)
+    assert [len(reading["faces"]) for reading in run(video)] == faces
 
 
 def test_an_animated_gif_plays(run, tmp_path):
     photo = Image.open(PHOTO)
-    photo.save(tmp_path / "wave.gif", save_all=True, append_images=[Image.new("RGB", photo.size)], duration=50)
+    photo.save(tmp_path / "wave.gif", save_all=True, append_images=[Image.new("RGB", photo.size)], duration=70)
     assert [len(reading["faces"]) for reading in run(tmp_path / "wave.gif")] == [1, 1, 0, 0]
 
 
