@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from ffp.sensor.packet import to_packet
 from ffp.sensor.registers import Settings
 from sim.testbenches.outlets_cases import CLASS_NAMES, random_report
 
 pytestmark = pytest.mark.slow
 
 EVERY_CALL = Path(__file__).with_name("EveryCall") / "EveryCall.ino"
+TWO_CHUNKS = Path(__file__).with_name("TwoChunks") / "TwoChunks.ino"
 
 
 def test_the_example_prints_each_face_once(on_uno, sensor):
@@ -36,6 +38,12 @@ def test_every_call_works_and_a_report_is_of_one_frame_though_frames_keep_coming
             assert faces == [(*astuple(face), CLASS_NAMES[face.expression] == "happy") for face in sent.faces]
             counts.append(len(faces))
     assert 8 in counts
+
+
+def test_a_program_for_the_person_sensor_reads_four_faces_in_two_chunks(on_uno, sensor):
+    sensor.publish(report := random_report(sensor.bench.random, 4))
+    with closing(sensor.printed_by(on_uno(5, TWO_CHUNKS))) as lines:
+        assert [bytes(map(int, line.split())) for line in islice(lines, 2)] == [to_packet(report)] * 2
 
 
 def test_a_damaged_report_has_no_faces(on_uno, sensor):
