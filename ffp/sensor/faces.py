@@ -18,18 +18,19 @@ from ffp.sensor.report import MAX_FACES, Face
 
 MIN_FACE_SIDE = 17  # pixels, of a box's longer side
 MAX_CONSIDERED = 16  # faces, of which the largest MAX_FACES are reported. The detector gives its likeliest first
-WEIGHT_BITS = 12  # the likeliest class has a weight of two to this power in the softmax's sum
+WEIGHT_BITS = 12  # fractional bits of the softmax's exponentials, of which the likeliest class's is 1
 
 # The address of each table, in 16-bit words.
 CONFIDENCES = 0x000  # a byte for each of the detector's scores, from the lowest
-WEIGHTS = 0x100  # by how far a class's output is below the highest
-THRESHOLDS = 0x200  # by the least confidence
+WEIGHTS = 0x100  # the exponentials, indexed by how far a class's output is below the highest
+THRESHOLDS = 0x200  # the detector's least score, indexed by the least confidence in percent
 OUTPUTS = 0x280  # the fields of OUTPUT_LAYOUT, a word each
 START_SETTINGS = 0x288  # in the order of SETTINGS
 NAMES = 0x400  # a byte a word
 TABLE_WORDS = NAMES + MAX_CLASSES * NAME_BYTES
 
-# The expression network's result comes last byte first. These number its bytes so that the first class's is 0.
+# Where the classes lie in the expression network's result, which comes last byte first. Its bytes are numbered from
+# the first class's, so the outputs of an earlier head have negative numbers.
 OUTPUT_LAYOUT = Record(first_to_come=-10, last_to_come=-10, last_class=5, signed=1)
 
 

@@ -54,8 +54,8 @@ def writes(action: Action, address: int, content: bytes, when: When = When.ALWAY
 def encode(steps: Iterable[Step]) -> bytes:
     """Each header and each payload is followed by the CRC-32 of all headers and payloads so far.
 
-    So no header is obeyed before it has been checked, and parts of two images never pass as one. The CRC starts from
-    the magic, which makes that the CRC of nothing.
+    So no header is obeyed before it has been checked, and parts of two images never pass as one. The magic is the CRC's
+    starting value, so the gateware checks it as it does every other CRC.
     """
     image, crc = bytearray(MAGIC), int.from_bytes(MAGIC, "little")
     for step in steps:

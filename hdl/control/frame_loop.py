@@ -14,7 +14,7 @@ from hdl.link.ports import PACKET_ITEM
 from hdl.pipeline import register
 from hdl.ports import MEMORY_PORT
 
-_QUEUE_ITEMS = 512  # one block of RAM, and the result for several faces, so that the engine seldom waits
+_QUEUE_ITEMS = 512  # one block of RAM. It holds several faces' results, so the network core seldom waits
 
 
 class FrameLoop(wiring.Component):
@@ -121,7 +121,7 @@ class FrameLoop(wiring.Component):
                     m.next = "end"
                     with m.If(resting & (ending == Status.STANDBY)):
                         m.next = "idle"
-                    with m.If((ending == Status.OK) & ~is_shot & ~continuous):  # or it would pass for a single shot
+                    with m.If((ending == Status.OK) & ~is_shot & ~continuous):  # standby began during the search
                         m.d.sync += ending.eq(Status.STANDBY)
                 unless_stopped()
             with m.State("end"):
@@ -146,13 +146,17 @@ class FrameLoop(wiring.Component):
         ]
 
     def _watch_job(self, m: Module, searching: Value) -> None:
-        """The detector follows a list in memory, so one wrong word could keep it going round for ever."""
+        """A time limit on the job, which follows a linked list in memory: one wrong word could make that a loop."""
         result, silence = self.table.result, Signal(self.watchdog_bits + 1, reset_less=True)
         m.d.sync += silence.eq(Mux(register(m, "job_is_silent", searching & ~self.jobs.result.valid), silence + 1, 0))
         m.d.sync += self.failed.eq(silence[-1] | result.valid & result.ready & result.payload.end & self.table.broken)
 
     def _take(self, m: Module, slots: FrameSlots, wakes: Value) -> None:
-        """The end of standby is reported at once, lest the faces of a single shot pass for live ones."""
+        """Takes the newest frame, or else a status to report.
+
+        A single shot's report stays during standby. So that its faces do not then seem live, leaving standby (`wakes`)
+        at once gives a report with the status STARTING.
+        """
         frame, sizes, turned = self.table.frame, self.sizes, self.requests.settings.turns[0]
         m.d.comb += [slots.newest.ready.eq(self.run & ~wakes), self.announce.ready.eq(~self.run)]
         m.d.sync += [

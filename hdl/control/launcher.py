@@ -15,7 +15,7 @@ from hdl.ports import MEMORY_PORT, strobe
 class Launcher(wiring.Component):
     """Copies the job's settings to the frame's slot, and loads the job. `ffp.sensor.plan` says where both lie.
 
-    It moves one word at a time, and so takes a few thousand clocks, which is a thousandth of a frame's time.
+    It moves one word at a time, and so takes a few thousand clocks, or about a thousandth of a frame's time.
 
     Ports:
         launch: The frame's slot. It is taken with the job's last byte.

@@ -17,7 +17,7 @@ ENDED_FRAME = data.StructLayout({"slot": SLOT_BITS, "whole": 1, "fresh": 1})
 class FrameSlots(wiring.Component):
     """Lets frames be stored while others are searched and shown, and never in a slot that is in use.
 
-    A frame that still waits when the next ends is dropped for it. So is a frame that ends when no slot is free.
+    A frame that still waits when the next ends is dropped. A frame is also dropped if the next has no other slot.
 
     Ports:
         run: While it is low no frame waits, and none is counted.
@@ -25,7 +25,7 @@ class FrameSlots(wiring.Component):
         newest: Offered from the clock after the frame has ended. It may be replaced before it is taken.
         number: Counts the frames, the dropped ones too. While `newest` is offered, it is that frame's number.
         in_use: A bit for each slot that must be kept. A frame's must be high on the clock after it is taken.
-        outdate: See ENDED_FRAME.
+        outdate: Marks the frames that have begun as not `fresh`, so that a single shot passes them over.
     """
 
     def __init__(self, slots: int) -> None:

@@ -61,7 +61,7 @@ class StartUp(wiring.Component):
         m.submodules.steps = ResetInserter(~self.run)(steps)
         header, doing = self._header, self._doing
 
-        # These two outlive a restart.
+        # `once_done` and `capture` are outside `steps`, so that a restart keeps them.
         once_done, finishing = Signal(), Signal()
         with m.If(finishing & doing[Action.TABLE] & (header.option == When.ONCE)):
             m.d.sync += once_done.eq(1)
@@ -84,7 +84,7 @@ class StartUp(wiring.Component):
         return m
 
     def _sum(self, m: Module) -> Value:
-        """The CRC takes in each header and payload. While it is being checked it turns once round, a byte at a time."""
+        """The running CRC's next byte. A check rotates the state through its four bytes, which leaves it as it was."""
         source = self.image.bytes
         state = Signal(8 * CRC_BYTES, name="crc_state", init=int.from_bytes(MAGIC, "little") ^ crc.START)
         with m.If(source.valid & source.ready):

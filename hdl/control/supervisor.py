@@ -15,14 +15,14 @@ from hdl.pipeline import register
 from hdl.ports import MEMORY_PORT
 from hdl.report.ports import FACE_TABLE_WRITE
 
-_DRAIN_BITS = 7  # the cores are held in reset for two to this many clocks, by when their memory reads have returned
+_DRAIN_BITS = 7  # the cores stay in reset for 2**7 clocks, by when their memory reads have returned
 
 
 class Supervisor(wiring.Component):
     """Runs the start-up and then the frame loop. Whatever stops them is reported, and then all starts from the top.
 
     So there is one way to recover from everything, and nothing that an earlier run left behind is trusted. A fault's
-    status stays until the next result. Between two tries lies the camera's time limit for a frame.
+    status stays until the next result. After a fault it rests for as long as the camera's time limit for a frame.
 
     Ports:
         hosted: High while a host has the board. The cores are stopped at once and let go soon after.
@@ -73,7 +73,7 @@ class Supervisor(wiring.Component):
             m.d.comb += ours.payload.eq(register(m, name, Mux(second.valid, second.payload, first.payload)))
         m.d.comb += jobs.room.eq(loop.jobs.room | ~loop.run)
 
-        # The arbiter is far away, so a request waits for it in a register.
+        # The path to the arbiter is long, so a request waits for it in a register.
         asked = [block.memory.request for block in (start_up, loop)]
         chosen = Mux(asked[1].valid, asked[1].payload, asked[0].payload)
         m.d.comb += request.payload.eq(register(m, "request", chosen, enable=~request.valid))

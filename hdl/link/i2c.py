@@ -20,7 +20,8 @@ TIMEOUT_NS = 30_000_000  # SMBus gives a target 25 to 35 ms
 _SPIKE_NS = 50
 _HOLD_NS = 300  # SDA stays this long after SCL falls, for devices that see the slow edge later than we do
 _SAMPLE_NS = 100  # after SCL rises. A spike can delay SDA's filter by more than the data's set-up time
-_CONDITION_NS = 450  # between the 300 ns by which data may lead SCL's fall, and the 600 ns by which a START does
+# SDA falls at least 600 ns before SCL in a START, and a data bit may seem to change 300 ns before. This parts the two.
+_CONDITION_NS = 450
 
 
 class I2cTarget(wiring.Component):
@@ -43,7 +44,7 @@ class I2cTarget(wiring.Component):
         require_range("an I2C address", address, *ADDRESS_RANGE)
         require_range("the I2C target's clock in hertz", clock_hz, MIN_CLOCK_HZ, 1_000_000_000)
         self.clock_hz, self.address, self.timeout_ns = clock_hz, address, timeout_ns
-        self.filter_clocks = _SPIKE_NS * clock_hz // 10**9 + 2  # one more than can sample a spike
+        self.filter_clocks = _SPIKE_NS * clock_hz // 10**9 + 2  # one more than the most samples that a spike covers
         super().__init__(
             {
                 "pins": Out(I2C_PINS),
@@ -65,7 +66,7 @@ class I2cTarget(wiring.Component):
         bit, bit_over, start, stop = self._symbols(m, scl, sda, scl_edge)
 
         shifter = Signal(8, reset_less=True)
-        bits = Signal(range(8))  # of this byte, that are over
+        bits = Signal(range(8))  # how many of this byte's bits have ended
         is_ours = register(m, "is_ours", self.enable & (shifter[:7] == self.address))
         reading = Signal()
         before_byte = Signal()

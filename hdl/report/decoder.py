@@ -17,7 +17,7 @@ from hdl.report.scorer import Scorer
 from hdl.report.slots import SLOT_WORDS, SLOT_WRITES, WORD_BITS
 from hdl.report.timer import settled
 
-_FIELD_BYTES = FACE.size // len(FACE.widths)  # the trailer is as long as one field
+_FIELD_BYTES = FACE.size // len(FACE.widths)  # a result's trailer has this length too, which `whole` relies on
 
 
 class Action(Enum):

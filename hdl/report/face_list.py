@@ -9,8 +9,9 @@ from ffp.sensor.report import FACE, HEADER, MAX_FACES, Status
 from hdl.pipeline import register
 from hdl.ports import layout_of
 from hdl.ram import Ram
+from hdl.report.comparer import Comparer
 from hdl.report.ports import FRAME, REPORTS, STATUS_BITS
-from hdl.report.slots import SLOT_ADDRESS, SLOT_WRITES, WORD_BITS, Comparer
+from hdl.report.slots import SLOT_ADDRESS, SLOT_WRITES, WORD_BITS
 from hdl.report.timer import settled
 
 

@@ -15,7 +15,7 @@ from hdl.report.registers import Registers
 from hdl.report.store import ReportStore
 
 MAX_BACKLOG = 128  # a report has no line if this many bytes of earlier ones still wait
-_QUEUE_BYTES = 1024  # that and the longest line, so that a slow UART never holds up I2C
+_QUEUE_BYTES = 1024  # room for the backlog and the longest line, so that a slow UART never holds up I2C
 
 
 class Outlets(wiring.Component):

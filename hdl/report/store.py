@@ -16,7 +16,7 @@ from hdl.report.ports import FACE_TABLE_WRITE
 PAGES, PAGE_BYTES = 3, 0x100
 REPORT_OFFSET, PACKET_OFFSET = 0x00, 0xC0
 
-# The classes' names lie at NAMES, as in the tables. Nothing can write over these:
+# The classes' names lie at NAMES, as in the tables. These names come with the bitstream, and no write reaches them.
 STATUS_NAMES, PRODUCT_NAME = 0x300, 0x600
 STORE_BYTES = 0x800
 

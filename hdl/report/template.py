@@ -10,7 +10,7 @@ from ffp.sensor.report import CHECKSUM_BYTES, FACE, HEADER
 from hdl.ports import layout_of
 from hdl.report.store import PACKET_OFFSET
 
-READS_FIELD = 8  # these operations first read the field whose offset is the step's argument
+READS_FIELD = 8  # an operation with this bit first reads the field whose offset is the step's argument
 
 
 class Operation(Enum):
@@ -21,7 +21,7 @@ class Operation(Enum):
     PAD = 4  # with zeros, up to the offset that the argument gives
     RESTART_CHECKSUM = 5
     PUBLISH = 6  # ends the page, and begins the line
-    COUNT_FACES = READS_FIELD | 0  # a packet has the count, too
+    COUNT_FACES = READS_FIELD | 0  # begins a loop over the faces and, in a packet, puts out their number
     COPY = READS_FIELD | 1
     SET_DIVISOR = READS_FIELD | 2
     ACROSS_VIEW = READS_FIELD | 3  # the divisor is the view's extent

@@ -30,7 +30,7 @@ _INSTALL = {
     "linux": "sudo apt install g++",
 }
 
-# A source file changed since about when this process began may not be the code that it runs.
+# A file that was edited after this may differ from what the process has imported, so it must not key the index.
 _SETTLED_BEFORE = time.time() - 60
 _found: dict[str, Path] = {}
 

@@ -53,8 +53,7 @@ class SensorRig:
     The camera sees the first picture until the sensor has started, and then the next in each frame. So the sensor's
     frame n shows picture n, and any later frame the last picture.
 
-    From a frame's last pixel on, a master polls the I2C bus at 400 kHz. Each report that it
-    then reads must equal its line.
+    From a frame's last pixel on, a master polls the I2C bus at 400 kHz. Each report that it reads must equal its line.
     """
 
     def __init__(self, design: Design, sensor: SensorSpec, pictures: Iterator[np.ndarray]) -> None:

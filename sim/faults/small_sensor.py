@@ -58,7 +58,7 @@ def _near_cells(branch: Branch, stride: int) -> Branch:
 
 
 def random_sensor(seed: int) -> SensorSpec:
-    """Its small networks of random weights find faces in noise. Unlike trained ones, they forgive no wrong pixel."""
+    """Its small networks of random weights find faces in noise. Unlike trained ones, they show a wrong pixel."""
     branches = proposer_with(_STRIDES, seed).branches
     proposer = Proposer(tuple(map(_near_cells, branches, _STRIDES)))
     scores = np.concatenate([cells[..., 0].ravel() for cells in proposer.run(next(noise_pictures(seed)))])
@@ -66,7 +66,7 @@ def random_sensor(seed: int) -> SensorSpec:
     first, last = check.weighted_layers
     detector = Detector(
         proposer=proposer,
-        check=replace(check, layers=(first, replace(last, shift=last.shift + 2))),  # it moves them only a little
+        check=replace(check, layers=(first, replace(last, shift=last.shift + 2))),  # it barely moves the boxes
         candidate_score=max(int(np.sort(scores)[-_CANDIDATES]), -127),
         threshold=SCORE_RANGE[0],
         calibration=(0.2, 0.0),
