@@ -13,6 +13,7 @@ from ffp.errors import FfpError
 from hdl.build.clocks import DVI_RATIO, Clocks, Pll
 from hdl.build.flash_rom import FlashRom
 from hdl.build.pinout import Pin, pinout
+from hdl.build.ram_tiling import padded
 from hdl.camera.ports import PIXEL_DOMAIN
 from hdl.top import Top
 
@@ -134,7 +135,10 @@ class Chip(Elaboratable):
     def _wire_sdram(self) -> Signal:
         sdram = self.top.sdram
         for name in _SDRAM_OUTPUTS:
-            self._drive(f"sdram_{name}", getattr(sdram, name), "pins")
+            value, pins = getattr(sdram, name), self.pins.get(f"sdram_{name}", ())
+            if name in ("a", "ba") and len(pins) > len(value):  # the board is wired for a larger chip
+                value = padded(value, len(pins))
+            self._drive(f"sdram_{name}", value, "pins")
         dq = self._cell("sdram_dq", "io", io.FFBuffer, width=len(sdram.dq_in), i_domain="pins", o_domain="pins")
         self._m.d.comb += [dq.o.eq(sdram.dq_out), dq.oe.eq(sdram.dq_enable), sdram.dq_in.eq(dq.i)]
         return self._send_clock("sdram_clk")
