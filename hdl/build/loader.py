@@ -135,6 +135,8 @@ class Loader:
             options, flashing, offset_option = [], ["-j", "flash"], "-f"
         else:
             options, flashing, offset_option = self._cable, ["--write-flash"], "--offset"
+            if self.board.fpga.family.name == "gw2a":  # older releases write nothing but a bitstream without this
+                flashing.append("--external-flash")
         if flash_offset is None:
             return options
         return [*options, *flashing, *([offset_option, f"{flash_offset:#x}"] if flash_offset else [])]

@@ -158,7 +158,7 @@ def load_sensor(load, tmp_path, monkeypatch):
     ],
 )
 def test_a_sensor_s_image_is_flashed_before_its_bitstream(load_sensor, board, cable, offset, bitstream):
-    writing = f"openFPGALoader {cable} --write-flash"
+    writing = f"openFPGALoader {cable} --write-flash" + " --external-flash" * (board == "tang-nano-20k")
     assert load_sensor(board, "--flash")[:2] == (
         0,
         [f"{writing} --offset {offset} sensor.bin", f"{writing} {bitstream}"],
