@@ -161,7 +161,7 @@ class Board:
     @cached_property
     def _sizer(self) -> Sizer:
         parts = [*self.cores, *[SENSOR] * self.has_sensor, *[VIDEO] * self.has_video]
-        return Sizer(self.fpga, parts, self.sizes)
+        return Sizer(self.fpga, parts, self.sizes, only_crops=bool(self.slot_words))
 
     @property
     def chosen_sizes(self) -> dict[str, dict[str, int]]:

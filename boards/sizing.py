@@ -36,7 +36,7 @@ _SKIN_MULTIPLIERS = 2
 _BANKS = (16, 8, 4, 2)
 _SCRATCH_WORDS = (16_384, 8_192)  # every shipped network fits the smaller, in more strips
 _DEFAULT_ROWS = 1024
-_LANES_PER_BANK = 4
+_LANES_PER_BANK, _MOST_LANES = 4, 64
 _ONE_DRAIN_LANES = 8  # more lanes need a second drain, which takes a multiplier
 _SPARE_BLOCKS = 2  # that the frames leave, for a larger cascade's buffers
 
@@ -48,20 +48,29 @@ class _Choice(NamedTuple):
 
 
 class Sizer:
-    """`parts` names a build's cores, and its sensor and video. `given` holds the sizes that its board file sets."""
+    """`parts` names a build's cores, and its sensor and video. `given` holds the sizes that its board file sets.
 
-    def __init__(self, fpga: Fpga, parts: Collection[str], given: Sizes) -> None:
+    A build that takes `only_crops` gains nothing from a large scratch memory, and needs the room for its model.
+    """
+
+    def __init__(self, fpga: Fpga, parts: Collection[str], given: Sizes, *, only_crops: bool = False) -> None:
         self.fpga, self.parts, self.given = fpga, parts, given
+        self._scratch_words = [min(_SCRATCH_WORDS)] if only_crops else _SCRATCH_WORDS
         self._choice = self._choose()
 
     def sizes(self) -> dict[str, dict[str, int]]:
         banks, rows, lanes = self._choice
         chosen = {"scratch": {"banks": banks, "rows": rows}, "network": {"lanes": lanes}}
-        if "lanes" not in self.given.get("network", {}) and lanes <= _ONE_DRAIN_LANES:
+        if self._one_drain_will_do(lanes):
             chosen["network"] |= {"pool_positions": 2, "drain_words": 1}
-        if self._multipliers(self._choice) + _SKIN_MULTIPLIERS > self.fpga.resources["multipliers"]:
+        lacking = self._multipliers(self._choice) - self.fpga.resources["multipliers"]
+        if lacking + _SKIN_MULTIPLIERS > 0:
             chosen["skin"] = {"multipliers": 0}
-        return {section: {**chosen.get(section, {}), **sizes} for section, sizes in self.given.items()}
+        sizes = {section: {**chosen.get(section, {}), **given} for section, given in self.given.items()}
+        if lacking > 0 and banks > 1 and "network" in sizes:  # lanes that find no multiplier work in logic
+            more = _LANES_PER_BANK * math.ceil(lacking * self.fpga.family.lanes_per_multiplier / _LANES_PER_BANK)
+            sizes["network"]["logic_lanes"] = min(sizes["network"].get("logic_lanes", 0) + more, lanes)
+        return sizes
 
     def spare_words(self) -> int:
         """The 16-bit words of the RAM blocks that the design leaves, as a multiple of 1,024."""
@@ -70,10 +79,11 @@ class Sizer:
 
     def _choose(self) -> _Choice:
         scratch, network = self.given["scratch"], self.given.get("network", {})
+        bank_counts = [scratch["banks"]] if "banks" in scratch else _BANKS
         choices = [
             _Choice(banks, scratch.get("rows", _DEFAULT_ROWS if "banks" in scratch else words // banks), lanes)
-            for banks, words in itertools.product([scratch["banks"]] if "banks" in scratch else _BANKS, _SCRATCH_WORDS)
-            for lanes in ([network["lanes"]] if "lanes" in network else range(4, 4 * min(banks, 16) + 1, 4))
+            for banks, words in itertools.product(bank_counts, self._scratch_words)
+            for lanes in ([network["lanes"]] if "lanes" in network else range(4, _MOST_LANES + 1, _LANES_PER_BANK))
         ]
         # Sizes that make no sense are left for the design to refuse.
         choices = [choice for choice in choices if choice.lanes <= _LANES_PER_BANK * choice.banks] or choices
@@ -92,6 +102,10 @@ class Sizer:
         words = choice.banks * choice.rows
         return *(-max(share, 1) for share in excess), lanes * max(haar_lanes, 1), words, -choice.banks
 
+    def _one_drain_will_do(self, lanes: int) -> bool:
+        """A file that sets the lanes gets the core's usual drains."""
+        return "lanes" not in self.given.get("network", {}) and lanes <= _ONE_DRAIN_LANES
+
     def _costs(self) -> list[Cost]:
         return [_COSTS[name] for name in ("link", *self.parts)]
 
@@ -107,7 +121,10 @@ class Sizer:
 
     def _multipliers(self, choice: _Choice) -> int:
         """Without the skin core's, which it can do without."""
-        products = choice.lanes - self.given.get("network", {}).get("logic_lanes", 0)
-        lanes = math.ceil(products / self.fpga.family.lanes_per_multiplier) + (choice.lanes > _ONE_DRAIN_LANES)
-        lanes *= "network" in self.parts
-        return sum(cost.multipliers for cost in self._costs()) + choice.banks * ("haar" in self.parts) + lanes
+        given = self.given.get("network", {})
+        lanes = math.ceil((choice.lanes - given.get("logic_lanes", 0)) / self.fpga.family.lanes_per_multiplier)
+        second_drain = (
+            choice.lanes > 4 and given.get("drain_words", 2) > 1 and not self._one_drain_will_do(choice.lanes)
+        )
+        network = (lanes + second_drain) * ("network" in self.parts)
+        return sum(cost.multipliers for cost in self._costs()) + choice.banks * ("haar" in self.parts) + network

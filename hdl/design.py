@@ -8,6 +8,7 @@ from boards import Board
 from ffp.camera import CAMERA_SLOTS
 from ffp.detector import Detector
 from ffp.engine import NetworkSizes, Program, compile_network
+from ffp.engine.sizes import USUAL_TABLE_WORDS
 from ffp.errors import FfpError
 from ffp.frame_memory import FrameStore
 from ffp.gateware import CORE_SIZES, GatewareSpec, tag_of
@@ -24,6 +25,7 @@ from hdl.gabor import GaborCore
 from hdl.haar import HaarCore
 from hdl.memory.block_ram_plan import grown_store, least_store, store_for_crops
 from hdl.network import NetworkCore
+from hdl.network.table_size import table_words_for
 from hdl.skin import SkinCore
 from hdl.system import System
 from hdl.top import Top
@@ -80,11 +82,12 @@ def design_for(
     detector: Detector | None = None,
     clock_mhz: float | None = None,
 ) -> Design:
-    """The board's design, with its Haar core grown to fit `cascade`. `model` must fit, and is put in any ROM.
+    """The board's design, with its Haar core grown to fit `cascade`.
 
+    `model` must fit. It is put in any ROM, which grows to hold it unless the board file sets the size.
     Frames in block RAM leave room for `detector`, or else for the shipped one.
     """
-    cores, scratch = _sizes(board, cascade)
+    cores, scratch = _sizes(board, model, cascade)
     program = compile_network(model.classifier, cores["network"], scratch) if "network" in cores and model else None
     if program and program.sizes.streams:
         program = None  # the host sends it
@@ -121,35 +124,46 @@ def least_frame_words(board: Board, *, model: Model | None = None, cascade: Casc
 def _least_store(
     board: Board, model: Model | None, cascade: Cascade | None, detector: Detector | None = None
 ) -> FrameStore:
-    slots = FEWEST_SLOTS + board.has_video if board.has_sensor else CAMERA_SLOTS if board.has_camera else 1
-    return least_store(
-        *_sizes(board, cascade), slots, model or load_model(board.model), cascade, detector, for_sensor=board.has_sensor
-    )
+    slots = CAMERA_SLOTS if board.has_camera else 1
+    if board.has_sensor:
+        slots = FEWEST_SLOTS + board.has_video
+    model = model or load_model(board.model)
+    return least_store(*_sizes(board, model, cascade), slots, model, cascade, detector, for_sensor=board.has_sensor)
 
 
 def _block_ram(
     board: Board, model: Model | None, cascade: Cascade | None, detector: Detector | None = None
 ) -> FrameStore:
     if board.slot_words:
-        return store_for_crops(board.slot_words, _sizes(board, cascade)[0])
+        return store_for_crops(board.slot_words, _sizes(board, model, cascade)[0])
     least = _least_store(board, model, cascade, detector)
     words = board.chosen_frame_words
     if words < least.words:
         raise NoRoomError(
             f"the board {board.name} has {2 * words:,} bytes of block RAM for frames, but this build needs "
             f"{2 * least.words:,}: {least.slots} x {2 * least.frame_words:,} for frames, {2 * least.program_words:,} "
-            "for the networks, and the rest for the detectors. Leave out a core, the camera or the video"
+            f"for the networks, and the rest for the detectors. {_how_to_make_room(board)}"
         )
     return grown_store(least, words, has_skin="skin" in board.cores)
 
 
-def _sizes(board: Board, cascade: Cascade | None) -> tuple[dict[str, Any], ScratchSizes]:
+def _how_to_make_room(board: Board) -> str:
+    if board.has_sensor:
+        return "Leave out --video, or choose a smaller --model" if board.has_video else "Choose a smaller --model"
+    if board.has_camera:
+        return "Leave out --camera, or build with --sensor, which keeps fewer frames"
+    return "Leave out a core, or choose a smaller --model"
+
+
+def _sizes(board: Board, model: Model | None, cascade: Cascade | None) -> tuple[dict[str, Any], ScratchSizes]:
     """Of each core, and of the scratch memory."""
     sizes = board.chosen_sizes
     scratch = _section(board, "scratch", ScratchSizes, sizes["scratch"])
     cores = {name: _section(board, name, kind, sizes[name]) for name, kind in CORE_SIZES.items() if name in sizes}
     if "haar" in cores and cascade:
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
-    if "network" in cores and (board.slot_words or scratch.split):
-        cores["network"] = cores["network"].with_table()
+    network = cores.get("network")
+    if network and network.streams and (board.slot_words or scratch.split):  # it has nothing to stream from
+        needed = table_words_for(model.classifier, network, scratch) if model else 0
+        cores["network"] = network.with_table(max(needed, USUAL_TABLE_WORDS))
     return cores, scratch

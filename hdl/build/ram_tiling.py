@@ -17,6 +17,7 @@ EBR = {2: 2048, 4: 1024, 8: 512, 16: 256}
 SPRAM = {16: 16384}
 
 _ADDRESS_PINS = 14
+_MOST_SPARE_BLOCKS = 4  # for one memory, so that a model's ROM still fits a small part
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,14 @@ class Tiling:
 
     @classmethod
     def of(cls, ram: Ram, shapes: dict[int, int], spare: float = 0) -> "Tiling":
-        """Rows cost a multiplexer, so take the fewest that need at most a share `spare` over the fewest blocks."""
+        """Rows cost a multiplexer, so spend up to a share `spare` more than the fewest blocks to have fewer rows."""
         tilings = [
             cls(width, depth, -(-ram.width // width), -(-ram.depth // depth))
             for width, depth in shapes.items()
             if len(ram.read) == 1 or width < max(shapes)
         ]
-        limit = (1 + spare) * min(tiling.blocks for tiling in tilings)
+        fewest = min(tiling.blocks for tiling in tilings)
+        limit = fewest + min(spare * fewest, _MOST_SPARE_BLOCKS)
         affordable = [tiling for tiling in tilings if tiling.blocks <= limit]
         return min(affordable, key=lambda tiling: (tiling.rows, tiling.blocks))
 

@@ -7,13 +7,13 @@ import numpy as np
 from amaranth import Module, Signal
 
 from ffp.engine import NetworkSizes, compile_network
-from ffp.engine.sizes import MAX_TABLE_BITS
 from ffp.errors import FfpError
 from ffp.model_file import load_model
 from ffp.network import Network
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
+from hdl.network.table_size import table_words_for
 from hdl.pipeline import delay
 from hdl.ram import Ram
 from hdl.standalone.markdown import code, table
@@ -21,8 +21,6 @@ from hdl.standalone.memories import rom
 from hdl.standalone.packets import Formatter
 from hdl.standalone.pictures import grey_portrait, noise
 from hdl.standalone.setup import SCRATCH, SLOT, Setup
-
-_TABLE_STEP = 256  # words; the table ends on a whole RAM block, with room for the core to read ahead
 
 
 class OutputSorter(Formatter):
@@ -91,9 +89,8 @@ class NetworkSetup(Setup):
         super().__init__(frame or own_size, (1, 1))
         self.beat, self.scratch = Record(value=-8 if network.signed[-1] else 8), scratch or SCRATCH
         resizes = (self.width, self.height) != own_size
-        roomy = replace(sizes or NetworkSizes(), crops=int(resizes), table_words=1 << MAX_TABLE_BITS)
-        steps = len(compile_network(network, roomy, self.scratch).words) // _TABLE_STEP + 1
-        self.sizes = replace(roomy, table_words=min(steps * _TABLE_STEP, roomy.table_words))
+        sizes = replace(sizes or NetworkSizes(), crops=int(resizes))
+        self.sizes = replace(sizes, table_words=table_words_for(network, sizes, self.scratch))
         self.program = program = compile_network(network, self.sizes, self.scratch)
         self.crop = program.crop((0, 0, self.width, self.height))
         self.job = program.job(SLOT, (self.height, self.width), self.crop) if resizes else program.pixels_job(SLOT)

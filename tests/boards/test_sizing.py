@@ -39,6 +39,19 @@ def test_what_the_file_sets_stands_and_the_rest_suits_it(given, expected):
     assert banks_and_lanes(replace(load_board("de0nano"), sizes=given)) == expected
 
 
+@pytest.mark.parametrize(
+    ("part", "sizes", "logic_lanes"),
+    [
+        ("LFE5U-25F-6BG381C", {"scratch": {"banks": 8}, "network": {"lanes": 8}}, 4),
+        ("LFE5U-45F-6BG381C", load_board("ulx3s-85f").sizes, 104),
+        ("LFE5U-85F-6BG381C", load_board("ulx3s-85f").sizes, 80),
+    ],
+)
+def test_lanes_that_find_no_multiplier_work_in_logic(part, sizes, logic_lanes):
+    board = replace(load_board("ulx3s-85f"), part=part, sizes=sizes)
+    assert board.chosen_sizes["network"]["logic_lanes"] == logic_lanes
+
+
 def test_with_no_sdram_the_frames_get_the_blocks_that_are_left():
     board = Board(name="mine", part="LFE5U-85F-8MG285C")
     assert 165 * 1024 <= board.chosen_frame_words < 208 * 1024

@@ -1,9 +1,16 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from boards import load_board
 from ffp.haar.xml import load_cascade
+from ffp.model_file import load_model
+from hdl.build.census import census
 from hdl.build.cli import main
+from hdl.build.flow import flow_for
+from hdl.design import design_for
 
 BOARD = """
 from dataclasses import replace
@@ -106,6 +113,29 @@ def test_too_little_block_ram_for_the_frames_is_a_lack_of_room(build):
 def test_a_board_with_no_sdram_is_told_what_else_to_set(build):
     status, printed = build(changes="sdram=None, slot_words=2048")
     assert (status, 'set cores=("network",)' in printed) == (2, True)
+
+
+def project_of(board):
+    """Its files, and the shortfalls that are found before synthesis."""
+    top = design_for(board, model=load_model(board.model)).top()
+    files = flow_for(board)(top, board, Path(), 1).project()
+    return files, census(files["top.il"], board.fpga.family).problems(board)
+
+
+def test_an_sdram_with_fewer_address_pins_than_the_board_has():
+    board = load_board("ulx3s-25f")
+    files, problems = project_of(replace(board, cores=("gabor",), sdram={**board.sdram, "rows": 2048, "columns": 256}))
+    assert (problems, 'LOCATE COMP "sdram_a[12]"' in files["top.lpf"]) == ([], True)
+
+
+def test_a_25f_with_no_sdram_holds_the_default_model_in_its_rom():
+    small = {"sdram": None, "slot_words": 2048, "cores": ("network",), "sizes": {"network": {"lanes": 8, "crops": 0}}}
+    assert project_of(replace(load_board("ulx3s-25f"), **small))[1] == []
+
+
+def test_a_board_with_room_for_a_sensor_s_frames_but_not_a_host_s_says_so(build):
+    status, printed = build("--board", "nexys-a7", "--camera")
+    assert (status, "build with --sensor" in printed) == (1, True)
 
 
 @pytest.mark.slow
