@@ -19,6 +19,8 @@ from hdl.rom_images import RomImages
 
 _VCO_MHZ = 600  # the least
 _LVTTL = "3.3-V LVTTL"
+# Clock and configuration pins have no programmable resistor. A key, which may be on a clock pin, has its own.
+_NO_PULL_UP = ("reset_n", "flash_cipo")
 
 
 class IntelPlatform(ChipPlatform, AlteraPlatform):
@@ -32,8 +34,7 @@ class IntelPlatform(ChipPlatform, AlteraPlatform):
 
     def pin_settings(self, port: str, given: Mapping[str, Any], *, pulled_up: bool) -> dict[str, Any]:
         given = {name.upper(): value for name, value in given.items()}
-        # Keys have their own resistor, and may be on a pin with none.
-        settings = super().pin_settings(port, given, pulled_up=pulled_up and port != "reset_n")
+        settings = super().pin_settings(port, given, pulled_up=pulled_up and port not in _NO_PULL_UP)
         if settings["IO_STANDARD"] == "3.3-V LVCMOS":
             settings["IO_STANDARD"] = _LVTTL  # the same levels, as the boards' maker sets them, with 8 mA and not 2
         if port.startswith("sdram_") and port != "sdram_clk":

@@ -213,6 +213,7 @@ def test_a_sensor_s_project_frees_the_flash_s_pins_and_new_weights_need_no_new_b
     for image in (b"old", b"new"):
         assert build(small_top(board=board), board, out, extras={"sensor.bin": image})["bitstream"] == "top.rbf"
     assert ((out / "runs").read_text(), (out / "sensor.bin").read_bytes()) == ("x", b"new")
+    assert '"flash_cipo" -name WEAK_PULL_UP' not in (out / "top.qsf").read_text()  # DATA0 has no such option
     assert (out / "sensor.hex").read_text() == rom.intel_hex(b"new", 8)
     conversion = ElementTree.parse(out / "top.cof")
     named = [conversion.findtext(f".//{tag}") for tag in ("hex_filename", "hex_offset", "flash_loader_device")]
