@@ -33,7 +33,7 @@ from hdl.video.listener import MOST_HELD_SLOTS
 
 
 class NoRoomError(FfpError):
-    """The board file is sound, but its block RAM cannot hold this build's frames."""
+    """The board file is sound, but its memories cannot hold this build's frames, networks or cascade."""
 
 
 @dataclass(frozen=True, eq=False)

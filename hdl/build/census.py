@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 
+from boards.board import VIDEO
 from boards.fpgas import RESOURCES, Family
 from hdl.build.report import Findings
 
@@ -12,6 +13,7 @@ _SURVIVING_FLIP_FLOPS = 0.6
 _FLIP_FLOPS_PER_CELL = {"gw2a": 0.75, "artix7": 2}
 _SMALL_FACTOR_BITS, _LARGE_FACTOR_BITS = 5, 9  # a product of fewer is left to logic; one of more fills a multiplier
 
+_SYSTEM = ["top", "design", "system"]  # the path of the module that holds the cores
 _MODULE = re.compile(r"(?ms)^module \\(\S+)$(.*?)^end$")
 _CELL = re.compile(r"(?ms)((?:^  attribute [^\n]*\n)*)^  cell (\S+) (.*?)^  end$")
 
@@ -19,7 +21,11 @@ _CELL = re.compile(r"(?ms)((?:^  attribute [^\n]*\n)*)^  cell (\S+) (.*?)^  end$
 def _part_of(module: str) -> str:
     """The core or the block of the system that a module lies in."""
     path = module.split(".")
-    return "video" if "video" in path else path[3] if len(path) > 3 and path[2] == "system" else path[:2][-1]
+    if VIDEO in path:
+        return VIDEO
+    if path[:3] == _SYSTEM and len(path) > len(_SYSTEM):
+        return path[len(_SYSTEM)]
+    return path[1] if len(path) > 1 else path[0]
 
 
 def _multipliers(cell: str, family: Family) -> float:

@@ -10,9 +10,10 @@ from amaranth.lib.cdc import FFSynchronizer
 
 from boards.board import PORTS, PULL_UP, TIE_HIGH, Board
 from ffp.errors import FfpError
+from hdl.build.catalogue import Pin
 from hdl.build.clocks import DVI_RATIO, Clocks, Pll
 from hdl.build.flash_rom import FlashRom
-from hdl.build.pinout import Pin, pinout
+from hdl.build.pinout import pinout
 from hdl.build.ram_tiling import padded
 from hdl.camera.ports import PIXEL_DOMAIN
 from hdl.top import Top

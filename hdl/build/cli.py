@@ -27,8 +27,9 @@ from hdl.build.loader import Loader
 from hdl.build.output import prepare_folder
 from hdl.build.pinout import reads_flash
 from hdl.build.report import summary
-from hdl.design import NoRoomError, design_for
+from hdl.design import Design, NoRoomError, design_for
 from hdl.tools import ToolError
+from hdl.top import Top
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
@@ -114,35 +115,44 @@ def _loader(board: Board, options: argparse.Namespace) -> Loader | None:
     return Loader(board, flash=options.flash, image=image, offset=options.flash_offset) if loads else None
 
 
-def _run(options: argparse.Namespace) -> int:
-    require_range("the seed", options.seed or 0, 0, (1 << 31) - 1)
-    board = _board(options)
-    flow = flow_for(board)  # before the design, whose own limit on the clock is wider than a board's
-    loader = _loader(board, options)
-    folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name) + "-sensor" * board.has_sensor)
+def _design(board: Board, options: argparse.Namespace) -> tuple[Design, Top, dict[str, bytes]]:
+    """Also gives the files that go beside the project: the sensor's image, or the cascade."""
     model, cascade = load_model(board.model), load_cascade(options.cascade)
+    if "network" in board.cores:
+        try:
+            _ = model.classifier
+        except FfpError as error:
+            advice = "other models are loaded over the link, and need no build"
+            raise FfpError(f"{board.model}: {error}; {advice}") from None
     design_for(board)  # a fault in the board file is a wrong call, unlike a lack of room
-    try:
-        _ = model.classifier if "network" in board.cores else None
-    except FfpError as error:
-        raise FfpError(f"{board.model}: {error}; other models are loaded over the link, and need no build") from None
     sensor = sensor_options.sensor_for(board, options) if board.has_sensor else None
     try:
         design = design_for(board, model=model, cascade=cascade, detector=sensor.detector if sensor else None)
         extras = {IMAGE_FILE: flash_image(sensor, design.spec)} if sensor else {}
         top = design.top()
     except FfpError as error:
-        option, other = ("detector", options.detector or DEFAULT_DETECTOR) if sensor else ("cascade", options.cascade)
-        print(
-            f"hdl.build: {board.name} cannot hold the model {board.model} and the {option} {other}: "
-            f"{error}.\nChoose another --model or --{option}, or raise the sizes in a board file.",
-            file=sys.stderr,
-        )
-        return FAILED
-    if not sensor:
-        _warn_if_the_detector_does_not_fit(design.spec)
+        held = {"model": board.model}
+        held |= {"detector": options.detector or DEFAULT_DETECTOR} if sensor else {}
+        held |= {"cascade": options.cascade} if "haar" in board.cores else {}
+        names = " and ".join(f"the {option} {name}" for option, name in held.items())
+        choices = " or ".join(f"--{option}" for option in held)
+        raise NoRoomError(
+            f"{board.name} cannot hold {names}: {error}.\nChoose another {choices}, or raise the sizes in a board file."
+        ) from None
     if "haar" in board.cores:
         extras = {"cascade.bin": cascade_image(cascade), "cascade-notice.txt": f"{cascade.notice}\n".encode()}
+    return design, top, extras
+
+
+def _run(options: argparse.Namespace) -> int:
+    require_range("the seed", options.seed or 0, 0, (1 << 31) - 1)
+    board = _board(options)
+    flow = flow_for(board)  # before the design, whose own limit on the clock is wider than a board's
+    loader = _loader(board, options)
+    folder = options.out or Path("build", re.sub(r"[^\w-]", "_", board.name) + "-sensor" * board.has_sensor)
+    design, top, extras = _design(board, options)
+    if not board.has_sensor:
+        _warn_if_the_detector_does_not_fit(design.spec)
 
     prepare_folder(folder)
     if loader and not (options.program or options.flash):

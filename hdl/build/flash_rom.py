@@ -21,7 +21,10 @@ class Extent(NamedTuple):
 
 
 def without_repeats(image: bytes) -> tuple[bytes, list[Extent]]:
-    """A pool of bytes, and the extents of it that make up `image`, which has the proposer's weights twice."""
+    """A pool of bytes, and the extents of it that make up `image`.
+
+    An image holds the proposer's weights twice, for upright and for turned frames, and the pool holds them once.
+    """
     pool, extents = bytearray(), list[Extent]()
     places: dict[bytes, int] = {}
     position = 0

@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
-from boards.board import Board
+from boards.board import MONITORS, Board
 from ffp.errors import FfpError
 from hdl.build.chip import Chip
 from hdl.build.clocks import Clocks
@@ -28,6 +28,7 @@ class Flow(ABC):
     """Takes a design through one family's tools, in `folder`."""
 
     platform: ClassVar[type]  # a ChipPlatform
+    monitors: ClassVar[tuple[str, ...]] = MONITORS  # those that it can drive
     synthesised: tuple[str, ...]  # the files that `synthesise` writes
     routed: tuple[str, ...]  # those that `route` and `bitstream` write, the bitstreams among them
     by_products: tuple[str, ...]  # logs and other files that no step depends on
@@ -38,9 +39,12 @@ class Flow(ABC):
         self.top, self.board, self.folder, self.seed, self.image = top, board, folder, seed, image
         self.clocks = Clocks.of(board)
 
-    @staticmethod  # noqa: B027
-    def check(board: Board) -> None:
+    @classmethod
+    def check(cls, board: Board) -> None:
         """Raises an error if the board asks for what the family cannot do."""
+        if board.has_video and board.monitor not in cls.monitors:
+            kinds = " or ".join(cls.monitors).upper()
+            raise FfpError(f"{board.name}: the {board.fpga.family.title}'s builds drive only a {kinds} monitor")
 
     def overrides(self) -> dict[str, str]:
         """What Amaranth's platform adds to the files that it writes."""

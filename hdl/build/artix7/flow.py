@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from boards.board import Board
-from ffp.errors import FfpError
+from hdl.build import sdc
 from hdl.build.artix7 import vivado_reports
 from hdl.build.artix7.cells import Artix7Platform
 from hdl.build.netlist import Netlist
@@ -21,16 +20,11 @@ _ESTIMATE = (
 )
 _LUTS = (*(f"LUT{inputs}" for inputs in range(1, 7)), "SRL16E", "SRLC32E")
 _SYNTHESISED_USE, _PLACED_USE, _TIMING = "top_utilization_synth.rpt", "top_utilization_place.rpt", "top_timing.rpt"
-_CAMERA_DELAY, _JUMPER_SKEW = 5, 4  # from the fall of PCLK to its data, by the data sheet; an allowance
-_CAMERA_CONSTRAINTS = f"""\
-set camera_inputs [get_ports {{camera_data[*] camera_href camera_vsync}}]
-set_input_delay -clock camera_pclk -clock_fall -max {_CAMERA_DELAY + _JUMPER_SKEW} $camera_inputs
-set_input_delay -clock camera_pclk -clock_fall -min {-_JUMPER_SKEW} $camera_inputs
-"""
 
 
 class VivadoFlow(Flow):
     platform = Artix7Platform
+    monitors = ("vga",)
     synthesised = ("top.v", "top.json")
     routed = ("top.bit", "top.bin", _SYNTHESISED_USE, _PLACED_USE, _TIMING)
     by_products = ("vivado.log",)
@@ -43,18 +37,13 @@ class VivadoFlow(Flow):
         super().__init__(*arguments)
         self.router = find_vendor_tool(_COMPILE[0], "XILINX_VIVADO")
 
-    @staticmethod
-    def check(board: Board) -> None:
-        if board.has_video and board.monitor == "dvi":
-            raise FfpError(f"{board.name}: the Artix-7's builds drive only a VGA monitor")
-
     def overrides(self) -> dict[str, str]:
         lines = [f"set_property {name} {value} [current_design]" for name, value in self.board.sysconfig.items()]
         # What crosses from one of these clocks to another stands still for several clocks before it is read.
         groups = ["camera_pclk"] * self.board.has_camera
         groups += ["-of_objects [get_pins video_pll/pll/CLKOUT0]"] * self.board.has_video
         lines += [f"set_clock_groups -asynchronous -group [get_clocks {group}]" for group in groups]
-        return {"add_constraints": "\n".join([*lines, _CAMERA_CONSTRAINTS * self.board.has_camera])}
+        return {"add_constraints": "\n".join([*lines, sdc.CAMERA_INPUTS * self.board.has_camera])}
 
     def project(self) -> dict[str, str]:
         files = super().project()

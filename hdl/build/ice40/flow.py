@@ -22,8 +22,8 @@ class Ice40Flow(NextpnrFlow):
     ram_cells = ("SB_RAM40_4K",)
     routed: tuple[str, ...] = ("top.bin", "top.asc", "nextpnr.json")
 
-    @staticmethod
-    def check(board: Board) -> None:
+    @classmethod
+    def check(cls, board: Board) -> None:
         if not board.slot_words or board.sizes["scratch"].get("banks") != 1:
             raise FfpError(
                 f"{board.name}: an iCE40 build needs one scratch bank, and slot_words in place of an SDRAM: "

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from boards.board import Board
 from boards.fpgas import RESOURCES
 from ffp import rom
 from ffp.errors import FfpError
@@ -26,6 +25,7 @@ def find_quartus_tool(program: str) -> str | None:
 
 class QuartusFlow(Flow):
     platform = IntelPlatform
+    monitors = ("vga",)
     synthesised = ("top.v",)
     routed = ("top.rbf", "top.sof", "top.pof", "top.fit.rpt", "top.sta.rpt")
     by_products = ("quartus.log", "top.jic")
@@ -37,11 +37,6 @@ class QuartusFlow(Flow):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.router = find_quartus_tool(_COMPILE[0])
-
-    @staticmethod
-    def check(board: Board) -> None:
-        if board.has_video and board.monitor == "dvi":
-            raise FfpError(f"{board.name}: the {board.fpga.family.title}'s builds drive only a VGA monitor")
 
     def overrides(self) -> dict[str, str]:
         return {

@@ -1,6 +1,7 @@
 """What a Quartus project needs beyond the pins, which Amaranth writes."""
 
 from boards.board import Board
+from hdl.build import sdc
 from hdl.build.clocks import Clocks
 from hdl.build.pinout import reads_flash
 
@@ -9,7 +10,6 @@ PROJECT = 'PROJECT_REVISION = "top"\n'
 # A -7 chip, in nanoseconds: input setup and hold, access time by CAS latency, and output hold.
 _SETUP, _HOLD, _ACCESS, _OUTPUT_HOLD = 1.5, 0.8, {2: 6.5, 3: 5.4}, 2.7
 _TRACE_SKEW, _TRACE_ROUND_TRIP = 0.2, 0.4  # allowances, not measurements
-_CAMERA_DELAY, _JUMPER_SKEW = 5, 4  # from the fall of PCLK to its data, by the data sheet; an allowance
 _PLL_CLOCK = "{{pll|auto_generated|pll1|clk[{}]}}"
 
 _OTHER_CONSTRAINTS = """\
@@ -18,10 +18,7 @@ set_false_path -from [get_ports {reset_n uart_rx}]
 set_false_path -to [get_ports {uart_tx leds*}]
 """
 _CAMERA_CONSTRAINTS = f"""\
-set camera_inputs [get_ports {{camera_data[*] camera_href camera_vsync}}]
-set_input_delay -clock camera_pclk -clock_fall -max {_CAMERA_DELAY + _JUMPER_SKEW} $camera_inputs
-set_input_delay -clock camera_pclk -clock_fall -min {-_JUMPER_SKEW} $camera_inputs
-
+{sdc.CAMERA_INPUTS}
 # A sample stands still from two system clocks before it is read until long after.
 set_clock_groups -asynchronous -group [get_clocks camera_pclk]
 set_false_path -from [get_ports camera_siod]
@@ -39,7 +36,7 @@ set_false_path -to [get_ports {flash_cs_n flash_clk flash_copi}]
 _VIDEO_CONSTRAINTS = """\
 # What crosses between the monitor's clock and the system's stands still for several clocks before it is read.
 set_clock_groups -asynchronous -group [get_clocks {video_pll|auto_generated|pll1|clk[0]}]
-set_false_path -to [get_ports {vga_* dvi_*}]
+set_false_path -to [get_ports {vga_*}]
 """
 
 

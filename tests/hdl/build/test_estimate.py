@@ -1,4 +1,4 @@
-"""The estimate against hand counts. One design holds every case, since starting Yosys costs more than a case."""
+"""The estimate against counts worked out separately. One design holds every case, since Yosys is slow to start."""
 
 import pytest
 from amaranth import Array, Module, Mux, Signal, signed
