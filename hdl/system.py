@@ -124,9 +124,8 @@ class System(wiring.Component):
     def _share_frame_store(self, m: Module, link: Link) -> None:
         users = [*self.cores.values(), *self.sequencers.values()]
         ports = [link.memory, *(port for user in users for port in getattr(user, "memory", ()))]
-        m.submodules.arbiter = arbiter = Arbiter(
-            len(ports), len(ports) - 1 if self.spec.video else None
-        )  # the monitor's
+        monitor_port = len(ports) - 1 if self.spec.video else None
+        m.submodules.arbiter = arbiter = Arbiter(len(ports), uninterrupted=monitor_port)
         for port, client in zip(ports, arbiter.clients, strict=True):
             wiring.connect(m, port, client)
         memory, store = arbiter.memory, self.spec.store

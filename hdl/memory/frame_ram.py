@@ -14,6 +14,9 @@ from hdl.ram import Ram
 
 BANK_BITS = 14  # 16 blocks that are one bit wide each, so that a bank needs no multiplexer
 _BANKS_IN_A_GROUP = 4
+_REQUEST_CLOCKS = 2  # to choose a bank, and to reach its own registers
+_RAM_CLOCKS = 2
+_GATHER_CLOCKS = 2  # for each group's word, and then the answer
 
 
 class FrameRam(wiring.Component):
@@ -30,8 +33,7 @@ class FrameRam(wiring.Component):
         self.words = words
         smaller_banks = [1 << bit for bit in reversed(range(BANK_BITS)) if words >> bit & 1]
         self.depths = [1 << BANK_BITS] * (words >> BANK_BITS) + smaller_banks
-        # The choice of a bank, its request, the RAM's own two, a group's word, and the answer.
-        self.latency = 6 if len(self.depths) > 1 else 1
+        self.latency = _REQUEST_CLOCKS + _RAM_CLOCKS + _GATHER_CLOCKS if len(self.depths) > 1 else 1
         super().__init__({"port": In(tagged_port(clients))})
 
     def elaborate(self, platform: object) -> Module:
@@ -51,7 +53,7 @@ class FrameRam(wiring.Component):
         decoded, words = register(m, "decoded", request), []
         address = request.address[: self.words.bit_length()]
         for bank, (start, depth) in enumerate(zip(accumulate(self.depths, initial=0), self.depths, strict=False)):
-            m.submodules[f"bank{bank}"] = ram = Ram(16, depth, name="frames", single_port=True)
+            m.submodules[f"bank{bank}"] = ram = Ram(16, depth, name="frames", latency=_RAM_CLOCKS, single_port=True)
             chosen = register(m, f"chosen{bank}", valid & (address[depth.bit_length() - 1 :] == start // depth))
             own = register(m, f"request{bank}", decoded, enable=chosen)
             word = _access(m, ram, own.address, own.data, register(m, f"write{bank}", chosen & decoded.write))

@@ -31,8 +31,9 @@ def sum_of_two_products(
 ) -> tuple[Signal, Signal]:
     """Multiplies each of two signed 9-bit operands by its weight's DIGITS, and adds the products, in two clocks.
 
-    Each digit gives a row. A negative row is only inverted, and owes a 1, which an adder's carry then pays. There are
-    eight rows but seven adders, so this gives the sum and the 1 that it may still owe.
+    Each digit gives a row, or partial product. Negating a row means inverting it and adding 1, and that 1, which the
+    row "owes", enters through an adder's carry. There are eight rows but only seven adders, so this gives the sum and
+    one more carry, which the accumulator must add.
     """
     first, second = (_rows(operand, weight) for operand, weight in zip(operands, weights, strict=True))
     sums, owed = [], []

@@ -15,6 +15,8 @@ from hdl.video.ports import FACE_ADDRESS, FACE_WORDS, LABEL_WRITE, PLACE_BITS, V
 REPORT_BYTES = strobe(REPORTS.members["payload"].shape)
 MOST_HELD_SLOTS = 2  # the one that is shown and, for up to a frame of the monitor's, the next
 _NO_REPORT = {"status": Status.STARTING}
+_PIXEL_STAGE = 2  # the clocks from a word's second byte to the register `pixel`
+_DOT_STAGE = _PIXEL_STAGE + 1
 
 
 class Listener(wiring.Component):
@@ -77,7 +79,7 @@ class Listener(wiring.Component):
         return m
 
     def _write_faces(self, m: Module, index: Value, place_in_lists: Value, turned: Value) -> None:
-        """Each word is made on the clock of the byte after its first."""
+        """Takes each of a face's 16-bit fields as its high byte arrives, and scales a place from pixels to dots."""
         valid, byte = self.report.valid, self.report.payload.byte
         word = Signal(FACE_ADDRESS["word"].shape)
         wanted = Signal()
@@ -91,11 +93,11 @@ class Listener(wiring.Component):
         low_byte = register(m, "low_byte", byte, enable=valid)
         given = register(m, "given", Cat(low_byte, byte[0] & is_place))
         pixel = register(m, "pixel", given - delay(m, "is_outside", is_outside), shape=PLACE_BITS)
-        shrinks = delay(m, "shrinks", is_place & turned, 2)
+        shrinks = delay(m, "shrinks", is_place & turned, _PIXEL_STAGE)
         dot = register(m, "dot", (pixel << 1) + Mux(shrinks, pixel, pixel << 1) >> 2, shape=PLACE_BITS)
         m.d.comb += [
-            self.faces.valid.eq(delay(m, "wanted", valid & wanted, 3, reset=True)),
-            self.faces.payload.address.eq(labels.FACES | delay(m, "address", Cat(word, place_in_lists), 3)),
+            self.faces.valid.eq(delay(m, "wanted", valid & wanted, _DOT_STAGE, reset=True)),
+            self.faces.payload.address.eq(labels.FACES | delay(m, "address", Cat(word, place_in_lists), _DOT_STAGE)),
             self.faces.payload.data.eq(dot),
         ]
 

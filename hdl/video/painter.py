@@ -142,8 +142,11 @@ class Painter(wiring.Component):
         return m
 
     def _as_a_row(self, m: Module, row: Value) -> tuple[Value, ...]:
-        """Where `row` lies: above the word's row, on it, on an eye there, on a tag that stands on it; and on which of
-        that tag's lines. A tag with no room above is moved down.
+        """Compares `row` with the row that the label memory's word names: a box's edge, or an eye's centre.
+
+        Gives whether `row` is above it, on it, on the eye's mark, and on the tag that stands on a box's top edge, and
+        then which of that tag's lines it is. The tag is the strip that holds the expression's name. One that has no
+        room above its box is moved down.
         """
         offset = register(m, "offset", row - self.word, shape=signed(PLACE_BITS + 1))
         moved = register(m, "tag_is_moved", self.word < TAG_HEIGHT)

@@ -42,11 +42,8 @@ class Raster(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        screen, turned, (across, down) = (
-            self.screen,
-            self.view.turned,
-            (self.screen.timing.across, self.screen.timing.down),
-        )
+        screen, turned = self.screen, self.view.turned
+        across, down = screen.timing.across, screen.timing.down
         column = Signal(range(across.total // DOT))
         line = Signal(range(down.total))
         line_ends = register(m, "last_column", column == across.total // DOT - 1) & self.step
