@@ -11,8 +11,8 @@ from ffp.sensor.registers import Settings
 from ffp.sensor.report import Face, Report, Status, checksum
 from sim.testbenches.outlets_cases import CLASS_NAMES, random_report
 
-EYES = {"left_x": 141, "left_y": 89, "right_x": 180, "right_y": 91}
-FACE = Face(left=116, top=56, right=203, bottom=143, **EYES, confidence=98, facing=1, expression=0, score=96)
+EYES = {"left_x": 141, "left_y": 88, "right_x": 178, "right_y": 89}
+FACE = Face(left=118, top=48, right=201, bottom=156, **EYES, confidence=98, facing=1, expression=0, score=96)
 REPORT = Report(frame=1234, status=Status.OK, size=(320, 240), faces=(FACE,))
 
 
@@ -32,7 +32,7 @@ def test_a_packet_reads_with_the_formats_of_the_makers_guide():
     report = Report(frame=0, status=Status.OK, size=(320, 240), faces=(whole_view, *[FACE] * 5))
     _, _, length, count, *faces, _ = struct.unpack("<BBH" + "B" + "BBBBBBbB" * 4 + "H", to_packet(report))
     assert (length, count) == (33, 4)
-    assert faces == [98, 0, 0, 255, 255, 0, 0, 0] + [98, 92, 59, 162, 152, 0, 0, 1] * 3
+    assert faces == [98, 0, 0, 255, 255, 0, 0, 0] + [98, 94, 51, 160, 166, 0, 0, 1] * 3
 
 
 def test_a_line_looks_as_the_manual_says(pytestconfig):
