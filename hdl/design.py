@@ -8,7 +8,7 @@ from boards import Board
 from ffp.camera import CAMERA_SLOTS
 from ffp.detector import Detector
 from ffp.engine import NetworkSizes, Program, compile_network
-from ffp.engine.sizes import USUAL_TABLE_WORDS
+from ffp.engine.table_size import with_room_for
 from ffp.errors import FfpError
 from ffp.frame_memory import FrameStore
 from ffp.gateware import CORE_SIZES, GatewareSpec, tag_of
@@ -25,7 +25,6 @@ from hdl.gabor import GaborCore
 from hdl.haar import HaarCore
 from hdl.memory.block_ram_plan import grown_store, least_store, store_for_crops
 from hdl.network import NetworkCore
-from hdl.network.table_size import table_words_for
 from hdl.skin import SkinCore
 from hdl.system import System
 from hdl.top import Top
@@ -164,6 +163,5 @@ def _sizes(board: Board, model: Model | None, cascade: Cascade | None) -> tuple[
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
     network = cores.get("network")
     if network and network.streams and (board.slot_words or scratch.split):  # it has nothing to stream from
-        needed = table_words_for(model.classifier, network, scratch) if model else 0
-        cores["network"] = network.with_table(max(needed, USUAL_TABLE_WORDS))
+        cores["network"] = with_room_for(model.classifier, network, scratch) if model else network.with_table()
     return cores, scratch

@@ -6,6 +6,7 @@ from boards import load_board
 from ffp.detector import Detector
 from ffp.detector.fit import detector_cycles
 from ffp.engine import NetworkSizes, Program, compile_network
+from ffp.engine.table_size import with_room_for
 from ffp.errors import FfpError
 from ffp.network import Network
 from ffp.scratch import ScratchSizes
@@ -16,6 +17,7 @@ class Budget:
     board: str
     sizes: NetworkSizes
     scratch: ScratchSizes
+    table_grows: bool = False  # the build sizes the core's table to the model
 
     @classmethod
     def of_board(cls, name: str) -> "Budget":
@@ -25,11 +27,13 @@ class Budget:
             sizes, scratch = NetworkSizes(**chosen["network"]), ScratchSizes(**chosen["scratch"])
         except TypeError as error:
             raise FfpError(f"{name}: {error}") from None
-        return cls(board.name, sizes.with_table() if board.slot_words or scratch.split else sizes, scratch)
+        table_grows = sizes.streams and bool(board.slot_words or scratch.split)
+        return cls(board.name, sizes.with_table() if table_grows else sizes, scratch, table_grows)
 
     def compile(self, network: Network) -> Program:
         try:
-            return compile_network(network, self.sizes, self.scratch)
+            sizes = with_room_for(network, self.sizes, self.scratch) if self.table_grows else self.sizes
+            return compile_network(network, sizes, self.scratch)
         except FfpError as error:
             raise FfpError(f"the model is too large for the {self.board} board: {error}") from None
 

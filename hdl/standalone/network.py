@@ -7,13 +7,13 @@ import numpy as np
 from amaranth import Module, Signal
 
 from ffp.engine import NetworkSizes, compile_network
+from ffp.engine.table_size import table_words_for
 from ffp.errors import FfpError
 from ffp.model_file import load_model
 from ffp.network import Network
 from ffp.records import Record
 from ffp.scratch import ScratchSizes
 from hdl.network import NetworkCore
-from hdl.network.table_size import table_words_for
 from hdl.pipeline import delay
 from hdl.ram import Ram
 from hdl.standalone.markdown import code, table

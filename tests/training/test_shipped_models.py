@@ -23,3 +23,10 @@ def test_the_default_model_is_within_its_budget():
 def test_the_tiny_model_is_within_its_budget():
     layers = load_model("tiny").classifier.weighted_layers
     assert sum(layer.weights.size * layer.weight_bits for layer in layers) <= 8 * 8_000
+
+
+def test_a_board_whose_table_grows_has_room_for_the_default_model(tmp_path):
+    settings = 'name="mine", part="LFE5U-25F-8MG285C", slot_words=2048, cores=("network",)'
+    (tmp_path / "mine.py").write_text(f"from boards import Board\nBOARD = Board({settings})")
+    program = Budget.of_board(str(tmp_path / "mine.py")).compile(load_model("default").classifier)
+    assert program.sizes.table_words > len(program.words) > 7168

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ffp.engine import NetworkSizes, compile_network
-from ffp.engine.sizes import MAX_TABLE_BITS
+from ffp.engine.sizes import MAX_TABLE_BITS, USUAL_TABLE_WORDS
 from ffp.network import Network
 from ffp.scratch import ScratchSizes
 
@@ -15,3 +15,8 @@ def table_words_for(network: Network, sizes: NetworkSizes, scratch: ScratchSizes
     largest = replace(sizes, table_words=1 << MAX_TABLE_BITS)
     steps = len(compile_network(network, largest, scratch).words) // _STEP + 1
     return min(steps * _STEP, largest.table_words)
+
+
+def with_room_for(network: Network, sizes: NetworkSizes, scratch: ScratchSizes) -> NetworkSizes:
+    """With a table of the usual size, or a larger one if `network` needs that."""
+    return replace(sizes, table_words=max(table_words_for(network, sizes, scratch), USUAL_TABLE_WORDS))
