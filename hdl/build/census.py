@@ -36,7 +36,10 @@ def _multipliers(cell: str, family: Family) -> float:
 
 
 def census(rtlil: str, family: Family) -> Findings:
-    """The RAM blocks are exact. The multipliers and the logic are lower bounds."""
+    """The multipliers and the logic are lower bounds.
+
+    The RAM blocks are those that the design asks for. Synthesis drops any of them whose bits nothing reads.
+    """
     counts: dict[str, dict[str, float]] = {name: defaultdict(float) for name in RESOURCES}
     ledger: Counter[str] = Counter()
     cells_per_flip_flop = _SURVIVING_FLIP_FLOPS / _FLIP_FLOPS_PER_CELL.get(family.name, 1)
