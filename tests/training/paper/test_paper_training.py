@@ -47,7 +47,10 @@ def test_a_fitted_template_finds_the_eyes_that_it_was_shown(tmp_path):
     assert np.abs(face.eyes - (PUPILS - [116, 56])).max() < 2
 
 
-def test_the_genetic_algorithm_learns_facs_codes_from_a_csv(tmp_path, capsys):
+@pytest.mark.parametrize("method", ["genetic", pytest.param("both", marks=pytest.mark.slow)])
+def test_either_method_learns_facs_codes_from_a_csv(method, tmp_path, capsys):
+    if method == "both":
+        pytest.importorskip("torch")
     rng = np.random.default_rng(0)
     units = [1, 2, 4, 5, 6, 9, 10, 15, 16, 17, 25, 26]
     lines = ["file," + ",".join(f"AU{unit:02}" for unit in units)]
@@ -63,7 +66,7 @@ def test_the_genetic_algorithm_learns_facs_codes_from_a_csv(tmp_path, capsys):
     (tmp_path / "codes.csv").write_text("\n".join(lines))
     data, out = ["--data", str(tmp_path / "faces"), "--labels", str(tmp_path / "codes.csv")], tmp_path / "own.ffp"
 
-    assert main(["networks", *data, "--out", str(out), "--method", "genetic", "--generations", "40"]) == 0
+    assert main(["networks", *data, "--out", str(out), "--method", method, "--generations", "40"]) == 0
     assert load_model(out).notes["derived_units"] == []
     assert load_model(out).notes["generations"] == {"pyramids": 40, "expression": 40}
     assert len(load_histories(tmp_path / "own.ffp.history.json")) == 4
