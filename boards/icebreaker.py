@@ -5,7 +5,7 @@ from boards.board import Board
 BOARD = Board(
     name="icebreaker",
     platform="amaranth_boards.icebreaker.ICEBreakerPlatform",
-    clock_mhz=24,
+    clock_mhz=30,
     loader="ice40_generic",
     pins={"leds": "pmod_2:1 pmod_2:2 pmod_2:7"},  # on the snap-off section: green, green, red
     slot_words=2048,
