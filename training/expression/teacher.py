@@ -75,9 +75,8 @@ class Teacher:
             last = {name: tensors.pop(name) for name in _LAST_LAYER}
             config = AutoConfig.for_model(**description["base"])
             # The library renames its layers from one release to the next, and only this way of loading follows that.
-            base, report = MODEL_MAPPING[type(config)].from_pretrained(
-                None, config=config, state_dict=tensors, output_loading_info=True
-            )
+            kind: Any = MODEL_MAPPING[type(config)]
+            base, report = kind.from_pretrained(None, config=config, state_dict=tensors, output_loading_info=True)
             if report["missing_keys"]:
                 raise KeyError(min(report["missing_keys"]))
             teacher = cls(base, heads, description["side"], description["notes"])

@@ -2,6 +2,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
 
 from ffp.errors import FfpError
@@ -130,7 +131,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(shapes):
             generations.append(len(items))
             if len(generations) == 3:
                 holder = next(iter(self._client.who_has([self._remote_function]).values()))[0]
-                next(nanny for nanny in local.workers.values() if nanny.worker_address == holder).process.process.kill()
+                psutil.Process(next(it.pid for it in local.workers.values() if it.worker_address == holder)).kill()
             return super().map(function, items)
 
     settings = {
