@@ -14,6 +14,9 @@ from hdl.build.report import Findings
 from hdl.build.steps import Flow, estimated_from
 from hdl.tools import ToolError, run_tool, yowasp
 
+_TRIES = 3
+_WITHIN_LUCK = 0.85  # of a clock's rate; one design's Fmax has differed by 15% between seeds
+
 
 class NextpnrFlow(Flow):
     nextpnr: ClassVar[str]  # the tool's name
@@ -25,9 +28,8 @@ class NextpnrFlow(Flow):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._options = [*self.options(), "--seed", str(self.seed)]
         self.by_products = ("nextpnr.log", f"{self.packer}.log")
-        self.router = " ".join(["nextpnr", version(f"yowasp-{self.nextpnr}"), *self._options])
+        self.router = " ".join(["nextpnr", version(f"yowasp-{self.nextpnr}"), *self.options(), f"--seed {self.seed}"])
 
     @abstractmethod
     def options(self) -> list[str]:
@@ -68,11 +70,22 @@ class NextpnrFlow(Flow):
         return estimated_from(netlist, self.logic(netlist), self.multipliers(netlist), self.ram_cells)
 
     def route(self, estimated: Findings) -> Findings:
+        """Placement is a gamble, so a clock that is narrowly missed gets another try, with the next seed."""
+        rates = self.clocks.rates
+        for seed in range(self.seed, self.seed + _TRIES):
+            step = "Placing and routing" + f" again, with seed {seed}, since a clock was missed" * (seed > self.seed)
+            findings = self._route_with(seed, step, estimated)
+            reached = min((limit / rates[name] for name, limit in findings.fmax_mhz.items()), default=0)
+            if not _WITHIN_LUCK <= reached < 1:
+                break
+        return findings
+
+    def _route_with(self, seed: int, step: str, estimated: Findings) -> Findings:
         files = ["--json", "top.json", "--report", "nextpnr.json"]
         placer = ["--placer", self.placer(estimated.used["logic"])]
-        command = [*yowasp(self.nextpnr), *self._options, *placer, *files, "--timing-allow-fail"]
+        command = [*yowasp(self.nextpnr), *self.options(), "--seed", str(seed), *placer, *files, "--timing-allow-fail"]
         try:
-            run_tool(command, step="Placing and routing", log=self.folder / "nextpnr.log")
+            run_tool(command, step=step, log=self.folder / "nextpnr.log")
         except ToolError as error:
             if not re.search(r"ERROR: (Unable to (place|find)|Failed to (route|expand))", error.output):
                 raise

@@ -80,6 +80,21 @@ def test_the_camera_s_clock_is_held_to_its_own_rate(tmp_path, monkeypatch, board
     assert (findings.fmax_mhz["system"], len(findings.problems(board))) == (104.56, problems)
 
 
+@pytest.mark.parametrize(("limits", "tries"), [([101], 1), ([98, 120], 2), ([98, 99, 97, 120], 3), ([70, 120], 1)])
+def test_a_clock_that_is_narrowly_missed_gets_two_more_seeds(tmp_path, monkeypatch, board_with, limits, tries):
+    seeds, use = [], {cell: {"used": 1} for cell in Ecp5Flow.cells.values()}
+
+    def nextpnr(command, **_):
+        clocks = {"clk": {"achieved": limits[len(seeds)], "constraint": 100}}
+        (tmp_path / "nextpnr.json").write_text(json.dumps({"fmax": clocks, "utilization": use}))
+        seeds.append(command[command.index("--seed") + 1])
+
+    monkeypatch.setattr("hdl.build.nextpnr.run_tool", nextpnr)
+    estimated = Findings(source="estimate", used={"logic": 1}, ram_ledger={})
+    findings = Ecp5Flow(None, board_with("ulx3s-25f"), tmp_path, 7).route(estimated)
+    assert (seeds, findings.fmax_mhz["system"]) == (["7", "8", "9"][:tries], limits[tries - 1])
+
+
 @pytest.mark.slow
 def test_a_missed_clock_leaves_no_bitstream(tmp_path, small_top, board_with):
     report = build(small_top(slow=True), board_with("ulx3s-25f"), tmp_path, extras={})
