@@ -39,7 +39,7 @@ BOARD = Board(
         "data": "A7 A8 C8 B8 C6 C7 A6 B6",  # GP4, GN4, and so on to GN7
     },
     sizes={
-        "scratch": {"banks": 32, "rows": 1024},
+        "scratch": {"banks": 32, "rows": 2048},
         "haar": {
             "strip_columns": 256,
             "history_pixels": 4096,
