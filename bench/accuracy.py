@@ -1,6 +1,7 @@
 """A model's integer scores: FER+ PublicTest, the London photos, GENKI's smiles, and eyes on the Caltech photos."""
 
 import argparse
+import math
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bench.detection_sets import coco_photos
 from bench.marks import caltech_marks, london_rows
 from ffp.heads import EYES
 from ffp.model_file import load_model
+from ffp.network import Weighted
 from host import Analyzer
 from host.images import read_image, to_grey
 from training.budget import Budget
@@ -62,9 +64,15 @@ def main() -> None:
     network = load_model(options.model).classifier
     weights = sum(layer.weights.size for layer in network.weighted_layers)
     biases = sum(layer.bias.size for layer in network.weighted_layers)
+    products = sum(
+        math.prod(layer.weights.shape[-4:]) * height * width
+        for layer, (height, width, _) in zip(network.layers, network.shapes[1:], strict=True)
+        if isinstance(layer, Weighted)
+    )
     program = Budget.of_board("de0nano").compile(network)
     print(f"{weights:,} weights, {biases:,} biases; on de0nano {program.words.nbytes:,} bytes and, by the cost model,")
-    print(f"{program.cycles:,} cycles a face ({program.cycles_at(taps=4):,} for the largest faces)\n")
+    print(f"{program.cycles:,} cycles a face ({program.cycles_at(taps=4):,} for the largest faces)")
+    print(f"{products:,} multiply-adds, {products / program.sizes.lanes / program.cycles:.0%} of the lanes' most\n")
 
     test, training = Source(options.fer, options.labels).test(network)
     print(evaluate(network, test, near_copies(test.inputs, training.inputs) >= 0).as_text(), end="\n\n")
