@@ -66,6 +66,7 @@ class Board:
     slot_words: int = 0  # or, for the network core alone: the 16-bit words in each of 8 slots for crops
     cores: Sequence[str] = CORES
     sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # by section; the others are chosen
+    sensor_sizes: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # sections for a sensor build alone
     model: str = "default"  # in the ROM, and used with this board, unless another is named
     sensor_model: str = ""  # in place of `model` in a sensor build
     seed: int = 1  # for the placer, unless --seed gives another
@@ -97,7 +98,7 @@ class Board:
                 f"the design has no pin called {', '.join(unknown)}: "
                 f"to hold a pin high, begin its name with {TIE_HIGH} or {PULL_UP}"
             )
-        for what, names in (("sizes", SIZE_SECTIONS), ("budget", RESOURCES)):
+        for what, names in (("sizes", SIZE_SECTIONS), ("sensor_sizes", SIZE_SECTIONS), ("budget", RESOURCES)):
             if unknown := sorted(set(getattr(self, what)) - set(names)):
                 raise BoardError(f"{what} has the sections {', '.join(names)}, not {', '.join(unknown)}")
         sections = ("scratch", *self.cores, *[SENSOR] * self.has_sensor)
@@ -122,7 +123,7 @@ class Board:
                     raise BoardError(f"{what}[{name!r}] must be a text of letters and digits, not {value!r}")
         if not re.fullmatch(r"\w+", self.flash_chip, re.ASCII):
             raise BoardError(f"flash_chip must be a text of letters and digits, not {self.flash_chip!r}")
-        for what, kind in (("budget", int), ("sdram", float), ("sizes", Mapping)):
+        for what, kind in (("budget", int), ("sdram", float), ("sizes", Mapping), ("sensor_sizes", Mapping)):
             for name, value in getattr(self, what).items():
                 _require_kind(f"{what}[{name!r}]", value, kind)
         for section, sizes in self.sizes.items():
@@ -186,8 +187,9 @@ class Board:
 
     def with_sensor(self) -> "Board":
         """The build that runs by itself, and has only the cores that it needs."""
-        model = self.sensor_model or self.model
-        return replace(self.with_camera(), cores=("network", CAMERA), has_sensor=True, model=model, sensor_model="")
+        model, sizes = self.sensor_model or self.model, {**self.sizes, **self.sensor_sizes}
+        board = replace(self.with_camera(), model=model, sizes=sizes, sensor_model="", sensor_sizes={})
+        return replace(board, cores=("network", CAMERA), has_sensor=True)
 
     def with_video(self) -> "Board":
         """The sensor build, with its picture on a monitor."""

@@ -11,4 +11,5 @@ BOARD = replace(
     # Multipliers are the limit. The Gabor core's two would halve the Haar core's lanes, so the host refines the eyes.
     cores=("skin", "haar", "network"),
     sizes={},
+    sensor_sizes={},
 )

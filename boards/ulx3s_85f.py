@@ -50,4 +50,6 @@ BOARD = Board(
         },
         "network": {"lanes": 128, "logic_lanes": 80, "pool_positions": 2, "ring_words": 4096},
     },
+    # A sensor's rate is its camera's. With the smaller sizes that the build chooses, it meets its clock more easily.
+    sensor_sizes={"scratch": {}, "network": {}},
 )

@@ -109,3 +109,10 @@ def test_a_sensor_may_have_a_smaller_model_than_the_board_s_other_builds():
     board = load_board("de10-lite")
     assert (board.model, board.with_video().model) == ("default", "tiny")
     assert replace(board.with_sensor(), model="mine.ffp").with_video().model == "mine.ffp"
+
+
+def test_a_sensor_may_have_sizes_of_its_own():
+    board = load_board("ulx3s-85f")
+    assert [build.chosen_sizes["network"]["lanes"] for build in (board, board.with_video())] == [128, 64]
+    with pytest.raises(BoardError, match="sensor_sizes"):
+        replace(board, sensor_sizes={"network": 4})
