@@ -36,7 +36,8 @@ def pipeline_cycles(board: str, pictures: Sequence[np.ndarray], *, cropped: bool
     with Analyzer("sim", board=board, **options) as simulated, Analyzer(**options) as model:
         for number, picture in enumerate(tqdm(pictures, Path(board).stem, leave=False, disable=None)):
             analysis = simulated.examine(picture, cropped=cropped)
-            if analysis.faces != model.analyze(picture, cropped=cropped) or set(analysis.ran_on.values()) != {"sim"}:
+            timed_on = {place for stage, place in analysis.ran_on.items() if stage in ("detect", "classify")}
+            if analysis.faces != model.analyze(picture, cropped=cropped) or timed_on != {"sim"}:
                 raise MismatchError(f"{board}, picture {number}: {analysis}")
             if not cropped:
                 cycles.frames.append(analysis.cycles["detect"])
@@ -66,6 +67,15 @@ def build_report(board: str, *options: str) -> dict[str, Any]:
     folder = Path("build", Path(board).stem + "".join(option[1:] for option in options if option != "--estimate"))
     subprocess.run([sys.executable, "-m", "hdl.build", "--board", board, "--out", folder, *options], check=False)
     return json.loads((folder / "report.json").read_bytes())
+
+
+def sizes_and_clock(report: dict[str, Any]) -> list[str]:
+    """A table's cells for the logic, RAM blocks, multipliers, clock and Fmax, and for how they were found."""
+    uses = [f"{use['used']:,} of {use['available']:,}" for use in report["resources"].values()]
+    logic, fmax = report["resources"]["logic"], report["fmax_mhz"]
+    uses[0] += f" ({logic['used'] / logic['available']:.0%})"
+    source = {"count": "refused", "estimate": "estimated"}.get(report["source"], "post-route")
+    return [*uses, f"{report['clock_mhz']:g}", f"{fmax:.1f}" if fmax else "unknown", source]
 
 
 def main() -> None:

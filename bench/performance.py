@@ -12,9 +12,10 @@ from statistics import mean
 from typing import Any
 
 from bench import link, opencv_match, software
+from bench.boards import sensors
 from bench.data import caltech_photos, data_folder, speed_frames
-from bench.gateware import build_report, pipeline_cycles, rosetta_cycles
-from boards import load_board
+from bench.gateware import build_report, pipeline_cycles, rosetta_cycles, sizes_and_clock
+from boards import SHIPPED_BOARDS, load_board
 from ffp.files import write_atomically
 from hdl.standalone.markdown import table
 from host.images import read_image
@@ -22,6 +23,7 @@ from host.images import read_image
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 STAND_IN = "bench/de0nano_on_ecp5.py"
 DETECTING_BOARDS = ("de0nano", "ulx3s-85f", "ulx3s-25f")
+FURTHER_BUILDS = [("de0nano", "--camera"), ("ulx3s-25f", "--sensor"), ("ulx3s-85f", "--sensor")]
 SWEPT_LANES = (4, 8, 16, 32)
 SWEPT_FRAMES = 4
 
@@ -73,18 +75,11 @@ def rosetta() -> str:
 
 
 def resources() -> str:
-    def row(report: dict[str, Any]) -> list[Any]:
-        uses = (
-            f"{use['used']:,} of {use['available']:,} ({use['used'] / use['available']:.0%})"
-            for use in report["resources"].values()
-        )
-        name = report["board"] + ", with the camera" * report["camera"]
-        return [name, report["source"], *uses, f"{report['fmax_mhz'] or 'unknown'}"]
-
-    boards = (DETECTING_BOARDS[0], STAND_IN, *DETECTING_BOARDS[1:])
-    reports = [build_report(board, *options) for board in boards for options in ((), ("--camera",))]
-    reports.append(build_report("icebreaker"))
-    return table(("Build", "Source", "Logic", "RAM blocks", "Multipliers", "Fmax, MHz"), map(row, reports))
+    rows = []
+    for board, *options in [*sorted([(board,) for board in SHIPPED_BOARDS] + FURTHER_BUILDS), (STAND_IN,)]:
+        report = build_report(board, *options)
+        rows.append([f"`{' '.join([report['board'], *options])}`", *sizes_and_clock(report)])
+    return table(("Build", "Logic", "RAM blocks", "Multipliers", "MHz", "Fmax", "These are"), rows)
 
 
 def ledger() -> str:
@@ -134,7 +129,7 @@ def printed_by(main: Callable[[], None]) -> str:
 
 
 SECTIONS: dict[str, Callable[[], str]] = {
-    **{section.__name__: section for section in (speed, rosetta, resources, ledger, sweep, agreement)},
+    **{section.__name__: section for section in (sensors, speed, rosetta, resources, ledger, sweep, agreement)},
     "link": partial(printed_by, link.main),
     "software": partial(printed_by, software.main),
     "opencv": partial(printed_by, opencv_match.main),

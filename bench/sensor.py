@@ -7,6 +7,7 @@ import argparse
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -24,10 +25,17 @@ from sim.chips.camera import stored_frame
 from sim.faults.campaign import FAULTS, THOUSAND, small_judge, survived
 
 FACES, FRAMES = 4, 10
-HEADINGS = (
-    *("Build", "MHz", "Lanes", "First result, ms", "Frames searched"),
-    *("Frames a second", "Latency, ms", "worst"),
-)
+HEADINGS = ("Build", "First result, ms", "Frames a second", "Latency, ms", "worst")
+
+
+class Pace(NamedTuple):
+    first_ms: float
+    frames_a_second: float  # that are searched
+    mean_ms: float
+    worst_ms: float
+
+    def cells(self) -> list[str]:
+        return [f"{self.first_ms:.0f}", *(f"{figure:.1f}" for figure in self[1:])]
 
 
 def crowds(sensor: SensorSpec, faces: int, count: int) -> list[np.ndarray]:
@@ -39,12 +47,12 @@ def crowds(sensor: SensorSpec, faces: int, count: int) -> list[np.ndarray]:
     return list(itertools.islice(itertools.cycle(chosen), count))
 
 
-def measure(board: Board, sensor: SensorSpec, photos: Sequence[np.ndarray]) -> tuple[object, ...]:
-    """A row under HEADINGS."""
+def measure(board: Board, photos: Sequence[np.ndarray]) -> Pace:
+    sensor = SensorSpec.chosen(board.model)
     design = design_for(board, model=sensor.model, detector=sensor.detector)
     spec, rig = design.spec, SensorRig(design, sensor, iter(photos))
-    assert spec.camera and spec.network
-    numbers, times, latencies = [], [], []
+    assert spec.camera
+    times, latencies = [], []
     for heard in rig:
         number, status = heard.report["frame"], heard.report["status"]
         if status == Status.STARTING.word:
@@ -52,16 +60,13 @@ def measure(board: Board, sensor: SensorSpec, photos: Sequence[np.ndarray]) -> t
         expected = sensor.report(stored_frame(photos[:number][-1], spec.camera), number).describe(sensor.names)
         if heard.report != expected or heard.readable is None or heard.latency is None:
             raise MismatchError(f"{board.name}, frame {number}, with the status {status}")
-        numbers.append(number)
         times.append(1000 * heard.readable)
         latencies.append(1000 * heard.latency)
     rig.board.close()
     # The rate goes by the searched frames' last pixels, since each photo's latency is its own.
     ends = np.subtract(times, latencies)
     rate = 1000 * (len(ends) - 1) / (ends[-1] - ends[0])
-    sizes = board.name, f"{spec.clock_mhz:g}", spec.network.lanes
-    searched = f"{len(numbers)} of {numbers[-1]}"
-    return *sizes, f"{times[0]:.0f}", searched, *(f"{it:.1f}" for it in (rate, np.mean(latencies), max(latencies)))
+    return Pace(times[0], rate, float(np.mean(latencies)), max(latencies))
 
 
 def print_row(cells: Sequence[object]) -> None:
@@ -73,7 +78,7 @@ def print_builds(boards: Sequence[Board], faces: int, frames: int) -> None:
     print_row(HEADINGS)
     print_row(["---"] * len(HEADINGS))
     for board in boards:
-        print_row(measure(board, SensorSpec.chosen(board.model), photos))
+        print_row([board.name, *measure(board, photos).cells()])
 
 
 def print_faults(seed: int) -> None:
