@@ -71,7 +71,7 @@ def _open_bytes(file: IO[bytes]) -> InputContainer:
             return -1
 
     nameless: Any = SimpleNamespace(read=file.read, seek=seek, tell=file.tell, seekable=file.seekable)
-    return av.open(nameless, "r", options={**DECODER_LIMITS, "protocol_whitelist": "none"}, metadata_errors="ignore")
+    return av.open(nameless, "r", options={**DECODER_LIMITS, "protocol_whitelist": "none"})
 
 
 def _open_address(address: str, format: str | None = None) -> InputContainer:
@@ -82,7 +82,7 @@ def _open_address(address: str, format: str | None = None) -> InputContainer:
         options["ca_file"] = certificates
     name = f"{scheme.lower()}:{rest}"
     try:
-        return av.open(name, "r", format, options, metadata_errors="ignore", timeout=PATIENCE_SECONDS)
+        return av.open(name, "r", format, options, timeout=PATIENCE_SECONDS)
     except OSError as error:
         if error.errno == errno.EIO and scheme.lower().endswith("s"):  # FFmpeg gives no closer cause
             raise FfpError("no such server, or its certificate is not trusted: SSL_CERT_FILE can name one") from None

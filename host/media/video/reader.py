@@ -11,6 +11,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from ffp.errors import FfpError
@@ -222,7 +223,7 @@ class _Turn:
 
 def _without_colour_profile(frame: av.VideoFrame) -> av.VideoFrame:
     """Once `side_data` is read, PyAV and FFmpeg both free a colour profile's name, which crashes the process."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=_MILLISECOND)
     graph.link_nodes(source, graph.add("sidedata", mode="delete", type="ICC_PROFILE"), graph.add("buffersink"))
     graph.configure()
