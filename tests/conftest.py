@@ -55,9 +55,10 @@ def write_video():
         path, frames, codec="libx264", *, rate=25, times=None, pixels="yuv420p", sound=0, prepare=None, **muxer_options
     ):
         with av.open(f"file:{path}", "w", container_options=muxer_options) as container:
-            stream = container.add_stream(codec, rate, {"x265-params": "log-level=none"})
-            stream.height, stream.width, _ = frames[0].shape
-            stream.pix_fmt = pixels
+            stream = container.add_stream(codec, rate, {"x265-params": "log-level=none"} if codec == "libx265" else {})
+            encoder = stream.codec_context
+            encoder.height, encoder.width, _ = frames[0].shape
+            encoder.pix_fmt = pixels
             if prepare:
                 prepare(stream)
             audio = container.add_stream("aac", 8000, layout="mono") if sound else None

@@ -56,13 +56,13 @@ def _picture_stream(container: InputContainer) -> av.VideoStream:
     stream = container.streams.best("video")
     if not isinstance(stream, av.VideoStream) or stream.disposition & av.stream.Disposition.attached_pic:
         raise FfpError("the file has no video track") if container.streams.audio else _BrokenError
-    if stream.codec_context is None:
+    if (decoder := stream.codec_context) is None:
         raise FfpError("the video is damaged, or FFmpeg has no decoder for it: convert it to H.264")
-    require_size(stream.width, stream.height)
-    if not stream.width:  # FFmpeg forgets a size that is over its limit
+    require_size(decoder.width, decoder.height)
+    if not decoder.width:  # FFmpeg forgets a size that is over its limit
         raise FfpError(f"the video is damaged, or its frames are over the limit of {MAX_PIXELS // 10**6} megapixels")
-    stream.codec_context.options = dict(DECODER_LIMITS)
-    stream.thread_count = 1  # with more, errors come late, and PyAV drops those in the last frames
+    decoder.options = dict(DECODER_LIMITS)
+    decoder.thread_count = 1  # with more, errors come late, and PyAV drops those in the last frames
     return stream
 
 
