@@ -198,15 +198,16 @@ def test_the_default_network_and_a_slid_pyramid_at_full_size():
     pyramid = RandomNetwork(0, (25, 31, 1), Preprocessing())
     pyramid.weighted(1, (4, 4), shared=False, stride=(4, 4), padding=(0, 0, 3, 1))
     pyramid.weighted(1, (4, 4), shared=False, stride=(4, 4), padding=(0, 0, 1, 0)).weighted(4)
-    programs = [compile_network(network, SIZES, SCRATCH) for network in load_model("default").networks.values()]
-    programs.append(compile_network(pyramid.network(), SIZES, SCRATCH, slide=(33, 47)))
+    sizes = replace(SIZES, table_words=16_384)  # the usual table is too small for this model
+    programs = [compile_network(network, sizes, SCRATCH) for network in load_model("default").networks.values()]
+    programs.append(compile_network(pyramid.network(), sizes, SCRATCH, slide=(33, 47)))
 
     async def test(bench):
         for program in programs:
             await bench.write_table(program.words)
             assert await check(bench, program) == program.cycles
 
-    run(test, (SIZES, SCRATCH), **IDEAL_MEMORY)
+    run(test, (sizes, SCRATCH), **IDEAL_MEMORY)
 
 
 def test_runs_in_a_scratch_memory_larger_than_it_can_address():
