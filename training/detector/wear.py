@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from ffp.kernels import kernel
+from training.data.noise import NOISE
 
-_NOISE = np.random.default_rng(0).standard_normal(1 << 18, np.float32)  # drawing it afresh would cost too much
 _TONES = np.linspace(0, 1, 256)
 _LEAST_CONTRAST = 3  # in grey levels: a fainter face would teach the network to guess
 
@@ -75,8 +75,8 @@ def relight(tile: np.ndarray, centre: complex, side: float, rng: np.random.Gener
     edge = cmath.rect(log_uniform(rng, 0.6, 10) / side, rng.uniform(0, math.tau))
     centre += side * complex(*rng.normal(0, 0.12, 2))
     radius = side * rng.uniform(0.6, 1.0) if shadow < 0.1 else 0.0
-    first = int(rng.integers(len(_NOISE) - tile.size))
-    _expose(tile, (tones * 255).astype(np.float32), centre, edge, radius, depth, _NOISE[first:], noise)
+    first = int(rng.integers(len(NOISE) - tile.size))
+    _expose(tile, (tones * 255).astype(np.float32), centre, edge, radius, depth, NOISE[first:], noise)
 
 
 def _contrast(tile: np.ndarray, centre: complex, side: float) -> float:

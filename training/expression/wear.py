@@ -11,6 +11,7 @@ from ffp.heads import EYE_GAIN, EYES
 from ffp.kernels import kernel
 from host.pipelines.eyes.geometry import NOMINAL_EYES
 from training.data.jitter import Jitter
+from training.data.noise import NOISE
 from training.dataset import Dataset
 
 # The ranges of a pair of glasses. Lengths are in eye distances.
@@ -24,7 +25,6 @@ _GLASSES = {
     "darkness": (0.0, 1.0),
     "tint": (-0.6, 0.5),  # none if negative
 }
-_NOISE = np.random.default_rng(0).standard_normal(1 << 18, np.float32)  # drawing it afresh would cost too much
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +94,6 @@ def _dimmed(crops: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     gains, deviations = np.exp(rng.uniform((math.log(0.1), -1), (0, 0.8), (len(crops), 2))).astype(np.float32).T
     deviations *= np.sqrt(np.maximum(gains / 0.2, 1))  # it grows with the light, though more slowly
     size = math.prod(crops.shape[1:])
-    noise = sliding_window_view(_NOISE, size)[rng.integers(len(_NOISE) - size, size=len(crops))].reshape(crops.shape)
+    noise = sliding_window_view(NOISE, size)[rng.integers(len(NOISE) - size, size=len(crops))].reshape(crops.shape)
     exposed = crops * gains[:, None, None] + noise * deviations[:, None, None]
     return np.rint(exposed).clip(0, 255).astype(np.uint8)
