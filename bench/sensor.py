@@ -19,6 +19,7 @@ from ffp.camera import CameraSizes
 from ffp.sensor.report import Status
 from ffp.sensor.spec import SensorSpec
 from hdl.design import design_for
+from hdl.standalone.markdown import table
 from host.images import read_image
 from sim.board.sensor_rig import SensorRig
 from sim.chips.camera import stored_frame
@@ -69,25 +70,16 @@ def measure(board: Board, photos: Sequence[np.ndarray]) -> Pace:
     return Pace(times[0], rate, float(np.mean(latencies)), max(latencies))
 
 
-def print_row(cells: Sequence[object]) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
 def print_builds(boards: Sequence[Board], faces: int, frames: int) -> None:
     photos = crowds(SensorSpec.chosen(), faces, frames)
-    print_row(HEADINGS)
-    print_row(["---"] * len(HEADINGS))
-    for board in boards:
-        print_row([board.name, *measure(board, photos).cells()])
+    print(table(HEADINGS, ([board.name, *measure(board, photos).cells()] for board in boards)))
 
 
 def print_faults(seed: int) -> None:
     judge = small_judge(seed)
     counts = Counter(tqdm(survived(judge, THOUSAND, seed), "faults", len(THOUSAND), leave=False, disable=None))
-    print_row(("Where", "Fault", "Injected"))
-    print_row(["---"] * 3)
-    for fault in FAULTS:
-        print_row((fault.place, fault.name.replace("_", " "), counts[fault]))
+    rows = ((fault.place, fault.name.replace("_", " "), counts[fault]) for fault in FAULTS)
+    print(table(("Where", "Fault", "Injected"), rows))
     statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(judge.statuses).most_common())
     print(f"{counts.total():,} faults in {judge.board.seconds:.1f} s of the board's time: no wrong face, and no hang.")
     print(f"{judge.results:,} results equalled the model's. The lines' statuses were {statuses}.")
