@@ -13,6 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from bench.data import speed_frames
+from boards import load_board
 from ffp.haar.levels import Level, pyramid_levels
 from ffp.haar.scan import scan
 from ffp.haar.xml import DEFAULT_CASCADE, load_cascade
@@ -32,12 +33,12 @@ class Cycles:
 
 def pipeline_cycles(board: str, pictures: Sequence[np.ndarray], *, cropped: bool = False, **options: Any) -> Cycles:
     """Runs the default pipeline on the virtual board, with `Analyzer`'s options, and demands the model's faces."""
-    cycles = Cycles([], [])
+    cycles, lacking = Cycles([], []), {"gabor"} - set(load_board(board).cores)
     with Analyzer("sim", board=board, **options) as simulated, Analyzer(**options) as model:
         for number, picture in enumerate(tqdm(pictures, Path(board).stem, leave=False, disable=None)):
             analysis = simulated.examine(picture, cropped=cropped)
-            timed_on = {place for stage, place in analysis.ran_on.items() if stage in ("detect", "classify")}
-            if analysis.faces != model.analyze(picture, cropped=cropped) or timed_on != {"sim"}:
+            places = {place for stage, place in analysis.ran_on.items() if stage not in lacking}
+            if analysis.faces != model.analyze(picture, cropped=cropped) or places != {"sim"}:
                 raise MismatchError(f"{board}, picture {number}: {analysis}")
             if not cropped:
                 cycles.frames.append(analysis.cycles["detect"])
