@@ -78,7 +78,7 @@ class NextpnrFlow(Flow):
             reached = min((limit / rates[name] for name, limit in findings.fmax_mhz.items()), default=0)
             if not _WITHIN_LUCK <= reached < 1:
                 break
-        return findings
+        return replace(findings, seeds=list(range(self.seed, seed + 1)))
 
     def _route_with(self, seed: int, step: str, estimated: Findings) -> Findings:
         files = ["--json", "top.json", "--report", "nextpnr.json"]

@@ -30,6 +30,7 @@ class Findings:
     placed: bool = True  # False if the tool found no room, whatever the counts say
     fmax_mhz: dict[str, float] = field(default_factory=dict)  # by the names of `Clocks.rates`
     timing_failures: list[str] = field(default_factory=list)  # other than a low Fmax
+    seeds: list[int] = field(default_factory=list)  # that nextpnr tried; these findings are of the last
     bitstream: str | None = None
 
     def excess(self, board: Board) -> dict[str, int]:
@@ -48,15 +49,16 @@ class Findings:
         ]
         if problems:
             return problems + self._ways_to_fit(board)
+        retry = "try another --seed" + (f" than {self.seeds[0]} to {self.seeds[-1]}" if len(self.seeds) > 1 else "")
         if not self.placed:
-            return [f"The tool found no way to place and route it: {_CURES['logic']}, or try another --seed."]
+            return [f"The tool found no way to place and route it: {_CURES['logic']}, or {retry}."]
         for name, mhz in Clocks.of(board).rates.items():
             limit = self.fmax_mhz.get(name, math.inf)
             if limit < mhz and name == SYSTEM:
                 slower = 5 * math.floor(limit / 5)
-                problems.append(f"It reaches {limit:g} MHz, not {mhz:g}: try another --seed, or --clock {slower}.")
+                problems.append(f"It reaches {limit:g} MHz, not {mhz:g}: {retry}, or --clock {slower}.")
             elif limit < mhz:
-                problems.append(f"Its {name} clock reaches {limit:g} MHz, not {mhz:g}: try another --seed.")
+                problems.append(f"Its {name} clock reaches {limit:g} MHz, not {mhz:g}: {retry}.")
         if self.timing_failures and not problems:
             problems.append(
                 f"It fails timing ({self.timing_failures[0]}): try another --seed, --sdram-phase or --clock."
@@ -102,6 +104,7 @@ def report(board: Board, cores: list[str], findings: Findings) -> dict[str, Any]
         "clocks": {
             name: {"mhz": mhz, "fmax_mhz": findings.fmax_mhz.get(name)} for name, mhz in Clocks.of(board).rates.items()
         },
+        "seeds": findings.seeds,
         "bitstream": findings.bitstream,
         "resources": {
             name: {"used": findings.used[name], "available": board.fpga.resources[name]} for name in RESOURCES

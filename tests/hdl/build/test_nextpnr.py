@@ -13,7 +13,7 @@ from hdl.build.ecp5.bootloader import is_bootloader
 from hdl.build.ecp5.cells import Ecp5Platform
 from hdl.build.ecp5.flow import Ecp5Flow
 from hdl.build.flow import build
-from hdl.build.report import Findings
+from hdl.build.report import Findings, report
 
 
 def test_blocks_are_wired_and_filled_as_yosys_would(roms_both_ways):
@@ -91,8 +91,12 @@ def test_a_clock_that_is_narrowly_missed_gets_two_more_seeds(tmp_path, monkeypat
 
     monkeypatch.setattr("hdl.build.nextpnr.run_tool", nextpnr)
     estimated = Findings(source="estimate", used={"logic": 1}, ram_ledger={})
-    findings = Ecp5Flow(None, board_with("ulx3s-25f"), tmp_path, 7).route(estimated)
+    board = board_with("ulx3s-25f")
+    findings = Ecp5Flow(None, board, tmp_path, 7).route(estimated)
     assert (seeds, findings.fmax_mhz["system"]) == (["7", "8", "9"][:tries], limits[tries - 1])
+    content = report(board, ["network"], findings)
+    assert content["seeds"] == [7, 8, 9][:tries]
+    assert ("another --seed than 7 to 9" in "".join(content["problems"])) == (tries == 3)
 
 
 @pytest.mark.slow
