@@ -8,7 +8,7 @@ from boards import Board
 from ffp.camera import CAMERA_SLOTS
 from ffp.detector import Detector
 from ffp.engine import NetworkSizes, Program, compile_network
-from ffp.engine.table_size import with_room_for
+from ffp.engine.table_size import needs_fitted_table, with_room_for
 from ffp.errors import FfpError
 from ffp.frame_memory import FrameStore
 from ffp.gateware import CORE_SIZES, GatewareSpec, tag_of
@@ -162,6 +162,6 @@ def _sizes(board: Board, model: Model | None, cascade: Cascade | None) -> tuple[
     if "haar" in cores and cascade:
         cores["haar"], scratch = sizes_for(cascade, cores["haar"], scratch)
     network = cores.get("network")
-    if network and network.streams and (board.slot_words or scratch.split):  # it has nothing to stream from
+    if network and needs_fitted_table(network, scratch, has_frame_store=not board.slot_words):
         cores["network"] = with_room_for(model.classifier, network, scratch) if model else network.with_table()
     return cores, scratch

@@ -10,6 +10,11 @@ from ffp.scratch import ScratchSizes
 _STEP = 256  # words; the table ends on a whole RAM block, with room for the core to read ahead
 
 
+def needs_fitted_table(sizes: NetworkSizes, scratch: ScratchSizes, *, has_frame_store: bool) -> bool:
+    """Whether a core whose sizes give it no table gets one all the same, since it has nothing to stream from."""
+    return sizes.streams and (bool(scratch.split) or not has_frame_store)
+
+
 def table_words_for(network: Network, sizes: NetworkSizes, scratch: ScratchSizes) -> int:
     """Refuses a network that even the largest table cannot hold."""
     largest = replace(sizes, table_words=1 << MAX_TABLE_BITS)

@@ -164,6 +164,12 @@ def test_a_network_too_large_for_the_board_is_refused_before_training(shape_fold
     assert "too large for the speck board" in capsys.readouterr().err
 
 
+def test_export_blames_the_table_for_a_model_that_the_board_could_stream(tmp_path, capsys):
+    assert run("export", "identity", "--format", "hex", "--out", tmp_path) == 1
+    assert "with the largest table cannot hold the model" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(("model", "extension"), [("default", "mem"), *(("tiny", each) for each in rom.FORMATS)])
 def test_export_writes_the_engines_table_and_the_plain_numbers(model, extension, tmp_path):
     assert run("export", model, "--format", extension, "--out", tmp_path) == 0

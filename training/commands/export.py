@@ -3,12 +3,11 @@
 import json
 import re
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
-from ffp.engine.sizes import MAX_TABLE_BITS
 from ffp.layers import BIAS_BITS, MAX_SHIFT
 from ffp.model_file import load_model
 from ffp.network import Network
@@ -68,11 +67,8 @@ def _exported_files(listing: Path) -> set[str]:
 
 
 def _memories(network: Network, budget: Budget) -> dict[str, tuple[np.ndarray, int]]:
-    """The core's whole table, and the plain numbers, layer after layer, for other designs.
-
-    A board that streams its programs has no table, so it is then that of a core like the board's that has one.
-    """
-    words = replace(budget, sizes=budget.sizes.with_table(1 << MAX_TABLE_BITS)).compile(network).words
+    """The core's whole table, and the plain numbers, layer after layer, for other designs."""
+    words = budget.table(network).words
     unused = max(budget.sizes.with_table().table_words - len(words), 0)
     return {"table": (np.pad(words, (0, unused)), 8 * words.itemsize)} | {
         part: (np.concatenate([getattr(layer, part).ravel() for layer in network.weighted_layers]), width)
