@@ -9,16 +9,16 @@ from bench.data import data_folder
 from bench.detection_sets import coco_photos
 from ffp.model_file import CLASSES, load_model
 from training.dataset import Dataset, head_columns, prepare
+from training.expression.answers import load_teacher
 from training.expression.faces import with_further_faces
-from training.expression.teacher import Teacher
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", nargs="+", default=["default"])
-    parser.add_argument("--teacher", type=Path, required=True)
+    parser.add_argument("--teacher", required=True)
     options = parser.parse_args()
-    models, teacher = {name: load_model(name) for name in options.model}, Teacher.load(options.teacher)
+    models, teacher = {name: load_model(name) for name in options.model}, load_teacher(options.teacher)
     first = models[options.model[0]]
     nobody = np.zeros((0, *first.classifier.input_shape[:2]), np.uint8)
     empty = Dataset.of_classes(nobody, np.zeros(0, int), first.class_names)

@@ -27,14 +27,15 @@ class Kind:
     name: str  # completes "FILE exists and is not ..."
     recognises: Callable[[Path], bool]
 
-    def may_replace(self, path: Path) -> bool:
-        """An empty file, such as `mktemp` makes, holds nothing to lose."""
-        if not path.exists():
-            return True
+    def includes(self, path: Path) -> bool:
         try:
-            return path.is_file() and (not path.stat().st_size or self.recognises(path))
+            return path.is_file() and self.recognises(path)
         except (FfpError, ValueError, RecursionError, safetensors.SafetensorError):
             return False
+
+    def may_replace(self, path: Path) -> bool:
+        """An empty file, such as `mktemp` makes, holds nothing to lose."""
+        return not path.exists() or (path.is_file() and not path.stat().st_size) or self.includes(path)
 
 
 def model_kind(name: str, *networks: str) -> Kind:

@@ -97,7 +97,8 @@ def _add_teacher_options(parser: argparse.ArgumentParser) -> None:
 
 def _add_distil_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--teacher", type=Path, required=True, metavar="FILE", help="from the command `teacher`")
+    meaning = "a file from the command `teacher`, or a finished model: a file, or a shipped one's name"
+    add("--teacher", required=True, metavar="TEACHER", help=meaning)
     meaning = "a model whose shape to train from random weights: a file, or a shipped one's name (default: %(default)s)"
     add("--like", default="default", metavar="MODEL", help=meaning)
     add("--out", type=Path, required=True, metavar="FILE", help="the model file to write")

@@ -20,6 +20,11 @@ def head_columns(heads: Sequence[Head]) -> dict[str, slice]:
     return {head.name: slice(end - len(head.labels), end) for head, end in zip(heads, ends, strict=True)}
 
 
+def outputs_of(heads: Sequence[Head]) -> list[tuple[str, str]]:
+    """The head and the label of each column."""
+    return [(head.name, label) for head in heads for label in head.labels]
+
+
 def prepare(network: Network, inputs: np.ndarray) -> np.ndarray:
     """What `network.run` takes for these crops or raw vectors."""
     return prepared(network.preprocessing, inputs)

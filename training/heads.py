@@ -11,7 +11,7 @@ from ffp.model_file import CLASSES
 from ffp.network import Head, Network
 from training.architectures import SIGNED
 from training.data.names import matching_class
-from training.dataset import Dataset, head_columns, prepare
+from training.dataset import Dataset, head_columns, outputs_of, prepare
 from training.gradient.graph import Graph
 from training.quantise import dequantise_layer, quantise_layer
 
@@ -30,8 +30,8 @@ def with_heads(network: Network, heads: Sequence[Head]) -> Network:
     if not has_dense_outputs(network):
         raise FfpError("only a network that ends in a dense layer can be given other classes")
     last = network.weighted_layers[-1]
-    old = {output: row for row, output in enumerate(_outputs(network.heads))}
-    rows = np.array([old.get(output, -1) for output in _outputs(heads)])
+    old = {output: row for row, output in enumerate(outputs_of(network.heads))}
+    rows = np.array([old.get(output, -1) for output in outputs_of(heads)])
     weights, bias, shift = last.weights[rows], last.bias[rows], last.shift[rows]
     weights[rows < 0], bias[rows < 0], shift[rows < 0] = 0, 0, last.shift.min()
     last = replace(last, weights=weights, bias=bias, shift=shift, clamp=SIGNED if (rows < 0).any() else last.clamp)
@@ -73,7 +73,3 @@ def calibrated(network: Network, dataset: Dataset) -> Network:
     bias[columns] = (bias[columns] - bias[columns].mean()) * sharpness + offset_for(sharpness)
     last = quantise_layer(last, (weights, bias), input_bits)
     return replace(network, layers=(*network.layers[:-1], last))
-
-
-def _outputs(heads: Sequence[Head]) -> list[tuple[str, str]]:
-    return [(head.name, label) for head in heads for label in head.labels]

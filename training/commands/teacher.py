@@ -10,6 +10,7 @@ from training import architectures
 from training.commands.long_run import checkpoint_beside_result, open_session
 from training.dataset import head_columns
 from training.evaluation import report_of
+from training.expression.answers import TEACHER_KIND
 from training.expression.sources import notes_of, read_faces
 
 log = logging.getLogger(__name__)
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 def run(options: Namespace) -> None:
     require_extra("teacher")
     from training.expression.schedule import train_teacher
-    from training.expression.teacher import TEACHER_KIND, Teacher
+    from training.expression.teacher import Teacher
 
     checkpoint = checkpoint_beside_result(options, TEACHER_KIND)
     training, held_out = read_faces(options, architectures.default([Head(name=CLASSES, labels=("any",))]))

@@ -5,17 +5,14 @@ A small network soon learns its teacher's answers for the faces by heart. Blends
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ffp.heads import EYES
 from ffp.kernels import kernel
 from training.dataset import Dataset, head_columns
+from training.expression.answers import AnyTeacher
 from training.session import Session, Stage
-
-if TYPE_CHECKING:
-    from training.expression.teacher import Teacher
 
 BLEND_SHARE = 0.4  # of the examples that are drawn
 _BLENDS_A_FACE = 8
@@ -45,7 +42,7 @@ class Lessons:
         return np.concatenate([self.faces.chances(balance) * (1 - BLEND_SHARE), np.full(blends, BLEND_SHARE / blends)])
 
 
-def lessons_from(teacher: "Teacher", faces: Dataset, length: float, session: Session) -> Lessons:
+def lessons_from(teacher: AnyTeacher, faces: Dataset, length: float, session: Session) -> Lessons:
     """A face's own labels, where it has any, count as much as the teacher's. `length` limits the number of blends."""
     count, width = len(faces), sum(len(head.labels) for head in teacher.heads)
     given = np.hstack([faces.targets_of(head.name) for head in teacher.heads])

@@ -1,6 +1,7 @@
 """How the teacher and its students are trained."""
 
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from torch import Tensor
@@ -11,12 +12,14 @@ from ffp.network import Network
 from training.dataset import Dataset
 from training.expression.faces import SMILE
 from training.expression.lessons import Lessons
-from training.expression.teacher import Teacher
 from training.expression.wear import Wear
 from training.gradient.descent import fit, loss, train_real, train_rounded
 from training.presets import FACE_JITTER
 from training.session import Session
 from training.settings import Descent, Objective
+
+if TYPE_CHECKING:
+    from training.expression.teacher import Teacher
 
 _WEAR = Wear(**asdict(FACE_JITTER), glasses=0.12, distance=0.12, dimness=0.2)
 
@@ -51,7 +54,7 @@ class _Labelled:
         return chances / chances.sum()
 
 
-def train_teacher(teacher: Teacher, faces: Dataset, length: float, session: Session) -> None:
+def train_teacher(teacher: "Teacher", faces: Dataset, length: float, session: Session) -> None:
     def loss_of(inputs: Tensor, targets: Tensor) -> Tensor:
         return loss(faces.heads, teacher(inputs), targets, _TEACHER_OBJECTIVE)
 

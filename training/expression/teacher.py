@@ -15,24 +15,23 @@ from transformers import MODEL_MAPPING, AutoConfig, AutoModel, PreTrainedModel
 
 from ffp.crop import normalise
 from ffp.errors import FfpError
-from ffp.heads import EYES
 from ffp.model_file import CLASSES
 from ffp.network import Head
-from ffp.outputs import model_kind, write_result
+from ffp.outputs import write_result
 from training.data.names import matching_class
 from training.dataset import head_columns
+from training.expression.answers import TEACHER_KIND, AnyTeacher
 from training.expression.faces import SMILE
 from training.gradient.devices import as_tensor, device, on_gpu
 
 TEACHER_VERSION = 1
-TEACHER_KIND = model_kind("a teacher's file", "teacher")
 BATCH = 256  # faces that it answers at once
 
 _LAST_LAYER = ("last.weights", "last.bias")
 _INPUT_UNIT = 40  # of a normalised crop, whose deviation is then about 1, as in pretraining
 
 
-class Teacher:
+class Teacher(AnyTeacher):
     """`heads` are its students'. Its outputs end with one more, SMILE: the odds of `happy` against the rest.
 
     It enlarges each crop to `side` pixels.
@@ -61,8 +60,6 @@ class Teacher:
 
     @classmethod
     def load(cls, path: Path) -> "Teacher":
-        if not path.is_file():
-            raise FfpError(f"{path}: no such file; `python -m training teacher` makes one")
         try:
             with safetensors.safe_open(path, "pt") as file:
                 if "description" not in (metadata := file.metadata() or {}):
@@ -117,7 +114,6 @@ class Teacher:
 
     @torch.no_grad()
     def answers(self, crops: np.ndarray) -> np.ndarray:
-        """Targets for a student, a row for each crop: chances, and the eyes' places."""
         rows = []
         for start in range(0, len(crops), BATCH):
             outputs = self(as_tensor(normalise(crops[start : start + BATCH])))
@@ -127,11 +123,3 @@ class Teacher:
                     outputs[:, columns] = values.softmax(1) if head.kind == "softmax" else values.sigmoid()
             rows.append(outputs[:, : -len(SMILE.labels)].numpy(force=True))
         return np.concatenate(rows)
-
-    def steady_answers(self, crops: np.ndarray) -> np.ndarray:
-        """The mean of those for a crop and for its mirror image, which is right more often than either."""
-        plain, mirrored = self.answers(crops), self.answers(crops[:, :, ::-1])
-        if EYES in self.heads:
-            eyes = head_columns(self.heads)[EYES.name]
-            mirrored[:, eyes] = mirrored[:, eyes][:, [2, 3, 0, 1]] * [-1, 1, -1, 1]
-        return (plain + mirrored) / 2

@@ -4,15 +4,18 @@ import cv2
 import numpy as np
 import pytest
 
+from ffp.errors import FfpError
 from ffp.heads import EYE_GAIN, EYES
 from ffp.model_file import CLASSES, CLASSIFIER, Model, load_model, save_model
 from ffp.network import Head
 from host.pipelines.eyes.geometry import NOMINAL_EYES
 from training import architectures, cli
-from training.dataset import Dataset
+from training.dataset import Dataset, head_columns, prepare
 from training.evaluation import evaluate
+from training.expression.answers import load_teacher
 from training.expression.faces import SMILE, with_further_faces
 from training.expression.lessons import lessons_from
+from training.expression.sources import for_teacher
 from training.expression.wear import Wear, with_glasses
 from training.session import Session
 
@@ -96,6 +99,36 @@ def test_each_lesson_has_the_teachers_answer_for_its_own_picture():
     np.testing.assert_allclose(batch.targets[:10], (teacher.answers(crops[:10]) + np.array([1, 0])) / 2, atol=1e-3)
 
 
+def test_a_shipped_model_teaches_its_own_answers_with_less_certainty(shapes):
+    crops, network = shapes(30, 48, 48).inputs, load_model("default").classifier
+    teacher, scores = load_teacher("default"), network.scores(network.run(prepare(network, crops)))
+    answers = {name: teacher.answers(crops)[:, columns] for name, columns in head_columns(teacher.heads).items()}
+    taught, own = answers.pop(CLASSES), scores.pop(CLASSES)
+    np.testing.assert_equal(answers, scores)
+    np.testing.assert_allclose(taught.sum(axis=1), 1)
+    assert np.array_equal(taught.argmax(axis=1), own.argmax(axis=1)) and (taught.max(axis=1) < own.max(axis=1)).all()
+
+
+@pytest.mark.parametrize("name", ["missing.safetensors", "notes.txt", "paper", "eyes"])
+def test_what_cannot_teach_is_refused_by_its_name(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes.txt").write_text("This is no teacher.")
+    with pytest.raises(FfpError, match=name):
+        load_teacher(name)
+
+
+def test_the_data_takes_the_teachers_order_of_classes_and_its_further_outputs():
+    faces = Dataset.of_classes(np.zeros((3, 8, 8), np.uint8), np.array([0, 1, -1]), ["Happiness", "neutral"])
+    faces = faces.with_head(Head(name="units", labels=("AU1", "AU2"), kind="sigmoid"), np.tile([0.25, 0.5], (3, 1)))
+    units = Head(name="units", labels=("AU2", "AU4"), kind="sigmoid")
+    taught = for_teacher(faces, (Head(name=CLASSES, labels=("neutral", "happy")), units))
+    assert taught.labels.tolist() == [1, 0, -1] and taught.class_names == ("neutral", "happy")
+    np.testing.assert_equal(taught.targets[:2], [[0, 1, 0.5, np.nan], [1, 0, 0.5, np.nan]])
+    for classes in (("neutral", "sad"), ("neutral", "happy", "sad"), ("happy",)):
+        with pytest.raises(FfpError, match="but the data's are Happiness, neutral"):
+            for_teacher(faces, (Head(name=CLASSES, labels=classes),))
+
+
 @pytest.mark.slow
 def test_a_student_learns_from_a_teacher_that_learned_from_the_labels(shape_folders, shapes, monkeypatch, capsys):
     transformers = pytest.importorskip("transformers")
@@ -122,7 +155,12 @@ def test_a_student_learns_from_a_teacher_that_learned_from_the_labels(shape_fold
     assert student.notes["teacher"]["base"] == "base" and student.notes["data"] == ["shapes", "coco"]
     assert evaluate(student.classifier, shapes(90, 24, 24, seed=1)).accuracy > 0.8
 
-    assert run("distil --teacher student.ffp --out other.ffp") == 1
+    assert run("distil --teacher student.ffp --like shape.ffp --out pupil.ffp") == 0
+    pupil = load_model("pupil.ffp")
+    assert pupil.notes["teacher"] == {"model": "student.ffp", **student.notes}
+    assert evaluate(pupil.classifier, shapes(90, 24, 24, seed=1)).accuracy > 0.8
+
+    assert run("distil --teacher default --out other.ffp") == 1
     assert run("teacher --base base --out student.ffp") == 1
     errors = capsys.readouterr().err
-    assert "student.ffp: not a teacher's file" in errors and "is not a teacher's file" in errors
+    assert "the teacher's classes are neutral, happy" in errors and "is not a teacher's file" in errors
