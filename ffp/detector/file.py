@@ -28,6 +28,11 @@ def load_detector(name_or_path: str | Path) -> Detector:
     return load_named(lambda content: detector_of(decode_model(content)), name_or_path, SHIPPED_DETECTORS, "detector")
 
 
+def detector_notes(name_or_path: str | Path) -> dict[str, Any]:
+    """How a detector was made, and its settings."""
+    return dict(load_named(decode_model, name_or_path, SHIPPED_DETECTORS, "detector").notes)
+
+
 def model_of(detector: Detector, notes: Mapping[str, Any]) -> Model:
     """A network has one size of input, so each branch is stored with the size that gives one cell."""
     networks, channels = {CHECK: detector.check}, PIXELS_A_WORD

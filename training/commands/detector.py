@@ -5,11 +5,12 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ffp.detector.file import DETECTOR_KIND, load_detector, model_of
+from ffp.detector.file import DETECTOR_KIND, detector_notes, load_detector, model_of
 from ffp.model_file import encode_model, save_model
 from training.budget import Budget
 from training.commands.long_run import checkpoint_beside_result, open_session
@@ -31,6 +32,7 @@ def run(options: Namespace) -> None:
     require_pytorch()
     checkpoint = checkpoint_beside_result(options, DETECTOR_KIND)
     start = load_detector(options.init) if options.init else blank_detector()
+    origin = options.init and {"model": Path(options.init).name, "notes": detector_notes(options.init)}
     budget = Budget.of_board(options.board) if options.board else None
     if budget:
         log.info("About %d cycles for a camera's frame, and %d for each check", *budget.detector_cycles(start))
@@ -58,7 +60,7 @@ def run(options: Namespace) -> None:
             "photos": len(training),
             "boxes": _boxes(training),
             **{name: getattr(options, name) for name in ("seed", "length", "batch", "minutes")},
-            "fine_tuned": bool(options.init),
+            **({"fine_tuned_from": origin} if origin else {}),
             "held_out" if held_out else "on_training_photos": summary,
             "tuning": tuning,
         }

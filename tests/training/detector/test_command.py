@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ffp.detector.file import load_detector
+from ffp.detector.file import detector_notes, load_detector
 from ffp.model_file import SHIPPED
 from host import Analyzer
 from training import cli, session
@@ -32,6 +32,12 @@ def test_an_interrupted_run_resumes_to_the_same_file(rings, tmp_path, monkeypatc
     assert "add --resume" in capsys.readouterr().err
     assert train(rings, tmp_path / "d.ffp", *options, "--resume", "--workers", 2) == 0
     assert (tmp_path / "d.ffp").read_bytes() == (tmp_path / "unbroken.ffp").read_bytes()
+
+
+def test_a_fine_tuned_detector_keeps_the_notes_of_the_one_it_started_from(rings, tmp_path):
+    assert train(rings, tmp_path / "d.ffp", "--init", "neural", "--length", 0.0001, "--hold-out", 0.1) == 0
+    origin = detector_notes(tmp_path / "d.ffp")["fine_tuned_from"]
+    assert origin == {"model": "neural", "notes": detector_notes("neural")} and origin["notes"]["photos"]
 
 
 def test_a_classifier_is_not_replaced(rings, tmp_path):
