@@ -24,7 +24,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 STAND_IN = "bench/de0nano_on_ecp5.py"
 DETECTING_BOARDS = ("de0nano", "ulx3s-85f", "ulx3s-25f")
 FURTHER_BUILDS = [
-    *((board, "--camera") for board in ("de0nano", "ulx3s-85f")),
+    *((board, "--camera") for board in ("de0nano", "icesugar-pro", "tang-nano-20k", "ulx3s-25f", "ulx3s-85f")),
     *((board, "--sensor") for board in ("ulx3s-25f", "ulx3s-85f")),
 ]
 SWEPT_LANES = (4, 8, 16, 32)
