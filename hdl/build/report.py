@@ -49,7 +49,7 @@ class Findings:
         ]
         if problems:
             return problems + self._ways_to_fit(board)
-        retry = "try another --seed" + (f" than {self.seeds[0]} to {self.seeds[-1]}" if len(self.seeds) > 1 else "")
+        retry = f"try --seed {self.seeds[-1] + 1}" if self.seeds else "try another --seed"
         if not self.placed:
             return [f"The tool found no way to place and route it: {_CURES['logic']}, or {retry}."]
         for name, mhz in Clocks.of(board).rates.items():

@@ -96,7 +96,7 @@ def test_a_clock_that_is_narrowly_missed_gets_two_more_seeds(tmp_path, monkeypat
     assert (seeds, findings.fmax_mhz["system"]) == (["7", "8", "9"][:tries], limits[tries - 1])
     content = report(board, ["network"], findings)
     assert content["seeds"] == [7, 8, 9][:tries]
-    assert ("another --seed than 7 to 9" in "".join(content["problems"])) == (tries == 3)
+    assert (f"try --seed {7 + tries}" in "".join(content["problems"])) == (limits[tries - 1] < 100)
 
 
 @pytest.mark.slow
