@@ -13,7 +13,7 @@ from training.commands.long_run import checkpoint_beside_result, identity_of, op
 from training.evaluation import evaluate
 from training.expression.answers import load_teacher
 from training.expression.lessons import lessons_from
-from training.expression.sources import for_teacher, notes_of, read_faces
+from training.expression.sources import notes_of, read_faces
 from training.heads import with_heads
 from training.pipeline import finished, require_pytorch
 
@@ -25,17 +25,18 @@ def run(options: Namespace) -> None:
     from training.expression.schedule import train_student
 
     checkpoint = checkpoint_beside_result(options, CLASSIFIER_KIND)
-    teacher = load_teacher(options.teacher)
+    teacher, file = load_teacher(options.teacher), Path(options.teacher)
+    if file.is_file() and options.out.exists() and file.samefile(options.out):
+        raise FfpError(f"{options.out}: the student would replace its teacher; give another --out")
     shape = with_heads(load_classifying_model(options.like).classifier, teacher.heads)
     if shape.preprocessing != Preprocessing():
         raise FfpError(f"{options.like}: a student must read the whole face, normalised, as its teacher does")
     if options.board:
         log.info("On %s: %s cycles a face", options.board, f"{Budget.of_board(options.board).compile(shape).cycles:,}")
-    training, held_out = (for_teacher(part, teacher.heads) for part in read_faces(options, shape))
+    training, held_out = read_faces(options, shape, teacher.heads)
     if (seed := teacher.notes.get("seed", options.seed)) != options.seed:
         log.warning("The teacher had the seed %s, so it may have learned from these held-out examples", seed)
 
-    file = Path(options.teacher)
     which_teacher = file.read_bytes() if file.is_file() else options.teacher
     with open_session(options, checkpoint, which_teacher, *identity_of(shape, training)) as session:
         lessons = lessons_from(teacher, training, options.length, session)

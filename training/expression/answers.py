@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ffp.crop import Preprocessing
@@ -49,6 +50,10 @@ class ModelTeacher(AnyTeacher):
         self.heads, self.notes = self.network.heads, {"model": Path(name).name, **model.notes}
 
     def answers(self, crops: np.ndarray) -> np.ndarray:
+        height, width, _ = self.network.input_shape
+        if crops.shape[1:] != (height, width):  # the student's
+            method = cv2.INTER_AREA if height < crops.shape[1] else cv2.INTER_CUBIC
+            crops = np.stack([cv2.resize(crop, (width, height), interpolation=method) for crop in crops])
         scores = self.network.scores(self.network.run(prepare(self.network, crops)))
         softened = scores[CLASSES] ** (1 / _TEMPERATURE)
         scores[CLASSES] = softened / softened.sum(axis=1, keepdims=True)
@@ -57,6 +62,8 @@ class ModelTeacher(AnyTeacher):
 
 def load_teacher(name: str) -> AnyTeacher:
     """A file that the command `teacher` wrote, a model file, or a shipped model."""
+    if Path(name).suffix and not Path(name).exists():
+        raise FfpError(f"{name}: no such file; `python -m training teacher` makes one")
     if not TEACHER_KIND.includes(Path(name)):
         return ModelTeacher(load_classifying_model(name), name)
     require_extra("teacher")

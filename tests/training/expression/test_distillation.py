@@ -1,21 +1,26 @@
 import json
+from argparse import Namespace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
+from ffp.crop import Preprocessing
 from ffp.errors import FfpError
 from ffp.heads import EYE_GAIN, EYES
-from ffp.model_file import CLASSES, CLASSIFIER, Model, load_model, save_model
+from ffp.model_file import CLASSES, CLASSIFIER, SHIPPED, Model, load_model, save_model
 from ffp.network import Head
+from host.images import read_image, to_grey
 from host.pipelines.eyes.geometry import NOMINAL_EYES
+from host.sample import PHOTO
 from training import architectures, cli
 from training.dataset import Dataset, head_columns, prepare
 from training.evaluation import evaluate
 from training.expression.answers import load_teacher
 from training.expression.faces import SMILE, with_further_faces
 from training.expression.lessons import lessons_from
-from training.expression.sources import for_teacher
+from training.expression.sources import for_teacher, read_faces
 from training.expression.wear import Wear, with_glasses
 from training.session import Session
 
@@ -109,21 +114,57 @@ def test_a_shipped_model_teaches_its_own_answers_with_less_certainty(shapes):
     assert np.array_equal(taught.argmax(axis=1), own.argmax(axis=1)) and (taught.max(axis=1) < own.max(axis=1)).all()
 
 
-@pytest.mark.parametrize("name", ["missing.safetensors", "notes.txt", "paper", "eyes"])
-def test_what_cannot_teach_is_refused_by_its_name(name, tmp_path, monkeypatch):
+def test_a_model_teaches_a_student_of_another_input_size():
+    teacher, face = load_teacher("default"), to_grey(read_image(PHOTO))[45:165, 100:220]
+    own, small, large = (
+        teacher.steady_answers(cv2.resize(face, (side, side), interpolation=cv2.INTER_AREA)[None])[0, :7]
+        for side in (48, 32, 96)
+    )
+    assert own.max() > 0.6
+    np.testing.assert_allclose([small, large], [own, own], atol=0.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("missing.safetensors", "training teacher` makes one"),
+        ("notes.txt", "not a model file"),
+        ("paper", "it is for --pipeline paper"),
+        ("mouth.ffp", "must read the whole face"),
+    ],
+)
+def test_what_cannot_teach_is_refused_by_its_name(name, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes.txt").write_text("This is no teacher.")
-    with pytest.raises(FfpError, match=name):
+    mouth = replace(load_model("tiny").classifier, preprocessing=Preprocessing(region=(0.25, 0.5, 0.5, 0.5)))
+    save_model(Model({CLASSIFIER: mouth}), tmp_path / "mouth.ffp")
+    with pytest.raises(FfpError, match=f"^{name}: .*{cause}"):
         load_teacher(name)
 
 
-def test_the_data_takes_the_teachers_order_of_classes_and_its_further_outputs():
+def test_a_student_does_not_replace_its_teacher(shape_folders, tmp_path, capsys):
+    pytest.importorskip("torch")
+    (file := tmp_path / "mine.ffp").write_bytes(content := (SHIPPED / "default.ffp").read_bytes())
+    assert cli.main(["distil", "--teacher", str(file), "--data", str(shape_folders), "--out", str(file)]) == 1
+    assert "would replace its teacher" in capsys.readouterr().err and file.read_bytes() == content
+
+
+def test_marked_eyes_of_further_faces_count_when_only_the_teacher_has_eyes(shape_folders, tmp_path):
+    options = Namespace(data=shape_folders, detect=False, detector=None, class_level=None, seed=0)
+    options.faces = [coco_of_tilted_faces(tmp_path / "coco")]
+    heads = (Head(name=CLASSES, labels=tuple(path.name for path in shape_folders.iterdir())), EYES)
+    training, held_out = read_faces(options, architectures.default(heads), heads)
+    assert held_out.heads == heads and np.isfinite(training.targets_of(EYES.name)).all(axis=1).sum() == 3
+
+
+def test_the_data_takes_the_teachers_order_of_classes_and_its_further_outputs(caplog):
     faces = Dataset.of_classes(np.zeros((3, 8, 8), np.uint8), np.array([0, 1, -1]), ["Happiness", "neutral"])
     faces = faces.with_head(Head(name="units", labels=("AU1", "AU2"), kind="sigmoid"), np.tile([0.25, 0.5], (3, 1)))
     units = Head(name="units", labels=("AU2", "AU4"), kind="sigmoid")
     taught = for_teacher(faces, (Head(name=CLASSES, labels=("neutral", "happy")), units))
     assert taught.labels.tolist() == [1, 0, -1] and taught.class_names == ("neutral", "happy")
     np.testing.assert_equal(taught.targets[:2], [[0, 1, 0.5, np.nan], [1, 0, 0.5, np.nan]])
+    assert "no output for AU1," in caplog.text
     for classes in (("neutral", "sad"), ("neutral", "happy", "sad"), ("happy",)):
         with pytest.raises(FfpError, match="but the data's are Happiness, neutral"):
             for_teacher(faces, (Head(name=CLASSES, labels=classes),))
@@ -132,8 +173,6 @@ def test_the_data_takes_the_teachers_order_of_classes_and_its_further_outputs():
 @pytest.mark.slow
 def test_a_student_learns_from_a_teacher_that_learned_from_the_labels(shape_folders, shapes, monkeypatch, capsys):
     transformers = pytest.importorskip("transformers")
-    from dataclasses import replace
-
     from training.expression import schedule
 
     monkeypatch.chdir(shape_folders.parent)
