@@ -15,6 +15,7 @@ from training.data.names import matching_class
 from training.data.sources import Source
 from training.data.split import split
 from training.dataset import Dataset, outputs_of
+from training.evaluation import class_numbers
 from training.expression.faces import with_further_faces
 from training.session import Session
 
@@ -54,8 +55,7 @@ def for_teacher(faces: Dataset, heads: Sequence[Head]) -> Dataset:
     for column, output in enumerate(taught):
         if output in given:
             targets[:, column] = faces.targets[:, given.index(output)]
-    labels = np.where(faces.labels < 0, -1, np.take(numbers, faces.labels))
-    return replace(faces, heads=tuple(heads), targets=targets, labels=labels)
+    return replace(faces, heads=tuple(heads), targets=targets, labels=class_numbers(faces, classes))
 
 
 def notes_of(options: Namespace, training: Dataset) -> dict[str, Any]:

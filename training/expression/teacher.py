@@ -62,9 +62,7 @@ class Teacher(AnyTeacher):
     def load(cls, path: Path) -> "Teacher":
         try:
             with safetensors.safe_open(path, "pt") as file:
-                if "description" not in (metadata := file.metadata() or {}):
-                    raise FfpError(f"{path}: not a teacher's file; `python -m training teacher` makes one")
-                description = json.loads(metadata["description"])
+                description = json.loads((file.metadata() or {})["description"])
                 tensors = {name.removeprefix("teacher/"): file.get_tensor(name) for name in list(file.keys())}
             if description["version"] != TEACHER_VERSION:
                 raise FfpError(f"{path}: a later release wrote this teacher: upgrade ffp-vision")
