@@ -45,8 +45,10 @@ class HaarCore(wiring.Component):
         self.pacer = BandPacer()
         self.reader = RowReader()
         self.scaler = Scaler(sizes)
-        self.integral = IntegralWriter(sizes, scratch, notice_clocks=Sequencer.latency)
         self.maker = WindowMaker(sizes, scratch)
+        self.integral = IntegralWriter(
+            sizes, scratch, notice_clocks=Sequencer.latency, window_clocks=self.maker.latency
+        )
         self.queue = Fifo(new_window(sizes, scratch), sizes.queued_windows, name="haar new windows")
         self.skid = Skid(new_window(sizes, scratch))
         self.player = StagePlayer(sizes)
@@ -85,6 +87,7 @@ class HaarCore(wiring.Component):
             self.scratch.write_row.eq(integral.write.row),
             self.scratch.load_banks.eq(integral.write.load),
             self.scratch.write_data.eq(integral.write.data),
+            integral.paused.eq(scaler.pause),
             pacer.band_queued.eq(maker.windows.payload.ends_band),
             loader.strip_done.eq(pacer.strip_done),
         ]
@@ -109,7 +112,7 @@ class HaarCore(wiring.Component):
         wiring.connect(m, scheduler.hits, self.writer.hits)
         wiring.connect(m, self.writer.result, wiring.flipped(self.result))
         m.d.comb += [
-            sequencer.stall.eq(self.integral.write_notice),
+            sequencer.stall.eq(self.integral.stall),
             sequencer.flush.eq(player.flush),
             sequencer.layout.eq(self.pacer.layout),
             lanes.operation.eq(sequencer.operation),

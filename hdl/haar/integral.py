@@ -37,13 +37,17 @@ class IntegralWriter(wiring.Component):
     and written at once. With a step of 2 the even and the odd columns lie apart, and each gather half a group. A group
     that a row does not fill spills into that row's padding.
 
+    A window is queued `window_clocks` after its last pixel, whose word may then still wait for the rest of its group:
+    at a large scale, or when the memory is slow. The lanes are stalled until that group has been written.
+
     strip, pixels: from the scaler.
-    write_notice: high `notice_clocks` before each write, so that the sequencer can leave that clock free.
+    paused: the scaler awaits the lanes, which must go on. An open group's windows are then far back in the queue.
+    stall: for the sequencer. It is high `notice_clocks` before each write, and while a group is overdue.
     write: to the scratch memory's `write_banks`, `write_row`, `load_banks` and `write_data`.
     """
 
-    def __init__(self, sizes: HaarSizes, scratch: ScratchSizes, *, notice_clocks: int) -> None:
-        self.sizes, self.scratch, self.notice_clocks = sizes, scratch, notice_clocks
+    def __init__(self, sizes: HaarSizes, scratch: ScratchSizes, *, notice_clocks: int, window_clocks: int) -> None:
+        self.sizes, self.scratch, self.notice_clocks, self.window_clocks = sizes, scratch, notice_clocks, window_clocks
         self.group_words = gathered_words(sizes, scratch)
         # These count clocks from a pixel.
         self._write_clock = _NOTICE_LATENCY + notice_clocks
@@ -57,7 +61,7 @@ class IntegralWriter(wiring.Component):
             }
         )
         super().__init__(
-            {"strip": In(CURRENT_STRIP), "pixels": In(PIXELS), "write_notice": Out(1), "write": Out(write)}
+            {"strip": In(CURRENT_STRIP), "pixels": In(PIXELS), "paused": In(1), "stall": Out(1), "write": Out(write)}
         )
 
     def elaborate(self, platform: object) -> Module:
@@ -65,12 +69,13 @@ class IntegralWriter(wiring.Component):
         scratch, pixel, place_bits = self.scratch, self.pixels.payload, self.group_words.bit_length() - 1
         valid = delay_line(m, "valid", self.pixels.valid, self._data_clock, reset=True)
         column = delay_line(m, "column", pixel.column, self._data_clock)
-        m.d.sync += self.write_notice.eq(self.pixels.valid & self._ends_group(m, place_bits))
+        will_write = self.pixels.valid & self._ends_group(m, place_bits)
+        m.d.sync += self.stall.eq(will_write | self._is_overdue(m, place_bits))
 
         # `index`, `writing` and `halved` are for the clock before the write.
         starting = self._write_clock - 1 - _INDEX_LATENCY
         index = self._index(m, column[starting], delay(m, "ends_row", valid[0] & pixel.ends_row, starting + 1))
-        writing = delay(m, "write_notice", self.write_notice, self.notice_clocks - 1, reset=True)
+        writing = delay(m, "write_notice", will_write, self.notice_clocks, reset=True)
         halved = self.strip.record.double_step
         for bank in range(scratch.banks):
             same_group = index[place_bits : scratch.bank_bits] == bank >> place_bits
@@ -94,6 +99,17 @@ class IntegralWriter(wiring.Component):
         last_but_one = register(m, "last_column_but_one", strip.last_column - 1, shape=len(pixel.column))
         fills_group = pixel.column[1:place_bits].all() & (pixel.column[0] | strip.double_step)
         return fills_group | pixel.ends_row | (strip.double_step & (pixel.column == last_but_one))
+
+    def _is_overdue(self, m: Module, place_bits: int) -> Value:
+        """Whether a group, of both halves, has been open for so long that the lanes could reach its first window."""
+        if not place_bits:
+            return C(0)
+        pixel = self.pixels.payload
+        closes = pixel.column[:place_bits].all() | pixel.ends_row
+        is_open = register(m, "group_open", ~closes, enable=self.pixels.valid, reset=True)
+        clocks_left = Signal(range(-1, self.window_clocks))
+        m.d.sync += clocks_left.eq(Mux(is_open, clocks_left - ~clocks_left[-1], self.window_clocks - 1))
+        return clocks_left[-1] & ~self.paused
 
     def _index(self, m: Module, column: Value, next_row: Value) -> Signal:
         """Where the word of `column` goes, _INDEX_LATENCY clocks later. `next_row` comes a clock after a row's last."""

@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 
 from ffp import frame_store
 from ffp.haar import plan
-from ffp.haar.cascade import Cascade, Rectangle, Stage
+from ffp.haar.cascade import Cascade, Rectangle, Stage, Stump
 from ffp.haar.levels import pyramid_levels
 from ffp.haar.program import PATTERNS, STAGE, TERM, Fold, feature_terms
 from ffp.haar.quantise import Node, quantise_stage
@@ -15,12 +15,13 @@ from ffp.haar.scan import scan
 from ffp.scratch import ScratchSizes
 from hdl.haar import HaarCore, stump
 from hdl.pipeline import register
+from sim.testbenches.compiled import simulate_compiled
 from sim.testbenches.core_bench import CoreHarness, simulate
 from sim.testbenches.haar_cases import SMALL_SCRATCH, SMALL_SIZES, random_cascade, random_frame, scan_on_core
 
 
-def run(test, scratch=SMALL_SCRATCH, sizes=SMALL_SIZES, **options):
-    simulate(CoreHarness(HaarCore(sizes, scratch), scratch), test, **options)
+def run(test, scratch=SMALL_SCRATCH, sizes=SMALL_SIZES, simulator=simulate, **options):
+    simulator(CoreHarness(HaarCore(sizes, scratch), scratch), test, **options)
 
 
 def check_scan(grey, cascade, levels, scratch=SMALL_SCRATCH, sizes=SMALL_SIZES, **options):
@@ -64,6 +65,16 @@ def test_equals_the_scan_with_the_boards_sixteen_lanes_and_gathered_writes():
     assert [level.step for level in levels] == [2, 1]
     sizes = replace(SMALL_SIZES, write_words=4, trees=0)
     check_scan(random_frame(rng, 50, 16), cascade, levels, ScratchSizes(banks=16, rows=32), sizes)
+
+
+@pytest.mark.parametrize(("scale", "stalls"), [(40, 0), (2.1, 0.97)], ids=["a large scale", "a slow memory"])
+def test_the_lanes_wait_for_gathered_words_when_pixels_come_slowly(scale, stalls):
+    corner = Stump((Rectangle(2, 2, 4, 4, -1), Rectangle(4, 2, 2, 4, 2)), 0, 1)
+    cascade = Cascade(window=(6, 6), stages=(Stage((corner,), -1),))
+    grey = np.random.default_rng(0).integers(256, size=(int(12 * scale), int(30 * scale)), dtype=np.uint8)
+    levels = pyramid_levels(*grey.shape[::-1], cascade.window, scale)[1:2]
+    sizes, scratch = replace(SMALL_SIZES, write_words=4), ScratchSizes(banks=16, rows=32)
+    check_scan(grey, cascade, levels, scratch, sizes, simulator=simulate_compiled, stalls=stalls)
 
 
 def usual_feature(across, down, bright_cells, sign):
