@@ -25,8 +25,7 @@ class Filters(wiring.Component):
     Ports:
         job: Holds the taps.
         schedule: The sequencer's steps.
-        terms: The sum across, for each step that responds. It comes `latency` clocks after the step's last clock, and
-            its payload then stays for a whole step.
+        terms: The sum across, for each step that responds. Its payload stays for a whole step.
     """
 
     def __init__(self, sizes: gabor.GaborSizes) -> None:
@@ -34,7 +33,6 @@ class Filters(wiring.Component):
         self._sums = Ram(signed(gabor.COLUMN_BITS), len(gabor.FACTORS) << RING_BITS, name="gabor sums", read_ports=2)
         self._read_latency = 1 + self._lines.latency  # the address, then the RAM
         self._product_latency = self._read_latency + 2  # the pair's sum, then the product
-        self.latency = self._product_latency + 2  # the total, then the rounding
         super().__init__({"job": In(layout_of(gabor.JOB)), "schedule": In(schedule_port(sizes)), "terms": Out(TERMS)})
 
     def elaborate(self, platform: object) -> Module:

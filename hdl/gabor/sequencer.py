@@ -60,7 +60,8 @@ class Sequencer(wiring.Component):
         launch = Signal()
         fetched = Signal()
         word = self._fetch(m, launch & stores & (column[0] | last_column), last_column, fetched)
-        blocked = register(m, "blocked", (stores & ~fetched) | self.reservations.reserved.bit_select(factor, 1))
+        lacks_pixel = ~run | (stores & ~fetched)  # as a job starts, `fetched` may still be the last job's
+        blocked = register(m, "blocked", lacks_pixel | self.reservations.reserved.bit_select(factor, 1))
         m.d.sync += launch.eq((distance == DISTANCES[-2]) & run & ~done & ~blocked)
         with m.If(distance == DISTANCES[-1]):
             m.d.sync += [

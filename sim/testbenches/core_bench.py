@@ -88,8 +88,10 @@ class CoreBench:
         seed: int = 0,
         stalls: float = 0.25,
         latency: tuple[int, int] = (8, 20),
+        back_to_back: bool = False,  # no idle clock follows a job, so the next must be run at once
     ) -> None:
         self.put, self.tick, self.stalls, self.latency = put, tick, stalls, latency
+        self.back_to_back = back_to_back
         self.ports = (len(harness.drive) - _DRIVE.bits) // _PORT_DRIVE.bits
         self.random = random.Random(seed)
         garbage = np.random.default_rng(seed).integers(1 << 16, size=65521, dtype=np.uint16)
@@ -132,8 +134,9 @@ class CoreBench:
             if done:
                 if any(reads) or (offered and not take):
                     raise CoreError("the job ended with a read in flight or a result byte not taken")
-                self.put("drive", 0)
-                await self.tick()
+                if not self.back_to_back:
+                    self.put("drive", 0)
+                    await self.tick()
                 return bytes(result), cycles
         raise CoreError(f"the job did not end in {limit} clocks; it gave {len(result)} result bytes")
 
