@@ -159,7 +159,7 @@ class I2cTarget(wiring.Component):
         bit_over = Signal()
         start = Signal()
         stop = Signal()
-        longest = self._clocks(_CONDITION_NS)
+        longest = _CONDITION_NS * self.clock_hz // 10**9  # rounded down, since a spike can delay SDA's fall
         timer = Signal(range(longest + 1))
         expired = timer == longest
         with m.If(scl_edge | (scl & sampled & (sda == bit))):
@@ -173,7 +173,7 @@ class I2cTarget(wiring.Component):
         with m.If(samples | condition):
             m.d.sync += bit.eq(sda)
         # A spike can bring SCL's fall forward. The filter and five registers on the way to the pin do part of the wait.
-        hold = self._clocks(_HOLD_NS + _SPIKE_NS) - self.filter_clocks - 5
+        hold = self._clocks(_HOLD_NS) + self._clocks(_SPIKE_NS) - self.filter_clocks - 5
         m.d.sync += [
             sampled.eq(scl & (sampled | samples)),
             bit_over.eq(low & (timer == hold)),
