@@ -22,6 +22,7 @@ DETECT_TAP_BITS = 3  # no crop has this many, so it marks a job of the network c
 # The gateware keeps integers of VALUE_BITS, and multiplies them by factors that have FACTOR_BITS fractional bits.
 VALUE_BITS, FACTOR_BITS = 18, 8
 COUNT_BITS = 9  # of the cells in a row, and of the bytes in a network's result
+_MAX_SAMPLES = 256  # along a side of a crop: half of them, as a factor, must fit a word
 
 
 def _words(*names: str) -> Record:
@@ -68,7 +69,9 @@ class DetectJob:
         require_range("a frame's shorter side", min(height, width), MIN_SIDE, frame_store.MAX_SIDE)
         require_range("the detector's threshold", self.threshold, *SCORE_RANGE)
         require_range("the number of the proposer's heads", len(self._grids), 1, MAX_HEADS)
-        require_range("the cells in a row of the proposer's maps", self._grids[0][1], 1, 1 << COUNT_BITS)
+        for grid, stride in zip(self._grids, self.detector.proposer.strides, strict=True):  # padding can grow a map
+            require_range("the cells in a row of the proposer's maps", grid[1], 1, 1 << COUNT_BITS)
+            require_range("the place of a map's last cell", (max(grid) - 1) * stride, 0, frame_store.MAX_SIDE)
         require_range("the cells in the proposer's maps", sum(map(math.prod, self._grids)), 1, LIMITS_CELL)
         if not np.array_equal(self.check.output_places, np.arange(len(CHECK_OUTPUTS.labels))):
             raise FfpError("the board needs a check whose last layer has one position")
@@ -146,6 +149,8 @@ def _framing_bytes(program: Program, framing: Framing, longest_axis: int, *, is_
     """The gateware only multiplies and adds, so it is given each factor that it would subtract as a negative one."""
     per_share = 1 << FACTOR_BITS - SHARE_BITS
     columns, rows = framing.width * framing.taps - 1, framing.height * framing.taps - 1
+    side = f"a side of the {'check' if is_check else 'expression network'}'s input"
+    require_range(side, max(framing.width, framing.height), 1, _MAX_SAMPLES // framing.taps)
     require_range("the bytes of a network's result", program.result_bytes, 1, 1 << COUNT_BITS)
 
     farthest_centre = (frame_store.MAX_SIDE << SUBPIXEL_BITS) + longest_axis

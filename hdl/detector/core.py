@@ -24,7 +24,7 @@ class DetectorCore(wiring.Component):
             which `ffp.detector.job.DetectJob` makes. Any other reaches the network core on the same clock.
         job_edit: turns a detect job into each of the network core's jobs in turn. `job` shows an edit a clock later.
         memory: the network core's ports, and then one for the proposer's maps and the settings.
-        scratch, table: the network core's own, where it has them.
+        scratch: the network core's own, if it has one.
     """
 
     def __init__(self, network: wiring.Component) -> None:
@@ -41,15 +41,15 @@ class DetectorCore(wiring.Component):
         m.submodules.steps = steps = Ram(
             STEP.bits, 1 << STEP_NUMBER_BITS, name="detector_steps", latency=RAM_LATENCY, init=schedule.steps
         )
-        for name in sorted({"scratch", "table"} & set(network.signature.members)):
-            wiring.connect(m, getattr(network, name), wiring.flipped(getattr(self, name)))
+        if "scratch" in network.signature.members:
+            wiring.connect(m, network.scratch, wiring.flipped(self.scratch))
         for inner, outer in zip([*network.memory, mover.memory], self.memory, strict=True):
             wiring.connect(m, inner, wiring.flipped(outer))
         wiring.connect(m, mover.access, calculator.access)
         wiring.connect(m, network.result, mover.network_result)
         wiring.connect(m, mover.result, wiring.flipped(self.result))
 
-        # The ROM has no reset, and gives a few more steps after a job has ended. They act only while `detecting`.
+        # The ROM has no reset, and gives a few more steps after a job has ended. Those can only change variables.
         step, detecting = layout_of(STEP)(steps.read[0].data), Signal()
         is_detect_job = job.payload.tap_bits == DETECT_TAP_BITS
         ends = detecting & (step.finish | mover.failed)

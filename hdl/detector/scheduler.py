@@ -77,7 +77,6 @@ class Group(SimpleNamespace):
 class Schedule:
     steps: list[int]  # packed as STEP
     values: list[int]  # the RAM's content at power-up, which holds the constants
-    labels: dict[str, int]  # step numbers
 
 
 class Scheduler:
@@ -153,7 +152,7 @@ class Scheduler:
         values = [0] * (1 << PLACE_BITS)
         for constant, place in self._constants.items():
             values[place] = constant % (1 << VALUE_BITS)
-        return Schedule([STEP.pack(**self._steps[step]) for step in range(self._end)], values, self._labels)
+        return Schedule([STEP.pack(**self._steps[step]) for step in range(self._end)], values)
 
     def _place(self, operand: Variable | int) -> int:
         if isinstance(operand, Variable):

@@ -22,7 +22,7 @@ class WithJobRegister(wiring.Component):
             m.d.sync += job.eq(self.job.payload)
         m.d.sync += core.job.valid.eq(self.job.valid & ~core.job.ready)
         m.d.comb += [core.job.payload.eq(job), self.job.ready.eq(core.job.ready)]
-        for name in sorted({"result", "scratch", "table"} & set(self.signature.members)):
+        for name in sorted({"result", "scratch"} & set(self.signature.members)):
             wiring.connect(m, getattr(core, name), wiring.flipped(getattr(self, name)))
         for inner, outer in zip(core.memory, self.memory, strict=True):
             wiring.connect(m, inner, wiring.flipped(outer))
