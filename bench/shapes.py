@@ -29,7 +29,7 @@ def main() -> None:
     shapes = {"By hand": preset.architecture(training.heads), "NSGA-II": with_heads(searched, training.heads)}
     rows = []
     for name, shape in shapes.items():
-        network = train(shape, False, training, held_out, preset, Session())
+        network, _ = train(shape, False, training, held_out, preset, Session())
         program, loss = Budget.of_board("de0nano").compile(network), network_loss(network, held_out, Objective())
         weights = sum(layer.weights.size for layer in network.weighted_layers)
         scores = evaluate(network, held_out).summary()

@@ -36,23 +36,27 @@ def require_pytorch(alternative: str = "") -> None:
 
 def train(
     start: Network, trained: bool, training: Dataset, held_out: Dataset, preset: Preset, session: Session
-) -> Network:
-    """`start` is a blank network or, if `trained`, one to fine-tune. The session's time limit covers all stages."""
-    judge = held_out if len(held_out) else training
+) -> tuple[Network, bool]:
+    """The network, and whether it is the genetic algorithm's. The session's time limit covers all stages.
+
+    `start` is a blank network or, if `trained`, one to fine-tune.
+    """
+    judge, evolved = held_out if len(held_out) else training, None
     if preset.method != "genetic":
         network = _descended(start, trained, training, preset, session)
         if preset.method == "both":
-            refined = evolve(network, training, preset.refinement, preset.objective, _share(session, "refinement"))
-            network = _better(network, refined, judge, preset)
+            evolved = evolve(network, training, preset.refinement, preset.objective, _share(session, "refinement"))
+            network = _better(network, evolved, judge, preset)
     elif trained:
         large = sum(layer.weights.size for layer in start.weighted_layers) > _MAX_EVOLVED_WEIGHTS
         settings = replace(preset.evolution, layers=1) if large else preset.evolution
-        network = _better(start, evolve(start, training, settings, preset.objective, session), judge, preset)
+        evolved = evolve(start, training, settings, preset.objective, session)
+        network = _better(start, evolved, judge, preset)
     else:
         rng = session.rng("initial weights")
         network = randomised(start, prepare(start, rng.choice(training.inputs, _RANGE_EXAMPLES)), rng)
-        network = evolve(network, training, preset.evolution, preset.objective, session)
-    return finished(network, held_out)
+        network = evolved = evolve(network, training, preset.evolution, preset.objective, session)
+    return finished(network, held_out), network is evolved
 
 
 def finished(network: Network, held_out: Dataset) -> Network:

@@ -45,6 +45,7 @@ class Checkpoint:
         self.arrays: Arrays = {}
         if path and path.exists():
             self._load(path)
+        self._awaits_first_stage = bool(self.stages)
 
     def _load(self, path: Path) -> None:
         try:
@@ -67,6 +68,17 @@ class Checkpoint:
 
     def mismatch(self, what: str) -> FfpError:
         return FfpError(f"{self.path}: this checkpoint has other {what}; repeat its command, or delete it")
+
+    def state_of(self, stage: str, settings: object, time_limit: float | None) -> dict:
+        """Where a stage had got to, if it is the same one. Under another limit a finished stage would open again."""
+        fresh = {"settings": repr(settings), "time_limit": time_limit, "step": 0, "seconds": 0.0}
+        state = fresh | self.stages.get(stage, {})
+        if state["settings"] != fresh["settings"] or (self._awaits_first_stage and stage not in self.stages):
+            raise self.mismatch("settings")
+        if state["time_limit"] != time_limit:
+            raise self.mismatch("settings of --minutes")
+        self._awaits_first_stage = False
+        return state
 
     def save(self, stage: str, description: dict, arrays: Arrays) -> None:
         if self.path is None:
@@ -104,9 +116,7 @@ class Stage:
 
     def __init__(self, session: Session, name: str, steps: int, settings: object) -> None:
         self.session, self.name, self.total = session, name, steps
-        self.state = session.checkpoint.stages.get(name, {"settings": repr(settings), "step": 0, "seconds": 0.0})
-        if self.state["settings"] != repr(settings):
-            raise session.checkpoint.mismatch("settings")
+        self.state = session.checkpoint.state_of(name, settings, session.seconds)
         self.saved = session.checkpoint.arrays_of(name)  # empty unless the stage is resumed
         self.status = ""  # shown beside the bar
 

@@ -59,10 +59,11 @@ class SpeechModel:
             return self.telephone, describe_telephone(samples)
         return self.full_band, describe(samples)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, **origin: object) -> None:
+        """`origin` goes into its notes."""
         assert self.telephone, "training always makes both"
         notes = {"features_version": FEATURES_VERSION, **self.full_band.notes, _TELEPHONE: self.telephone.notes}
-        save_model(Model({SPEECH: self.full_band.network, _TELEPHONE: self.telephone.network}, notes), path)
+        save_model(Model({SPEECH: self.full_band.network, _TELEPHONE: self.telephone.network}, origin | notes), path)
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> "SpeechModel":

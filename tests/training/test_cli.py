@@ -121,6 +121,7 @@ def test_a_killed_run_resumes_and_refuses_another_command(shape_folders, tmp_pat
     for other, message in (
         ([*options, "--seed", 1], "other data, network or seed"),
         ([*options[:-1], 61], "other settings"),
+        ([*options, "--minutes", 100], "other settings of --minutes"),
     ):
         assert train(shape_folders, out, *other, "--resume") == 1
         assert message in capsys.readouterr().err
@@ -131,6 +132,34 @@ def test_a_killed_run_resumes_and_refuses_another_command(shape_folders, tmp_pat
     assert train(shape_folders, out, *options, "--resume") == 0
     assert train(shape_folders, tmp_path / "unbroken.ffp", *options) == 0
     assert out.read_bytes() == (tmp_path / "unbroken.ffp").read_bytes()
+
+
+def test_another_method_does_not_take_over_a_checkpoint(shape_folders, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("torch")
+    options, save = ("--epochs", 1, "--generations", 1), session.Checkpoint.save
+
+    def save_and_interrupt(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(session.Checkpoint, "save", save_and_interrupt)
+        assert train(shape_folders, tmp_path / "m.ffp", *options) == 130
+    saved = (tmp_path / "m.ffp.checkpoint").read_bytes()
+    assert train(shape_folders, tmp_path / "m.ffp", *options, "--method", "genetic", "--resume") == 1
+    assert "other settings" in capsys.readouterr().err and (tmp_path / "m.ffp.checkpoint").read_bytes() == saved
+
+
+@pytest.mark.parametrize(("losses", "outcome"), [((2, 1), "kept"), ((1, 2), "discarded")])
+def test_the_notes_tell_only_what_shaped_the_model(losses, outcome, shape_folders, tmp_path, monkeypatch, capsys):
+    before_and_after = iter(losses)
+    monkeypatch.setattr("training.pipeline.network_loss", lambda *_: next(before_and_after))
+    monkeypatch.chdir(shape_folders)
+    options = "--init", "tiny", "--method", "genetic", "--generations", 1, "--epochs", 9
+    assert train(".", tmp_path / "m.ffp", *options) == 0
+    notes = load_model(tmp_path / "m.ffp").notes
+    assert (notes["data"], notes["generations"], notes["evolution"]) == (["shapes"], 1, outcome)
+    assert "epochs" not in notes and "--epochs has no effect" in capsys.readouterr().err
 
 
 def test_a_time_limit_ends_an_endless_run_with_a_model(shape_folders, tmp_path):

@@ -14,6 +14,7 @@ from ffp.detector.file import DETECTOR_KIND, detector_notes, load_detector, mode
 from ffp.model_file import encode_model, save_model
 from training.budget import Budget
 from training.commands.long_run import checkpoint_beside_result, open_session
+from training.data.sources import data_names
 from training.data.split import near_copies
 from training.detector.architecture import blank_detector
 from training.detector.coco import read_coco
@@ -24,6 +25,7 @@ from training.pipeline import require_pytorch
 from training.session import Session
 
 _THUMBNAIL = (32, 32)
+_TUNING_TIME = 0.1  # for the thresholds, as a share of the time that the networks get
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +56,9 @@ def run(options: Namespace) -> None:
     )
     with open_session(options, checkpoint, *identity) as session:
         detector = train_detector(start, bool(options.init), scenes, options.length, options.batch, session)
-        detector, summary, tuning = calibrated(detector, held_out or training, session)
+        detector, summary, tuning = calibrated(detector, held_out or training, session.with_share_of_time(_TUNING_TIME))
         notes = {
-            "data": [path.name for path in options.data],
+            "data": data_names(*options.data),
             "photos": len(training),
             "boxes": _boxes(training),
             **{name: getattr(options, name) for name in ("seed", "length", "batch", "minutes")},

@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
         options, checkpoint, f"{options.base} {options.side}", training.inputs, training.targets
     ) as session:
         train_teacher(teacher, training, options.length, session)
-        teacher.notes |= notes_of(options, training)
+        teacher.notes |= {"side": options.side, **notes_of(options, training)}
         if (held_out.labels >= 0).any():
             answers = teacher.steady_answers(held_out.inputs)
             scores = {name: answers[:, columns] for name, columns in head_columns(teacher.heads).items()}

@@ -4,6 +4,7 @@ import logging
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ffp.errors import FfpError
 from ffp.model_file import CLASSES, CLASSIFIER, CLASSIFIER_KIND, Model, save_model
@@ -11,13 +12,15 @@ from ffp.network import Head
 from host.analyzer import load_classifying_model
 from training.budget import Budget
 from training.commands.long_run import checkpoint_beside_result, identity_of, open_session
-from training.data.sources import Source
+from training.data.sources import Source, data_names
 from training.data.split import people_of, split
 from training.evaluation import evaluate
 from training.heads import with_class_names, with_heads
 from training.pipeline import require_pytorch, train, with_own_answers
 from training.presets import PRESETS, Preset
 from training.session import Session
+
+_UNUSED = {"gradient": "generations", "genetic": "epochs"}  # the option that each method has no use for
 
 log = logging.getLogger(__name__)
 
@@ -49,9 +52,10 @@ def run(options: Namespace) -> None:
     with open_session(options, checkpoint, *identity_of(start, training)) as session:
         if initial:  # only now, since a checkpoint knows its run by the network as it was before
             start = with_heads(with_class_names(initial, dataset.class_names), dataset.heads)
-        network = train(start, initial is not None, training, held_out, preset, session)
-        notes = {"preset": options.preset, "method": preset.method, "seed": options.seed, "examples": len(training)}
-        notes |= {name: value for name in ("epochs", "generations", "minutes") if (value := getattr(options, name))}
+        network, is_evolved = train(start, initial is not None, training, held_out, preset, session)
+        notes = _settings_used(options, preset) | {"examples": len(training)}
+        if preset.method != "gradient":
+            notes["evolution"] = "kept" if is_evolved else "discarded"
         if original:
             notes["fine_tuned_from"] = {"model": Path(options.init).name, "notes": dict(original.notes)}
         if (held_out.labels >= 0).any():
@@ -64,10 +68,24 @@ def run(options: Namespace) -> None:
         print(f"On {budget.board}: {program.cycles:,} cycles an image, {program.words.nbytes:,} bytes")
 
 
+def _settings_used(options: Namespace, preset: Preset) -> dict[str, Any]:
+    given = ("epochs", "generations", "minutes", "person", "detect")
+    return {
+        "preset": options.preset,
+        "method": preset.method,
+        "data": data_names(options.data, options.labels),
+        "seed": options.seed,
+        "hold_out": preset.hold_out,
+        **{name: value for name in given if name != _UNUSED.get(preset.method) and (value := getattr(options, name))},
+    }
+
+
 def _preset(options: Namespace) -> Preset:
     preset = PRESETS[options.preset]
     if options.method:
         preset = replace(preset, method=options.method)
+    if (unused := _UNUSED.get(preset.method)) and getattr(options, unused):
+        log.warning("--%s has no effect, since the method is %s", unused, preset.method)
     if options.hold_out is not None:
         preset = replace(preset, hold_out=options.hold_out)
     if options.epochs:

@@ -158,6 +158,11 @@ class Source:
         return (dataset.without_labels() if self.unlabelled else dataset)[found]
 
 
+def data_names(*paths: Path | None) -> list[str]:
+    """For a model's notes, which may be published: without the folders that lead to them."""
+    return [path.resolve().name for path in paths if path]
+
+
 def _preprocessing(network: Network) -> Preprocessing:
     if network.preprocessing is None:
         raise FfpError("the network takes raw vectors, not images")

@@ -12,7 +12,7 @@ from ffp.errors import FfpError
 from ffp.model_file import CLASSES
 from ffp.network import Head, Network
 from training.data.names import matching_class
-from training.data.sources import Source
+from training.data.sources import Source, data_names
 from training.data.split import split
 from training.dataset import Dataset, outputs_of
 from training.evaluation import class_numbers
@@ -60,7 +60,7 @@ def for_teacher(faces: Dataset, heads: Sequence[Head]) -> Dataset:
 
 def notes_of(options: Namespace, training: Dataset) -> dict[str, Any]:
     return {
-        "data": [path.name for path in (options.data, options.labels, *options.faces) if path],
+        "data": data_names(options.data, options.labels, *options.faces),
         "examples": len(training),
         **{name: getattr(options, name) for name in ("seed", "length", "minutes")},
     }

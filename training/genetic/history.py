@@ -43,7 +43,7 @@ class History:
         number = self._generation = self._generation + 1
         interval = 1 << max(number.bit_length() - _RECORD_BITS, 0)
         if number == interval << _RECORD_BITS - 1:  # the interval has just doubled
-            self._logbook[:] = [record for record in self._logbook if record["generation"] % interval == 0]
+            self._logbook[1:] = [record for record in self._logbook[1:] if record["generation"] % interval == 0]
         if population and (number % interval == 0 or number == self._last):
             self._logbook.record(generation=number, **self._statistics.compile(population))
         return number

@@ -11,12 +11,13 @@ from ffp.outputs import Kind, require_output_file, write_result
 from host.extras import require_extra
 from host.identity.gallery import IDENTITY
 from training.cli import exit_status
+from training.data.sources import data_names
 
 
 def _is_identity_model(path: Path) -> bool:
     """A gallery holds the same networks, but has its people in its notes."""
     model = load_model(path)
-    return IDENTITY in model.networks and not model.notes
+    return IDENTITY in model.networks and "gallery_version" not in model.notes
 
 
 _KIND = Kind("an identity model", _is_identity_model)
@@ -41,7 +42,9 @@ def _fit(options: argparse.Namespace) -> None:
     require_pytorch()
     from training.identity.fit import fit_networks
 
-    write_result(options.out, _KIND, encode_model(Model(fit_networks(photos, Session()), {})))
+    session = Session()
+    notes = {"data": data_names(*options.data), "photos": len(photos), "seed": session.seed}
+    write_result(options.out, _KIND, encode_model(Model(fit_networks(photos, session), notes)))
     print(f"Wrote {options.out}, from {len(photos):,} photos")
 
 

@@ -13,7 +13,7 @@ from host.pipelines.eyes.template import TEMPLATE_KIND
 from host.pipelines.paper.parts import EXPRESSION, UNITS, load_paper_model
 from training.cli import add_data_options, exit_status
 from training.commands.long_run import checkpoint_beside_result, open_session
-from training.data.sources import Source
+from training.data.sources import Source, data_names
 from training.data.split import hold_out, near_copies
 from training.paper.evaluation import evaluate_networks
 from training.paper.faces import READER, marked_eyes
@@ -71,7 +71,7 @@ def _networks(options: argparse.Namespace) -> None:
     training, held_out = faces[~held], faces[held]
     derived = [unit for unit in UNITS if unit not in labelled_units(training)]
     log.info("Units without labels, derived from the expressions: %s", ", ".join(derived) or "none")
-    notes = {"method": options.method, **schedule.notes(), "seed": options.seed}
+    notes = {"method": options.method, **schedule.notes(), **_origin(options)}
     with open_session(options, checkpoint, training.inputs, training.targets) as session:
         networks = train_networks(training, schedule, session)
         save_model(Model(networks, notes | {"examples": len(training), "derived_units": derived}), options.out)
@@ -95,8 +95,12 @@ def _eyes(options: argparse.Namespace) -> None:
     if len(marked) < _MIN_MARKED_FACES:
         raise FfpError(f"{options.labels}: the template needs the eyes of {_MIN_MARKED_FACES} faces, not {len(marked)}")
     template = fit_template(faces.inputs[list(marked)], list(marked.values()), Session(seed=options.seed).rng("eyes"))
-    save_model(template.as_model(), options.out)
+    save_model(template.as_model(**_origin(options), examples=len(marked)), options.out)
     print(f"Wrote {options.out}")
+
+
+def _origin(options: argparse.Namespace) -> dict[str, object]:
+    return {"data": data_names(options.data, options.labels), "seed": options.seed}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

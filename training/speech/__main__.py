@@ -10,6 +10,7 @@ from ffp.errors import require_range
 from ffp.outputs import model_kind, require_output_file
 from host.extras import require_extra
 from training.cli import add_class_level_option, exit_status
+from training.data.sources import data_names
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -35,7 +36,7 @@ def _train(options: argparse.Namespace) -> None:
     session = Session(seed=options.seed)
     corpus = read_corpus(options.data, session.rng("variation"), options.class_level)
     model = train_speech(corpus, session)
-    model.save(options.out)
+    model.save(options.out, data=data_names(options.data), recordings=len(corpus.names), seed=options.seed)
     print(f"Wrote {options.out}: {', '.join(model.full_band.class_names)}, from {len(corpus.names)} recordings")
 
 

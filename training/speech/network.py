@@ -50,5 +50,5 @@ def _train(versions: np.ndarray, classes: np.ndarray, session: Session) -> Class
     labels = np.tile(labels.repeat(versions.shape[1]), _DRAWS)
     examples = Dataset.of_classes(inputs[:, None, None], labels, class_names.tolist())
     examples = replace(examples, targets=examples.targets * (1 - _SMOOTHING) + _SMOOTHING / len(class_names))
-    network = train(_blank(examples.heads, features.shape[1]), False, examples, examples[:0], _PRESET, session)
+    network, _ = train(_blank(examples.heads, features.shape[1]), False, examples, examples[:0], _PRESET, session)
     return Classifier(network, scaling)

@@ -59,13 +59,13 @@ class EyeTemplate:
     def _lengths(self) -> np.ndarray:
         return np.linalg.norm(self.patterns.reshape(2, -1).astype(float), axis=1)[:, None, None]
 
-    def as_model(self) -> Model:
-        """The patterns are kept as the two neurons of a one-layer network."""
+    def as_model(self, **origin: object) -> Model:
+        """The patterns are kept as the two neurons of a one-layer network. `origin` goes into its notes."""
         layer = Weighted(weights=self.patterns, bias=np.zeros(2, int), shift=np.zeros(2, int))
         head = Head(name="match", labels=("left", "right"), kind="linear")
         network = Network(input_shape=(SIDE, SIDE, CHANNELS), layers=(layer,), heads=(head,))
         notes = {"bank": asdict(self.bank), "even_error": self.even_error, "steepness": self.steepness}
-        return Model({_NETWORK: network}, notes)
+        return Model({_NETWORK: network}, notes | origin)
 
 
 def load_template(name_or_path: str | Path = SHIPPED_TEMPLATE) -> EyeTemplate:

@@ -14,13 +14,13 @@ def run(*arguments):
     return cli.main(list(map(str, arguments)))
 
 
-def test_a_long_run_keeps_evenly_spaced_generations_and_its_last():
+def test_a_long_run_keeps_evenly_spaced_generations_and_its_first_and_last():
     history = History(Stage(Session(), "stage", 2051, None), ["loss"])
     for number in range(1, 2052):
         history.record(individuals(np.zeros((3, 1)), np.array([[1.0], [2], [6]]) * number))
     curve = history.curves()["loss"]
-    assert curve["generation"] == [*range(8, 2051, 8), 2051]
-    assert (curve["min"][0], curve["mean"][0], curve["max"][0]) == (8, 24, 48)
+    assert curve["generation"] == [1, *range(8, 2051, 8), 2051]
+    assert (curve["min"][1], curve["mean"][1], curve["max"][1]) == (8, 24, 48)
 
 
 def test_deap_draws_from_the_seed_and_the_global_generators_are_left_as_they_were():
