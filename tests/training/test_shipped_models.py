@@ -15,6 +15,12 @@ def test_a_shipped_model_has_every_head_and_came_from_a_full_schedule(name):
     assert Budget.of_board("de0nano").compile(model.classifier).cycles_at(taps=4) <= 100_000
 
 
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.ffp")), ids=lambda path: path.stem)
+def test_a_shipped_model_names_its_data_and_seed(path):
+    notes = load_model(path).notes
+    assert notes["data"] and notes["seed"] == 0
+
+
 def test_the_default_model_is_within_its_budget():
     assert (SHIPPED / "default.ffp").stat().st_size <= 64_000
     assert Budget.of_board("de0nano").compile(load_model("default").classifier).cycles <= 60_000
