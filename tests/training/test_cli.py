@@ -224,6 +224,18 @@ def test_search_writes_the_front_and_never_over_another(shape_folders, tmp_path,
     assert "another search" in capsys.readouterr().err
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_search_needs_enough_examples_to_rank_channels(shape_folders, tmp_path, capsys):
+    assert train(shape_folders, tmp_path / "m.ffp", "--init", "tiny", "--method", "genetic", "--generations", 1) == 0
+    command = "search", tmp_path / "m.ffp", "--data", shape_folders, "--generations", 1, "--out"
+    for kept, status in ((3, 0), (2, 1)):  # of each of the three classes
+        for folder in shape_folders.iterdir():
+            for path in sorted(folder.iterdir())[kept:]:
+                path.unlink()
+        assert run(*command, tmp_path / f"front{kept}") == status
+    assert "at least 8 examples" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("call", ["evaluate paper", "search paper --out front", "train --init paper --out m.ffp"])
 def test_a_model_of_another_kind_is_named(call, shape_folders, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
