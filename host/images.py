@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from ffp.errors import FfpError
 from host.media.depth import eight_bits
+from host.media.tiff import has_whole_tags
 
 MAX_PIXELS = 160_000_000
 ROTATIONS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -45,15 +46,6 @@ pillow_heif.register_heif_opener(thumbnails=False)
 ImageFile = str | Path | bytes | bytearray | memoryview | BinaryIO
 
 
-class _File(io.BufferedReader):
-    ran_out = False
-
-    def read(self, size: int | None = -1) -> bytes:
-        content = super().read(size)
-        self.ran_out |= len(content) < (size or 0)
-        return content
-
-
 def read_image(source: ImageFile) -> np.ndarray:
     """The first picture in a file, upright: RGB as (height, width, 3) or grey as (height, width).
 
@@ -61,7 +53,7 @@ def read_image(source: ImageFile) -> np.ndarray:
     """
     name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
     try:
-        with _File(_raw_file(source)) as file:
+        with io.BufferedReader(_raw_file(source)) as file:
             return _read(file)
     except (FfpError, *_DECODER_ERRORS) as error:
         raise FfpError(f"{name}: {_cause(error)}" if name else _cause(error)) from None
@@ -79,11 +71,11 @@ def _raw_file(source: Any) -> Any:
     return io.BytesIO(source.read())
 
 
-def _read(file: _File) -> np.ndarray:
+def _read(file: io.BufferedReader) -> np.ndarray:
     format = image_format(file)
     try:
         with Image.open(file, formats=list(_SUFFIXES)) as image:
-            if image.format == "TIFF" and file.ran_out:  # Pillow goes on without the lost tags, and libtiff prints
+            if (tags := getattr(image, "tag_v2", None)) and not has_whole_tags(file, tags.offset):
                 raise EOFError("its tags reach past its end")
             return from_pillow(image)
     except Image.DecompressionBombError:
