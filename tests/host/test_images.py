@@ -162,7 +162,7 @@ def test_a_tiff_cut_in_its_directory_gives_one_message(tmp_path, capfd):
 @pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 def test_a_tiff_with_a_tag_past_its_end_is_refused_in_any_layout(tmp_path, mode, big_tiff):
     image = Image.frombytes(mode, (128, 96), (GREY if mode == "L" else DEEP).tobytes())
-    assert np.array_equal(saved(tmp_path, image, "a.tif", big_tiff=big_tiff, description="x" * 77), GREY)
+    assert np.array_equal(saved(tmp_path, image, "a.tif", big_tiff=big_tiff, copyright="x" * 77), GREY)
     content, length = (tmp_path / "a.tif").read_bytes(), struct.Struct("<HL" if mode == "L" else ">HL")
     (tmp_path / "a.tif").write_bytes(content.replace(length.pack(2, 78), length.pack(2, len(content)), 1))
     with pytest.raises(FfpError, match="tags reach past its end"):
