@@ -14,10 +14,8 @@ def has_whole_tags(file: BinaryIO, directory: int) -> bool:
     length = file.seek(0, os.SEEK_END)
     file.seek(0)
     header = file.read(4)
-    order, formats = (
-        "<" if header[:2] == b"II" else ">",
-        ("Q", "HHQQ", "Q") if _BIG_TIFF in header else ("H", "HHLL", "L"),
-    )
+    order = "<" if header[:2] == b"II" else ">"
+    formats = ("Q", "HHQQ", "Q") if _BIG_TIFF in header else ("H", "HHLL", "L")
     count, entry, offset = (struct.Struct(order + format) for format in formats)
 
     file.seek(directory)

@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -23,6 +24,21 @@ def run(*arguments):
 
 def train(data, out, *options):
     return run("train", "--data", data, "--out", out, *options)
+
+
+@contextmanager
+def interrupted_in(stage):
+    save = session.Checkpoint.save
+
+    def save_and_interrupt(self, name, *rest):
+        save(self, name, *rest)
+        if name == stage:
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(session, "CHECKPOINT_SECONDS", -1)
+        patch.setattr(session.Checkpoint, "save", save_and_interrupt)
+        yield
 
 
 def accuracy(model, data, capsys):
@@ -81,25 +97,14 @@ def test_the_genetic_algorithm_alone_gives_a_large_model_new_classes(shape_folde
 
 
 @pytest.mark.parametrize("stage", ["Gradient descent", "Quantisation-aware descent", "Genetic algorithm"])
-def test_resuming_with_other_workers_ends_with_the_unbroken_runs_model(
-    stage, shape_folders, tmp_path, monkeypatch, capsys
-):
+def test_resuming_with_other_workers_ends_with_the_unbroken_runs_model(stage, shape_folders, tmp_path, capsys):
     pytest.importorskip("torch")
     options = "--preset", "tiny", "--epochs", 8, "--generations", 3, "--hold-out", 0
     for name in ("band", "blob"):
         shutil.copytree(shape_folders / name, shape_folders / name / "again", ignore=shutil.ignore_patterns("again"))
     assert train(shape_folders, tmp_path / "unbroken.ffp", *options) == 0
 
-    save = session.Checkpoint.save
-
-    def save_and_interrupt(self, name, *rest):
-        save(self, name, *rest)
-        if name == stage:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(session, "CHECKPOINT_SECONDS", -1)
-        patch.setattr(session.Checkpoint, "save", save_and_interrupt)
+    with interrupted_in(stage):
         assert train(shape_folders, tmp_path / "m.ffp", *options) == 130
     assert train(shape_folders, tmp_path / "m.ffp", *options) == 1
     assert "add --resume" in capsys.readouterr().err
@@ -134,16 +139,10 @@ def test_a_killed_run_resumes_and_refuses_another_command(shape_folders, tmp_pat
     assert out.read_bytes() == (tmp_path / "unbroken.ffp").read_bytes()
 
 
-def test_another_method_does_not_take_over_a_checkpoint(shape_folders, tmp_path, monkeypatch, capsys):
+def test_another_method_does_not_take_over_a_checkpoint(shape_folders, tmp_path, capsys):
     pytest.importorskip("torch")
-    options, save = ("--epochs", 1, "--generations", 1), session.Checkpoint.save
-
-    def save_and_interrupt(*arguments):
-        save(*arguments)
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch:
-        patch.setattr(session.Checkpoint, "save", save_and_interrupt)
+    options = "--epochs", 1, "--generations", 1
+    with interrupted_in("Gradient descent"):
         assert train(shape_folders, tmp_path / "m.ffp", *options) == 130
     saved = (tmp_path / "m.ffp.checkpoint").read_bytes()
     assert train(shape_folders, tmp_path / "m.ffp", *options, "--method", "genetic", "--resume") == 1
